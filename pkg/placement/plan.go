@@ -1,0 +1,101 @@
+package placement
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// Plan decides where a gang goes. The same cluster and request always give the
+// same result, unless ctx ends first.
+func Plan(ctx context.Context, cluster *topology.Cluster, req Request) Result {
+	if role := shortOfPods(req.Root); role != nil {
+		return Result{Reason: NeverFits, Message: fmt.Sprintf("%s needs %d pods and has %d", role.Name, role.Min, len(role.Pods))}
+	}
+	levels := levelsFor(cluster, req.Root, req.Levels)
+	if len(levels) > topology.MaxLevels {
+		return Result{Reason: NeverFits, Message: fmt.Sprintf("%s names %d topology keys; use at most %d", req.Root.Name, len(levels), topology.MaxLevels)}
+	}
+
+	// Classes and resources nearly always tell the whole story, and are cached.
+	p := newProblem(ctx, cluster, levels, req.Root, topology.Now, ownClass)
+	result := p.plan(ctx, req)
+	if result.Outcome != Placed || req.Filters == nil || accepts(req.Filters, result.Assignments) {
+		return result
+	}
+
+	p = newProblem(ctx, cluster, levels, req.Root, topology.Now, func(pod Pod) *topology.Class {
+		return &topology.Class{Refuse: func(node string) string { return req.Filters.Screen(pod.Name, node) }}
+	})
+	p.judge, p.objections = req.Filters, map[string]int{}
+	return p.plan(ctx, req)
+}
+
+func ownClass(pod Pod) *topology.Class { return pod.Shape.Class }
+
+func (p *problem) plan(ctx context.Context, req Request) Result {
+	p.steps = cmp.Or(req.Steps, DefaultSteps)
+	least, outcome := p.solveMinimum()
+	if outcome != Placed {
+		return p.explain(ctx, outcome, p.minimum())
+	}
+
+	p.steps = cmp.Or(req.Steps, DefaultSteps)
+	best, undecided := p.improve(least, req.Surplus)
+	result := p.result(best, func(m int) bool {
+		return least.chosen[m] || req.Surplus && p.groups[p.members[m].group].later == none
+	})
+	// The judge saw pods that are not placed now, and may have relied on them.
+	if p.judge != nil && len(result.Assignments) < len(best.spots) && !accepts(p.judge, result.Assignments) {
+		return p.result(least, func(int) bool { return true })
+	}
+
+	leftOver := slices.IndexFunc(p.members, func(m member) bool { return p.groups[m.group].later == none })
+	if req.Surplus && len(result.Assignments) == 0 && leftOver >= 0 {
+		want := p.minimum()
+		want.chosen[leftOver] = true
+		if undecided {
+			return p.explain(ctx, Undecided, want)
+		}
+		return p.explain(ctx, Impossible, want)
+	}
+	return result
+}
+
+func (p *problem) result(s solution, keep func(member int) bool) Result {
+	result := Result{Outcome: Placed, Score: p.score(s.goal)}
+	for _, spot := range s.spots {
+		if keep(spot.member) {
+			result.Assignments = append(result.Assignments, Assignment{p.members[spot.member].Name, p.trial.Name(spot.leaf)})
+		}
+	}
+	return result
+}
+
+func accepts(filters Filters, assignments []Assignment) bool {
+	for _, a := range assignments {
+		if filters.Place(a.Pod, a.Node) != "" {
+			return false
+		}
+		defer filters.Undo() //nolint:gocritic // Each pod stays in place until the last has been judged.
+	}
+	return true
+}
+
+func shortOfPods(g *Group) *Group {
+	if g.Later {
+		return nil
+	}
+	if g.Min > len(g.Pods) {
+		return g
+	}
+	for _, child := range g.Groups {
+		if short := shortOfPods(child); short != nil {
+			return short
+		}
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package placement
+
+import "coppice.dev/coppice/pkg/topology"
+
+// DefaultSteps is the search budget of a request that names none. A gang that
+// needs no backtracking takes one step for each pod and group.
+const DefaultSteps = 200_000
+
+// Request is a gang to place.
+type Request struct {
+	Root *Group
+	// Levels is the cluster's hierarchy, broadest first, if it is known. Groups
+	// may name other label keys too.
+	Levels []topology.Level
+	// Surplus asks to place as many pods as fit. Without it only the minimums are
+	// placed, though where the rest would fit too if there is such a place.
+	Surplus bool
+	// Filters, if set, must accept the placement.
+	Filters Filters
+	// Steps bounds the search. Zero means DefaultSteps.
+	Steps int
+}
+
+// Group is a gang, a group of roles, or a role.
+type Group struct {
+	// Name is used in explanations.
+	Name string
+	// Required is the label key of a level at which all of the group's pods must
+	// share a domain. Preferred is one at which they should.
+	Required, Preferred string
+	Groups              []*Group
+
+	// Pods are those without a node, and Min is how many of them must get one.
+	// Earlier pods are chosen first.
+	Pods []Pod
+	Min  int
+	// Bound lists the nodes of members that have one. They tie the group to
+	// their domain.
+	Bound []string
+	// Later marks a group that is not placed now. The plan leaves room for its
+	// minimums if it can.
+	Later bool
+}
+
+// Pod is a member that needs a node.
+type Pod struct {
+	Name  string
+	Shape *Shape
+}
+
+// Shape is what a pod needs. Pods that share one must be interchangeable, to
+// the filters too.
+type Shape struct {
+	Class   *topology.Class
+	Request topology.Resources
+	// Exclusive names things that a node has one of, such as a host port. Two
+	// pods that name the same one never share a node.
+	Exclusive []string
+	// Turn orders pods that the filters accept only once others are placed:
+	// lower turns go first.
+	Turn int
+}
+
+// Filters has the last word on a placement. Its methods return why not, or ""
+// to accept.
+type Filters interface {
+	// Screen looks at a node with no pod of the plan placed. It may refuse only
+	// if no placement of other pods could change its mind.
+	Screen(pod, node string) string
+	// Place looks at a node given the pods placed so far, and on accepting adds
+	// this pod to them.
+	Place(pod, node string) string
+	// Undo takes back the latest accepted Place.
+	Undo()
+}
+
+// Outcome is how a search ended.
+type Outcome int
+
+// The outcomes.
+const (
+	// Impossible means that no placement exists.
+	Impossible Outcome = iota
+	// Placed means that a placement was found.
+	Placed
+	// Undecided means that the steps or the context ran out first.
+	Undecided
+)
+
+// Result is the answer to a request.
+type Result struct {
+	Outcome Outcome
+	// Assignments are in an order that the filters accept.
+	Assignments []Assignment
+	// Score is how far the preferred levels were met, from 0 to 1.
+	Score float64
+	// Reason and Message say why nothing was placed.
+	Reason  Reason
+	Message string
+}
+
+// Assignment gives a pod its node.
+type Assignment struct {
+	Pod, Node string
+}
+
+// Reason is why a gang was not placed.
+type Reason string
+
+// The reasons.
+const (
+	// NeverFits means that the gang would not fit even if every workload left.
+	NeverFits Reason = "NeverFits"
+	// InsufficientCapacity means that the whole cluster has too little free.
+	InsufficientCapacity Reason = "InsufficientCapacity"
+	// Fragmented means that enough is free, but not close enough together.
+	Fragmented Reason = "Fragmented"
+	// DomainFull means that bound members tie the gang to a domain without room.
+	DomainFull Reason = "DomainFull"
+	// DomainSplit means that bound members already break a required constraint.
+	DomainSplit Reason = "DomainSplit"
+	// FilterConflict means that there is room, but the filters accept no
+	// arrangement of the pods in it.
+	FilterConflict Reason = "FilterConflict"
+	// SearchUndecided goes with the outcome Undecided.
+	SearchUndecided Reason = "SearchUndecided"
+)

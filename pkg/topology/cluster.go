@@ -1,0 +1,235 @@
+package topology
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/lru"
+)
+
+// Workloads choose the levels, classes and sizes that get cached, so each cache
+// is bounded. A miss costs one pass over the nodes.
+const (
+	maxTrees   = 8
+	maxClasses = 256
+	maxCounts  = 128
+)
+
+// Node is what planning needs to know about a node.
+type Node struct {
+	Name   string
+	Labels map[string]string
+	// Traits stands for everything but labels that a [Class] may look at, such as
+	// taints. Verdicts are asked again when it changes.
+	Traits string
+	// Capacity is what would be free if every workload left.
+	Capacity Resources
+	Free     Resources
+	// Busy is set if any workload runs here. Planning keeps other nodes whole.
+	Busy bool
+}
+
+// Change says how an update could help pods that did not fit before.
+type Change int
+
+// The changes, each of which may help more pods than the one before.
+const (
+	// NoGain helps nobody.
+	NoGain Change = iota
+	// Freed means that the node has more room.
+	Freed
+	// Reshaped means that the node is new, or differs in labels, traits or capacity.
+	Reshaped
+)
+
+type node struct {
+	name           string // empty in an unused slot
+	labels         map[string]string
+	traits         string
+	revision       uint32 // of labels and traits; never 0
+	capacity, free vector
+	devices        bool
+	busy           int32 // 1 if Node.Busy, plus the pods of a trial
+}
+
+// Cluster is a set of nodes and the trees over them.
+type Cluster struct {
+	nodes    []node
+	slots    map[string]int32
+	unused   []int32
+	revision uint32
+
+	dims    map[corev1.ResourceName]int
+	devices []int // the dimensions that count devices
+	largest vector
+
+	// journal lists the slots that changed, so that cached counts can catch up.
+	// forgotten is the number of entries dropped from its front.
+	journal   []int32
+	forgotten int
+
+	trees    []*Tree // most recently used first
+	verdicts *lru.Cache
+	widths   *lru.Cache
+}
+
+// NewCluster returns a cluster with no nodes.
+func NewCluster() *Cluster {
+	return &Cluster{
+		slots:    map[string]int32{},
+		dims:     map[corev1.ResourceName]int{},
+		verdicts: lru.New(maxClasses),
+		widths:   lru.New(maxClasses),
+	}
+}
+
+// Set adds or updates a node. It keeps n.Labels, which must not change afterwards.
+func (c *Cluster) Set(n Node) Change {
+	slot, known := c.slots[n.Name]
+	if !known {
+		slot = c.allot(n.Name)
+	}
+	old := c.nodes[slot]
+	now := node{
+		name: n.Name, labels: n.Labels, traits: n.Traits, revision: old.revision,
+		capacity: c.vector(n.Capacity), free: c.vector(n.Free),
+	}
+	now.devices = slices.ContainsFunc(c.devices, func(dim int) bool { return now.capacity.at(dim) > 0 })
+	for dim, capacity := range now.capacity {
+		c.largest[dim] = max(c.largest[dim], capacity)
+	}
+	if n.Busy {
+		now.busy = 1
+	}
+
+	relabelled := !known || !maps.Equal(old.labels, now.labels)
+	if relabelled {
+		c.widths.Clear()
+		c.trees = slices.DeleteFunc(c.trees, func(t *Tree) bool { return !known || t.moves(old.labels, now.labels) })
+	}
+	if relabelled || old.traits != now.traits {
+		c.revision++
+		now.revision = c.revision
+	}
+	c.nodes[slot] = now
+	for _, t := range c.trees {
+		t.addUp(t.busy, t.leaves[slot], now.busy-old.busy)
+	}
+	c.record(slot)
+
+	switch {
+	case now.revision != old.revision || now.capacity.exceeds(old.capacity):
+		return Reshaped
+	case now.free.exceeds(old.free):
+		return Freed
+	default:
+		return NoGain
+	}
+}
+
+// Remove drops a node, if it is there.
+func (c *Cluster) Remove(name string) {
+	slot, known := c.slots[name]
+	if !known {
+		return
+	}
+	delete(c.slots, name)
+	c.nodes[slot] = node{}
+	c.unused = append(c.unused, slot)
+	c.trees = nil
+	c.widths.Clear()
+}
+
+// Largest returns the most of a resource that any node has offered.
+func (c *Cluster) Largest(name corev1.ResourceName) int64 {
+	return c.largest.at(c.dim(name))
+}
+
+// Width returns how many combinations of values the labels have among the nodes.
+func (c *Cluster) Width(keys ...string) int {
+	return cached(c.widths, strings.Join(keys, " "), func() int {
+		combinations := sets.New[string]()
+		for _, slot := range c.slots {
+			var values string
+			for _, key := range keys {
+				values += c.nodes[slot].labels[key] + " "
+			}
+			combinations.Insert(values)
+		}
+		return len(combinations)
+	})
+}
+
+// Tree returns the nodes arranged under the label keys, broadest first. It is
+// valid until the cluster next changes.
+func (c *Cluster) Tree(keys []string) *Tree {
+	var t *Tree
+	if i := slices.IndexFunc(c.trees, func(t *Tree) bool { return slices.Equal(t.keys, keys) }); i >= 0 {
+		t = c.trees[i]
+		c.trees = slices.Delete(c.trees, i, i+1)
+	} else {
+		t = newTree(c, slices.Clone(keys))
+	}
+	c.trees = slices.Insert(c.trees[:min(len(c.trees), maxTrees-1)], 0, t)
+	return t
+}
+
+func (c *Cluster) allot(name string) int32 {
+	slot := int32(len(c.nodes))
+	if last := len(c.unused) - 1; last >= 0 {
+		slot, c.unused = c.unused[last], c.unused[:last]
+	} else {
+		c.nodes = append(c.nodes, node{})
+	}
+	c.slots[name] = slot
+	return slot
+}
+
+func (c *Cluster) record(slot int32) {
+	// Past this length, counting afresh is cheaper than catching up.
+	if len(c.journal) > 2*len(c.nodes) {
+		half := len(c.journal) / 2
+		c.journal = slices.Delete(c.journal, 0, half)
+		c.forgotten += half
+	}
+	c.journal = append(c.journal, slot)
+}
+
+func (c *Cluster) dim(name corev1.ResourceName) int {
+	if dim, ok := c.dims[name]; ok {
+		return dim
+	}
+	return -1
+}
+
+func (c *Cluster) vector(r Resources) vector {
+	for name := range r {
+		if c.dim(name) >= 0 {
+			continue
+		}
+		if IsDevice(name) {
+			c.devices = append(c.devices, len(c.dims))
+		}
+		c.dims[name] = len(c.dims)
+		c.largest = append(c.largest, 0)
+	}
+	v := make(vector, len(c.dims))
+	for name, n := range r {
+		v[c.dims[name]] = n
+	}
+	return v
+}
+
+func cached[T any](cache *lru.Cache, key string, build func() T) T {
+	if hit, ok := cache.Get(key); ok {
+		if value, ok := hit.(T); ok {
+			return value
+		}
+	}
+	value := build()
+	cache.Add(key, value)
+	return value
+}

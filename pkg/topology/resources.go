@@ -1,0 +1,65 @@
+package topology
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Resources holds amounts in the scheduler's units: millicores for CPU, bytes
+// for memory and storage, and a count for everything else.
+type Resources map[corev1.ResourceName]int64
+
+// Add adds times copies of other to r. A negative times subtracts.
+func (r Resources) Add(other Resources, times int64) {
+	for name, n := range other {
+		r[name] += n * times
+	}
+}
+
+// String lists the amounts in order of name, so equal values give equal strings.
+func (r Resources) String() string {
+	var b []byte
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		if len(b) > 0 {
+			b = append(b, ',')
+		}
+		b = strconv.AppendInt(append(append(b, name...), '='), r[name], 10)
+	}
+	return string(b)
+}
+
+// IsDevice reports whether name is an extended resource, such as a GPU.
+func IsDevice(name corev1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
+}
+
+// vector holds one amount per dimension of the cluster. It may be shorter than
+// the list of dimensions, which grows as nodes bring new resources.
+type vector []int64
+
+func (v vector) at(dim int) int64 {
+	if dim < 0 || dim >= len(v) {
+		return 0
+	}
+	return v[dim]
+}
+
+// exceeds reports whether v is larger than other in any dimension.
+func (v vector) exceeds(other vector) bool {
+	for dim := range max(len(v), len(other)) {
+		if v.at(dim) > other.at(dim) {
+			return true
+		}
+	}
+	return false
+}
+
+// amount is one entry of a request. Its dim is -1 if no node has the resource.
+type amount struct {
+	dim int
+	n   int64
+}
