@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Regenerates deep copies, CRDs, clients, listers and informers from pkg/apis.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools=$PWD/bin/tools
+GOBIN=$tools go -C tools install \
+	sigs.k8s.io/controller-tools/cmd/controller-gen \
+	k8s.io/code-generator/cmd/{applyconfiguration,client,lister,informer}-gen
+
+module=coppice.dev/coppice
+client=$module/pkg/client
+groups=(grove/v1alpha1 scheduler/v1alpha1)
+apis=("${groups[@]/#/$module/pkg/apis/}")
+
+rm -rf manifests/crds/*.yaml pkg/client
+
+"$tools/controller-gen" "${apis[@]/#/paths=}" object \
+	crd:allowDangerousTypes=true,generateEmbeddedObjectMeta=true output:crd:dir=manifests/crds
+go run ./hack/trimcrds manifests/crds/*.yaml
+
+"$tools/applyconfiguration-gen" --go-header-file /dev/null \
+	--output-dir pkg/client/applyconfiguration --output-pkg $client/applyconfiguration "${apis[@]}"
+"$tools/client-gen" --go-header-file /dev/null --clientset-name versioned --fake-clientset=false \
+	--input-base $module/pkg/apis "${groups[@]/#/--input=}" \
+	--apply-configuration-package $client/applyconfiguration \
+	--output-dir pkg/client/clientset --output-pkg $client/clientset
+"$tools/lister-gen" --go-header-file /dev/null \
+	--output-dir pkg/client/listers --output-pkg $client/listers "${apis[@]}"
+"$tools/informer-gen" --go-header-file /dev/null \
+	--versioned-clientset-package $client/clientset/versioned --listers-package $client/listers \
+	--output-dir pkg/client/informers --output-pkg $client/informers "${apis[@]}"

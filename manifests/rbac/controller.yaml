@@ -1,0 +1,80 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: coppice-controller
+  namespace: coppice-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-controller
+rules:
+  - apiGroups: [grove.io]
+    resources: [podcliquesets]
+    verbs: [list, watch]
+  - apiGroups: [grove.io]
+    resources: [podcliques, podcliquescalinggroups]
+    verbs: [list, watch, create, update, delete]
+  - apiGroups: [grove.io]
+    resources: [podcliquesets/status, podcliques/status, podcliquescalinggroups/status]
+    verbs: [update]
+  # Where owner references are policed, blockOwnerDeletion needs this.
+  - apiGroups: [grove.io]
+    resources: [podcliquesets/finalizers, podcliques/finalizers, podcliquescalinggroups/finalizers]
+    verbs: [update]
+  - apiGroups: [grove.io]
+    resources: [clustertopologies]
+    verbs: [list, watch, create]
+  - apiGroups: [grove.io]
+    resources: [clustertopologies]
+    resourceNames: [grove-topology]
+    verbs: [update, delete]
+  - apiGroups: [scheduler.grove.io]
+    resources: [podgangs]
+    verbs: [list, watch, create, update, delete]
+  - apiGroups: [scheduler.grove.io]
+    resources: [podgangs/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: coppice-controller
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: coppice-controller
+subjects:
+  - kind: ServiceAccount
+    name: coppice-controller
+    namespace: coppice-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: coppice-controller-leader-election
+  namespace: coppice-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: coppice-controller-leader-election
+  namespace: coppice-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: coppice-controller-leader-election
+subjects:
+  - kind: ServiceAccount
+    name: coppice-controller
+    namespace: coppice-system

@@ -1,0 +1,92 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ConditionAccepted says whether a PodCliqueSet's spec can run. When false, the
+// message lists the fields to change, and existing children are left as they are.
+const (
+	ConditionAccepted = "Accepted"
+
+	ReasonValidSpec   = "ValidSpec"
+	ReasonInvalidSpec = "InvalidSpec"
+)
+
+// ConditionAvailable says whether every replica of a PodCliqueSet is available.
+const (
+	ConditionAvailable = "Available"
+
+	ReasonAllReplicasAvailable = "AllReplicasAvailable"
+	ReasonReplicasUnavailable  = "ReplicasUnavailable"
+)
+
+// ConditionTopologyLevelsUnavailable says whether a PodCliqueSet packs into a
+// domain that the cluster's topology lacks.
+const (
+	ConditionTopologyLevelsUnavailable = "TopologyLevelsUnavailable"
+
+	ReasonTopologyLevelsUnavailable  = "ClusterTopologyLevelsUnavailable"
+	ReasonAllTopologyLevelsAvailable = "AllClusterTopologyLevelsAvailable"
+	ReasonClusterTopologyNotFound    = "ClusterTopologyNotFound"
+)
+
+// ConditionPodCliqueScheduled says whether minAvailable pods of a PodClique have nodes.
+const (
+	ConditionPodCliqueScheduled = "PodCliqueScheduled"
+
+	ReasonSufficientScheduledPods   = "SufficientScheduledPods"
+	ReasonInsufficientScheduledPods = "InsufficientScheduledPods"
+)
+
+// ConditionMinAvailableBreached says whether a PodClique or PodCliqueScalingGroup
+// that was once placed has fallen below minAvailable.
+const (
+	ConditionMinAvailableBreached = "MinAvailableBreached"
+
+	ReasonSufficientReadyPods                = "SufficientReadyPods"
+	ReasonInsufficientReadyPods              = "InsufficientReadyPods"
+	ReasonScheduledReplicasBelowMinAvailable = "ScheduledReplicasBelowMinAvailable"
+	ReasonInsufficientScheduledGroupReplicas = "InsufficientScheduledPodCliqueScalingGroupReplicas"
+	ReasonInsufficientAvailableGroupReplicas = "InsufficientAvailablePodCliqueScalingGroupReplicas"
+	ReasonSufficientAvailableGroupReplicas   = "SufficientAvailablePodCliqueScalingGroupReplicas"
+)
+
+// ErrorCode classifies a LastError.
+type ErrorCode string
+
+// Values of ErrorCode.
+const (
+	// ErrorCodeInvalidSpec means that the object's own spec must change.
+	ErrorCodeInvalidSpec ErrorCode = "InvalidSpec"
+	// ErrorCodeWriteFailed means that a child could not be written. The controller keeps trying.
+	ErrorCodeWriteFailed ErrorCode = "WriteFailed"
+)
+
+// LastError is a problem that keeps the controller from carrying out a spec.
+type LastError struct {
+	// Code classifies the problem.
+	Code ErrorCode `json:"code"`
+	// Description says what went wrong.
+	Description string `json:"description"`
+	// ObservedAt is when the problem first appeared.
+	ObservedAt metav1.Time `json:"observedAt"`
+}
+
+// LastOperationType is a kind of controller operation. No status field uses it;
+// it is here for programs written against Grove's Go types.
+type LastOperationType string
+
+// Values of LastOperationType.
+const (
+	LastOperationTypeReconcile LastOperationType = "Reconcile"
+	LastOperationTypeDelete    LastOperationType = "Delete"
+)
+
+// LastOperationState is the outcome of a LastOperationType.
+type LastOperationState string
+
+// Values of LastOperationState.
+const (
+	LastOperationStateProcessing LastOperationState = "Processing"
+	LastOperationStateSucceeded  LastOperationState = "Succeeded"
+	LastOperationStateError      LastOperationState = "Error"
+)

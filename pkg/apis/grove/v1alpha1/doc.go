@@ -1,0 +1,12 @@
+// Package v1alpha1 is the grove.io workload API.
+//
+// A user writes a PodCliqueSet. The controllers derive PodCliques and
+// PodCliqueScalingGroups from it, which users only scale and read. A
+// ClusterTopology says which node label stands for each topology domain.
+//
+// DefaultPodCliqueSet and ValidatePodCliqueSet are the only statement of what a
+// set means and whether it can run. Default first, then validate.
+//
+// +kubebuilder:object:generate=true
+// +groupName=grove.io
+package v1alpha1

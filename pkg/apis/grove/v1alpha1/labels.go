@@ -1,0 +1,76 @@
+package v1alpha1
+
+// Labels on the objects that are made from a PodCliqueSet.
+const (
+	// LabelManagedBy has the value ManagedBy.
+	LabelManagedBy = "app.kubernetes.io/managed-by"
+	// LabelPartOf names the PodCliqueSet.
+	LabelPartOf = "app.kubernetes.io/part-of"
+	// LabelName repeats the object's name. A pod has its PodClique's.
+	LabelName = "app.kubernetes.io/name"
+	// LabelComponent has one of the Component values.
+	LabelComponent = "app.kubernetes.io/component"
+	// LabelSetReplicaIndex is the index of the set replica.
+	LabelSetReplicaIndex = "grove.io/podcliqueset-replica-index"
+	// LabelScalingGroup names the PodCliqueScalingGroup.
+	LabelScalingGroup = "grove.io/podcliquescalinggroup"
+	// LabelScalingGroupReplicaIndex is the index of the scaling group replica.
+	LabelScalingGroupReplicaIndex = "grove.io/podcliquescalinggroup-replica-index"
+	// LabelPodClique names a pod's PodClique, which is also its podgroup.
+	LabelPodClique = "grove.io/podclique"
+	// LabelPodIndex is a pod's index in its PodClique.
+	LabelPodIndex = "grove.io/podclique-pod-index"
+	// LabelPodGang names the PodGang of a PodClique or pod.
+	LabelPodGang = "grove.io/podgang"
+	// LabelBasePodGang marks a scaled PodGang, its PodCliques and its pods, and
+	// names the base gang that they follow.
+	LabelBasePodGang = "grove.io/base-podgang"
+	// LabelPodTemplateHash identifies the template of a PodClique or pod.
+	LabelPodTemplateHash = "grove.io/pod-template-hash"
+	// LabelSchedulerName names the scheduler of a PodGang's pods.
+	LabelSchedulerName = "grove.io/scheduler-name"
+)
+
+// ManagedBy is the value of LabelManagedBy. It is Grove's, so that existing
+// selectors and dashboards keep matching.
+const ManagedBy = "grove-operator"
+
+// Values of LabelComponent.
+const (
+	ComponentStandaloneClique = "pcs-podclique"
+	ComponentScalingGroup     = "pcs-podcliquescalinggroup"
+	ComponentMemberClique     = "pcsg-podclique"
+	ComponentPodGang          = "podgang"
+	ComponentHeadlessService  = "pcs-headless-service"
+)
+
+// Annotations written by the controllers.
+const (
+	// AnnotationTopologyName names the ClusterTopology behind a PodGang's constraints.
+	AnnotationTopologyName = "grove.io/topology-name"
+	// AnnotationTemplateReplicas is the size that the template last gave a
+	// PodClique or PodCliqueScalingGroup. Only a change to it overrides /scale.
+	AnnotationTemplateReplicas = "coppice.dev/template-replicas"
+)
+
+// Environment variables of every container. The PCSG ones appear only in
+// members of a scaling group.
+const (
+	EnvSetName              = "GROVE_PCS_NAME"
+	EnvSetIndex             = "GROVE_PCS_INDEX"
+	EnvCliqueName           = "GROVE_PCLQ_NAME"
+	EnvPodIndex             = "GROVE_PCLQ_POD_INDEX"
+	EnvHeadlessService      = "GROVE_HEADLESS_SERVICE"
+	EnvScalingGroupName     = "GROVE_PCSG_NAME"
+	EnvScalingGroupIndex    = "GROVE_PCSG_INDEX"
+	EnvScalingGroupPodCount = "GROVE_PCSG_TEMPLATE_NUM_PODS"
+)
+
+const (
+	// SchedulerName is the scheduler of pods whose template names none.
+	SchedulerName = "coppice"
+	// SchedulingGate keeps a pod from any other scheduler until its PodGang lists it.
+	SchedulingGate = "grove.io/podgang-pending-creation"
+	// ClusterTopologyName names the ClusterTopology that the controller writes.
+	ClusterTopologyName = "grove-topology"
+)

@@ -1,0 +1,242 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// +genclient
+// +genclient:method=GetScale,verb=get,subresource=scale,result=k8s.io/api/autoscaling/v1.Scale
+// +genclient:method=UpdateScale,verb=update,subresource=scale,input=k8s.io/api/autoscaling/v1.Scale,result=k8s.io/api/autoscaling/v1.Scale
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=pcs
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.hpaPodSelector
+// +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.spec.replicas`
+// +kubebuilder:printcolumn:name="Available",type=integer,JSONPath=`.status.availableReplicas`
+// +kubebuilder:printcolumn:name="Updated",type=integer,JSONPath=`.status.updatedReplicas`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Available")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Error",type=string,priority=1,JSONPath=`.status.lastErrors[0].description`
+
+// PodCliqueSet runs copies of a workload that has several roles. The pods that
+// each copy needs are scheduled together or not at all.
+type PodCliqueSet struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the workload to run.
+	Spec PodCliqueSetSpec `json:"spec"`
+	// Status is what the controller last saw.
+	// +optional
+	Status PodCliqueSetStatus `json:"status,omitzero"`
+}
+
+// +kubebuilder:object:root=true
+
+// PodCliqueSetList is a list of PodCliqueSets.
+type PodCliqueSetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []PodCliqueSet `json:"items"`
+}
+
+// PodCliqueSetSpec is a template and how many copies of it to run.
+type PodCliqueSetSpec struct {
+	// Replicas is the number of copies. Scaling in removes the highest indices.
+	// +optional
+	// +kubebuilder:default=0
+	// +kubebuilder:validation:Minimum=0
+	Replicas int32 `json:"replicas"`
+	// Template describes one copy.
+	Template PodCliqueSetTemplateSpec `json:"template"`
+}
+
+// PodCliqueSetTemplateSpec describes one replica of a PodCliqueSet.
+type PodCliqueSetTemplateSpec struct {
+	// Cliques are the roles of the workload. At least one is needed.
+	Cliques []PodCliqueTemplateSpec `json:"cliques"`
+	// StartupType says in which order the cliques start.
+	// +optional
+	// +kubebuilder:default=CliqueStartupTypeAnyOrder
+	StartupType *CliqueStartupType `json:"cliqueStartupType,omitempty"`
+	// PriorityClassName is the priority of the gangs, and of every pod whose
+	// podSpec names no class of its own.
+	// +optional
+	PriorityClassName string `json:"priorityClassName,omitempty"`
+	// HeadlessServiceConfig tunes the Service that gives each replica's pods
+	// their DNS names. The Service is made with or without it.
+	// +optional
+	HeadlessServiceConfig *HeadlessServiceConfig `json:"headlessServiceConfig,omitempty"`
+	// TopologyConstraint keeps all pods of a replica, those of scaled gangs
+	// included, in one domain. Each replica chooses its own.
+	// +optional
+	TopologyConstraint *TopologyConstraint `json:"topologyConstraint,omitempty"`
+	// TerminationDelay is how long a replica may stay below a minAvailable before
+	// it is recreated, for example "30m". The default is four hours.
+	// +optional
+	// +kubebuilder:default="4h"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a positive duration, such as 90s, 30m or 4h"
+	TerminationDelay *metav1.Duration `json:"terminationDelay,omitempty"`
+	// PodCliqueScalingGroupConfigs tie cliques together, such as a leader and its
+	// workers, so that they are copied as a unit.
+	// +optional
+	PodCliqueScalingGroupConfigs []PodCliqueScalingGroupConfig `json:"podCliqueScalingGroups,omitempty"`
+}
+
+// CliqueStartupType is a rule for the order in which cliques start.
+// +kubebuilder:validation:Enum=CliqueStartupTypeAnyOrder;CliqueStartupTypeInOrder;CliqueStartupTypeExplicit
+type CliqueStartupType string
+
+const (
+	// CliqueStartupTypeAnyOrder starts all cliques at once.
+	CliqueStartupTypeAnyOrder CliqueStartupType = "CliqueStartupTypeAnyOrder"
+	// CliqueStartupTypeInOrder starts each clique after the one listed before it.
+	CliqueStartupTypeInOrder CliqueStartupType = "CliqueStartupTypeInOrder"
+	// CliqueStartupTypeExplicit starts each clique after those in its startsAfter.
+	CliqueStartupTypeExplicit CliqueStartupType = "CliqueStartupTypeExplicit"
+)
+
+// HeadlessServiceConfig tunes the Service of a set replica.
+type HeadlessServiceConfig struct {
+	// PublishNotReadyAddresses gives pods DNS records before they are Ready, which
+	// workers need when they must find each other in order to become so.
+	// +optional
+	// +kubebuilder:default=true
+	PublishNotReadyAddresses bool `json:"publishNotReadyAddresses"`
+}
+
+// PodCliqueTemplateSpec describes one role.
+type PodCliqueTemplateSpec struct {
+	// Name is unique among the set's cliques. It becomes part of pod hostnames.
+	Name string `json:"name"`
+	// Labels go on the PodClique and its pods. The controller's own labels win a clash.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+	// Annotations go on the PodClique and its pods.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// TopologyConstraint keeps the pods of each PodClique in one domain, which may
+	// not be broader than the set's or the scaling group's.
+	// +optional
+	TopologyConstraint *TopologyConstraint `json:"topologyConstraint,omitempty"`
+	// Spec describes the pods and how many there are.
+	Spec PodCliqueSpec `json:"spec"`
+}
+
+// PodCliqueScalingGroupConfig describes cliques that are copied as a unit.
+type PodCliqueScalingGroupConfig struct {
+	// Name is unique among the set's scaling groups. It becomes part of pod hostnames.
+	Name string `json:"name"`
+	// CliqueNames are the members. A clique belongs to at most one group.
+	CliqueNames []string `json:"cliqueNames"`
+	// Replicas is the number of copies, each with its own PodClique of every member.
+	// +optional
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=0
+	Replicas *int32 `json:"replicas,omitempty"`
+	// MinAvailable is the number of copies that the set replica cannot do without.
+	// They join its base gang; every further copy is a gang of its own.
+	// +optional
+	// +kubebuilder:default=1
+	MinAvailable *int32 `json:"minAvailable,omitempty"`
+	// ScaleConfig describes how to autoscale the number of copies.
+	// +optional
+	ScaleConfig *AutoScalingConfig `json:"scaleConfig,omitempty"`
+	// TopologyConstraint keeps each copy in one domain, which may not be broader
+	// than the set's.
+	// +optional
+	TopologyConstraint *TopologyConstraint `json:"topologyConstraint,omitempty"`
+}
+
+// PodCliqueSetStatus sums up the replicas of a PodCliqueSet.
+type PodCliqueSetStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration *int64 `json:"observedGeneration,omitempty"`
+	// Conditions are Accepted, Available and TopologyLevelsUnavailable.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// LastErrors are the problems in the controller's way. They go once solved.
+	// +optional
+	LastErrors []LastError `json:"lastErrors,omitempty"`
+	// Replicas counts the replicas whose cliques and scaling groups exist.
+	// +optional
+	Replicas int32 `json:"replicas"`
+	// UpdatedReplicas counts the available replicas that run the current template.
+	// +optional
+	// +kubebuilder:default=0
+	UpdatedReplicas int32 `json:"updatedReplicas"`
+	// AvailableReplicas counts the replicas in which every standalone clique and
+	// every scaling group meets its minAvailable.
+	// +optional
+	// +kubebuilder:default=0
+	AvailableReplicas int32 `json:"availableReplicas"`
+	// Selector matches all pods of the set, for autoscalers.
+	// +optional
+	Selector *string `json:"hpaPodSelector,omitempty"`
+	// PodGangStatuses shows the set's gangs, at most 100, lowest replica first.
+	// +optional
+	PodGangStatuses []PodGangStatus `json:"podGangStatuses,omitempty"`
+	// CurrentGenerationHash identifies the parts of the template that shape pods.
+	// +optional
+	CurrentGenerationHash *string `json:"currentGenerationHash,omitempty"`
+	// RollingUpdateProgress follows the latest rolling update.
+	// +optional
+	RollingUpdateProgress *PodCliqueSetRollingUpdateProgress `json:"rollingUpdateProgress,omitempty"`
+}
+
+// PodGangPhase is a one-word summary of a gang.
+// +kubebuilder:validation:Enum=Pending;Starting;Running;Failed;Succeeded
+type PodGangPhase string
+
+// Values of PodGangPhase. They mean the same as a PodGang's own phase.
+const (
+	PodGangPending   PodGangPhase = "Pending"
+	PodGangStarting  PodGangPhase = "Starting"
+	PodGangRunning   PodGangPhase = "Running"
+	PodGangFailed    PodGangPhase = "Failed"
+	PodGangSucceeded PodGangPhase = "Succeeded"
+)
+
+// PodGangStatus repeats the status of one PodGang.
+type PodGangStatus struct {
+	// Name is the PodGang's name.
+	Name string `json:"name"`
+	// Phase is the PodGang's phase.
+	Phase PodGangPhase `json:"phase"`
+	// Conditions are the PodGang's conditions.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// PodCliqueSetRollingUpdateProgress follows a rolling update through a set.
+type PodCliqueSetRollingUpdateProgress struct {
+	// UpdateStartedAt is when the update began.
+	UpdateStartedAt metav1.Time `json:"updateStartedAt"`
+	// UpdateEndedAt is when it finished. It is absent until then.
+	// +optional
+	UpdateEndedAt *metav1.Time `json:"updateEndedAt,omitempty"`
+	// UpdatedPodCliqueScalingGroups names the scaling groups that are done.
+	// +optional
+	UpdatedPodCliqueScalingGroups []string `json:"updatedPodCliqueScalingGroups,omitempty"`
+	// UpdatedPodCliques names the standalone cliques that are done.
+	// +optional
+	UpdatedPodCliques []string `json:"updatedPodCliques,omitempty"`
+	// CurrentlyUpdating is the replica whose turn it is.
+	// +optional
+	CurrentlyUpdating *PodCliqueSetReplicaRollingUpdateProgress `json:"currentlyUpdating,omitempty"`
+}
+
+// PodCliqueSetReplicaRollingUpdateProgress is one set replica's turn in an update.
+type PodCliqueSetReplicaRollingUpdateProgress struct {
+	// ReplicaIndex says which replica.
+	ReplicaIndex int32 `json:"replicaIndex"`
+	// UpdateStartedAt is when its turn began.
+	UpdateStartedAt metav1.Time `json:"updateStartedAt"`
+}

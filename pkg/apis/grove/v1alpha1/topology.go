@@ -1,0 +1,88 @@
+package v1alpha1
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// +genclient
+// +genclient:nonNamespaced
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=ct
+// +kubebuilder:printcolumn:name="Domains",type=string,JSONPath=`.spec.levels[*].domain`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+
+// ClusterTopology says which node label stands for each topology domain, so that
+// workloads can ask for "rack" in any cluster. The controller writes the one
+// named grove-topology from its configuration.
+type ClusterTopology struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec lists the levels.
+	Spec ClusterTopologySpec `json:"spec"`
+}
+
+// +kubebuilder:object:root=true
+
+// ClusterTopologyList is a list of ClusterTopologies.
+type ClusterTopologyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ClusterTopology `json:"items"`
+}
+
+// ClusterTopologySpec lists a cluster's topology levels.
+type ClusterTopologySpec struct {
+	// Levels are the domains that this cluster has, broadest first.
+	// +listType=map
+	// +listMapKey=domain
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=7
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.key == b.key))",message="give each level a node label key of its own"
+	Levels []TopologyLevel `json:"levels"`
+}
+
+// TopologyLevel ties a domain to a node label.
+type TopologyLevel struct {
+	// Domain is the name that workloads use.
+	Domain TopologyDomain `json:"domain"`
+	// Key is the node label. Nodes that share its value are in the same domain.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$`
+	Key string `json:"key"`
+}
+
+// TopologyConstraint asks for pods to be placed close together.
+type TopologyConstraint struct {
+	// PackDomain is the kind of domain that the pods must share. With "rack", they
+	// wait until one rack has room for them.
+	PackDomain TopologyDomain `json:"packDomain"`
+}
+
+// TopologyDomain is a level of a cluster's physical layout.
+// +kubebuilder:validation:Enum=region;zone;datacenter;block;rack;host;numa
+type TopologyDomain string
+
+// Values of TopologyDomain, broadest first.
+const (
+	TopologyDomainRegion     TopologyDomain = "region"
+	TopologyDomainZone       TopologyDomain = "zone"
+	TopologyDomainDataCenter TopologyDomain = "datacenter"
+	TopologyDomainBlock      TopologyDomain = "block"
+	TopologyDomainRack       TopologyDomain = "rack"
+	TopologyDomainHost       TopologyDomain = "host"
+	TopologyDomainNuma       TopologyDomain = "numa"
+)
+
+var topologyDomains = []TopologyDomain{
+	TopologyDomainRegion, TopologyDomainZone, TopologyDomainDataCenter,
+	TopologyDomainBlock, TopologyDomainRack, TopologyDomainHost, TopologyDomainNuma,
+}
+
+// Compare is negative if d is broader than other, and positive if it is narrower.
+func (d TopologyDomain) Compare(other TopologyDomain) int {
+	return slices.Index(topologyDomains, d) - slices.Index(topologyDomains, other)
+}
