@@ -1,0 +1,122 @@
+// Package apply puts YAML manifests into a cluster with server-side apply.
+package apply
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+)
+
+// Files applies the files that match each pattern, one pattern after the other.
+// An object that names no namespace goes to the default one. CRDs are
+// established by the time the next pattern starts.
+func Files(ctx context.Context, config *rest.Config, files fs.FS, patterns ...string) error {
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	kinds, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	a := applier{client: client, mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))}
+
+	for _, pattern := range patterns {
+		paths, err := fs.Glob(files, pattern)
+		if err != nil {
+			return err
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		for _, path := range paths {
+			group.Go(func() error {
+				if err := a.file(ctx, files, path); err != nil {
+					return fmt.Errorf("applying %s: %w", path, err)
+				}
+				return nil
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type applier struct {
+	client dynamic.Interface
+	mapper meta.RESTMapper
+}
+
+func (a applier) file(ctx context.Context, files fs.FS, path string) error {
+	data, err := fs.ReadFile(files, path)
+	if err != nil {
+		return err
+	}
+	documents := yaml.NewYAMLToJSONDecoder(bytes.NewReader(data))
+	for {
+		var object unstructured.Unstructured
+		switch err := documents.Decode(&object.Object); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case len(object.Object) == 0:
+			continue
+		}
+		if err := a.object(ctx, &object); err != nil {
+			return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+}
+
+func (a applier) object(ctx context.Context, object *unstructured.Unstructured) error {
+	kind := object.GroupVersionKind()
+	mapping, err := a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameNamespace && object.GetNamespace() == "" {
+		object.SetNamespace(metav1.NamespaceDefault)
+	}
+	resource := a.client.Resource(mapping.Resource).Namespace(object.GetNamespace())
+	if _, err := resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "coppice", Force: true}); err != nil {
+		return err
+	}
+	if kind.GroupKind() == apiextensionsv1.Kind("CustomResourceDefinition") {
+		return waitEstablished(ctx, resource, object.GetName())
+	}
+	return nil
+}
+
+func waitEstablished(ctx context.Context, crds dynamic.ResourceInterface, name string) error {
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		object, err := crds.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return false, err
+		}
+		var crd apiextensionsv1.CustomResourceDefinition
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd); err != nil {
+			return false, err
+		}
+		return apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established), nil
+	})
+}

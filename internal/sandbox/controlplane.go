@@ -1,0 +1,111 @@
+package sandbox
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"coppice.dev/coppice/internal/sandbox/process"
+)
+
+// lazyGC trades some memory for CPU in the two processes that bound throughput.
+var lazyGC = []string{"GOGC=200"}
+
+func (s *Sandbox) etcd() process.Spec {
+	clients, peers := s.url("http", Etcd), s.url("http", etcdPeer)
+	return process.Spec{
+		Name: Etcd, Path: s.executable, Env: lazyGC, ReadyURL: clients + "/readyz",
+		Args: []string{
+			Etcd,
+			"--data-dir=" + s.Dir.Path("etcd"),
+			"--listen-client-urls=" + clients,
+			"--advertise-client-urls=" + clients,
+			"--listen-peer-urls=" + peers,
+			"--initial-advertise-peer-urls=" + peers,
+			"--initial-cluster=default=" + peers,
+			"--enable-grpc-gateway=false",
+			"--log-level=warn",
+			// A lone member has nobody to wait for in its election.
+			"--heartbeat-interval=50",
+			"--election-timeout=250",
+			// The data survives a killed process, though not a power cut.
+			"--unsafe-no-fsync",
+		},
+	}
+}
+
+func (s *Sandbox) apiServer() process.Spec {
+	// Nothing here would lift the taint that this plugin puts on a new node.
+	disabled := []string{"TaintNodesByCondition"}
+	if !s.options.runs(ControllerManager) {
+		disabled = append(disabled, "ServiceAccount")
+	}
+	return process.Spec{
+		Name: APIServer, Path: s.executable, Env: lazyGC, ReadyURL: s.url("https", APIServer) + "/readyz",
+		Args: slices.Concat([]string{APIServer}, s.servingFlags(APIServer), []string{
+			"--etcd-servers=" + s.url("http", Etcd),
+			"--authorization-mode=RBAC",
+			"--token-auth-file=" + s.secret(tokensFile),
+			"--service-account-issuer=https://kubernetes.default.svc",
+			"--service-account-key-file=" + s.secret(serviceAccountKey),
+			"--service-account-signing-key-file=" + s.secret(serviceAccountKey),
+			"--service-cluster-ip-range=10.96.0.0/16",
+			"--allow-privileged",
+			// The strictest clusters have this on, so our RBAC has to satisfy it.
+			"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+			"--disable-admission-plugins=" + strings.Join(disabled, ","),
+			// A loopback address cannot be a Service's endpoint.
+			"--advertise-address=" + loopback,
+			"--endpoint-reconciler-type=none",
+			// Open watches would otherwise hold up the stop.
+			"--shutdown-watch-termination-grace-period=1s",
+		}),
+	}
+}
+
+// idleControllers would need real kubelets, or would write to or poll every node for nothing.
+var idleControllers = []string{
+	"node-lifecycle-controller",
+	"node-ipam-controller",
+	"ttl-controller",
+	"persistentvolume-attach-detach-controller",
+	"persistentvolume-expander-controller",
+}
+
+func (s *Sandbox) controllerManager() process.Spec {
+	return process.Spec{
+		Name: ControllerManager, Path: s.executable, ReadyURL: s.url("https", ControllerManager) + "/healthz",
+		Args: slices.Concat([]string{ControllerManager}, s.componentFlags(ControllerManager), []string{
+			"--controllers=*,-" + strings.Join(idleControllers, ",-"),
+			"--root-ca-file=" + s.secret(caFile),
+			"--service-account-private-key-file=" + s.secret(serviceAccountKey),
+			"--flex-volume-plugin-dir=" + s.Dir.Path("flexvolume"),
+			"--kube-api-qps=500",
+			"--kube-api-burst=1000",
+		}),
+	}
+}
+
+func (s *Sandbox) defaultScheduler() process.Spec {
+	return process.Spec{
+		Name: DefaultScheduler, Path: s.executable, ReadyURL: s.url("https", DefaultScheduler) + "/readyz",
+		Args: append([]string{DefaultScheduler}, s.componentFlags(DefaultScheduler)...),
+	}
+}
+
+// componentFlags are those that the controller manager and both schedulers share.
+func (s *Sandbox) componentFlags(name string) []string {
+	return append(s.servingFlags(name),
+		"--kubeconfig="+s.Dir.KubeconfigOf(name),
+		"--leader-elect=false",
+		"--authorization-always-allow-paths=/healthz,/readyz,/livez,/metrics,/debug/pprof/*")
+}
+
+func (s *Sandbox) servingFlags(name string) []string {
+	return []string{
+		"--bind-address=" + loopback,
+		"--secure-port=" + strconv.Itoa(s.state.Ports[name]),
+		"--tls-cert-file=" + s.secret(certFile),
+		"--tls-private-key-file=" + s.secret(keyFile),
+	}
+}

@@ -1,0 +1,16 @@
+// Package sandbox runs a Kubernetes cluster with Coppice on one machine. All of
+// it is real except the kubelets.
+//
+// Start works in this order, and each step waits for the one before:
+//
+//  1. Lock the directory, and make the keys and tokens that it lacks.
+//  2. Start etcd and the API server.
+//  3. Apply the shipped manifests, and register the nodes.
+//  4. Start the simulated kubelet, the controller manager, the default
+//     scheduler, and Coppice's scheduler and controller. The last two run under
+//     their shipped ServiceAccounts.
+//  5. Write the kubeconfig.
+//
+// Stop goes the other way. Everything listens on loopback only, and secrets
+// travel in files that only their owner can read, never in arguments.
+package sandbox
