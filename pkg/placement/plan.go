@@ -31,7 +31,9 @@ func Plan(ctx context.Context, cluster *topology.Cluster, req Request) Result {
 		return &topology.Class{Refuse: func(node string) string { return req.Filters.Screen(pod.Name, node) }}
 	})
 	p.judge, p.objections = req.Filters, map[string]int{}
-	return p.plan(ctx, req)
+	result = p.plan(ctx, req)
+	result.Filtered = true
+	return result
 }
 
 func ownClass(pod Pod) *topology.Class { return pod.Shape.Class }

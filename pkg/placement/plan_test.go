@@ -212,7 +212,7 @@ func TestPlanPlacesFollowersAfterTheirLeader(t *testing.T) {
 
 func TestPlanSaysWhatTheFiltersObjectTo(t *testing.T) {
 	got := placement.Plan(t.Context(), draw("888"), placement.Request{Root: role("a", 2, wholeHost).Group, Levels: levels, Filters: onePerRack()})
-	want := placement.Result{Reason: placement.FilterConflict, Message: "there is room for a, but the filters accept no arrangement of its pods: rack taken"}
+	want := placement.Result{Filtered: true, Reason: placement.FilterConflict, Message: "there is room for a, but the filters accept no arrangement of its pods: rack taken"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("result (-want +got):\n%s", diff)
 	}

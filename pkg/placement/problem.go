@@ -56,9 +56,9 @@ func newProblem(ctx context.Context, cluster *topology.Cluster, levels []topolog
 	keys := make([]string, len(levels))
 	for i, level := range levels {
 		keys[i] = level.Key
-		if level.Key != corev1.LabelHostname {
-			p.rack = i + 1
-		}
+	}
+	if p.rack = slices.Index(keys, corev1.LabelHostname); p.rack < 0 {
+		p.rack = len(keys)
 	}
 	tree := cluster.Tree(keys)
 	p.flatten(tree, root, none)

@@ -97,6 +97,9 @@ type Result struct {
 	// Reason and Message say why nothing was placed.
 	Reason  Reason
 	Message string
+	// Filtered is set if the filters had a say in the outcome. It may then change
+	// with anything that they look at, and not only with free room.
+	Filtered bool
 }
 
 // Assignment gives a pod its node.

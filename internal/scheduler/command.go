@@ -1,0 +1,79 @@
+// Package scheduler assembles kube-scheduler with Coppice's plugins and defaults.
+package scheduler
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apiserver/pkg/server"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	cliflag "k8s.io/component-base/cli/flag"
+	"k8s.io/component-base/cli/globalflag"
+	"k8s.io/component-base/logs"
+	logsapi "k8s.io/component-base/logs/api/v1"
+	"k8s.io/component-base/term"
+	"k8s.io/component-base/version/verflag"
+	"k8s.io/kubernetes/cmd/kube-scheduler/app"
+	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
+	"k8s.io/kubernetes/pkg/features"
+
+	"coppice.dev/coppice/pkg/plugins/gang"
+	"coppice.dev/coppice/pkg/plugins/topologypack"
+)
+
+// NewCommand returns the scheduler's command line, which has kube-scheduler's flags.
+func NewCommand() *cobra.Command {
+	// This gate costs a status write for every pod that waits in Permit, as all members do.
+	utilruntime.Must(utilfeature.DefaultMutableFeatureGate.OverrideDefault(features.NominatedNodeNameForExpectation, false))
+
+	opts := options.NewOptions()
+	cmd := &cobra.Command{
+		Use: "scheduler",
+		Long: `Coppice's scheduler binds the pods of a gang all together or not at all, inside
+the topology domains that the gang asks for. It schedules pods whose
+schedulerName is "coppice", and runs beside the cluster's default scheduler.
+
+It needs no flag but --kubeconfig, and none at all inside a cluster. The flags
+and the --config file are kube-scheduler's.`,
+		Args:              cobra.NoArgs,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return opts.ComponentGlobalsRegistry.Set() },
+		RunE: func(*cobra.Command, []string) error {
+			verflag.PrintAndExitIfRequested()
+			return run(server.SetupSignalContext(), opts)
+		},
+	}
+
+	verflag.AddFlags(opts.Flags.FlagSet("global"))
+	globalflag.AddGlobalFlags(opts.Flags.FlagSet("global"), cmd.Name(), logs.SkipLoggingConfigurationFlags())
+	for _, flags := range opts.Flags.FlagSets {
+		cmd.Flags().AddFlagSet(flags)
+	}
+	describeDefaults(cmd.Flags())
+	columns, _, _ := term.TerminalSize(cmd.OutOrStdout())
+	cliflag.SetUsageAndHelpFunc(cmd, *opts.Flags, columns)
+	return cmd
+}
+
+func run(ctx context.Context, opts *options.Options) error {
+	if err := logsapi.ValidateAndApply(opts.Logs, utilfeature.DefaultFeatureGate); err != nil {
+		return fmt.Errorf("logging flags: %w", err)
+	}
+	installDefaults(opts.Deprecated.Kubeconfig)
+
+	packer := topologypack.New()
+	gangs := gang.New(packer)
+	config, sched, err := app.Setup(ctx, opts, app.WithPlugin(gang.Name, gangs.Factory), app.WithPlugin(topologypack.Name, packer.Factory))
+	if err != nil {
+		return err
+	}
+	if err := gangs.Attach(ctx, sched); err != nil {
+		return err
+	}
+	// Run has no way to return without an error, even when told to stop.
+	if err := app.Run(ctx, config, sched); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
+	upstream "k8s.io/kubernetes/pkg/scheduler/apis/config/v1"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/pkg/plugins/gang"
+	"coppice.dev/coppice/pkg/plugins/topologypack"
+)
+
+const (
+	schedulerName = "coppice"
+	leaseName     = "coppice-scheduler"
+	// High enough that the API server's own flow control sets the pace.
+	defaultQPS, defaultBurst = 1000, 200
+)
+
+// installDefaults makes Coppice's defaults apply ahead of kube-scheduler's, with
+// or without a configuration file.
+func installDefaults(kubeconfig string) {
+	scheme.Scheme.AddTypeDefaultingFunc(&configv1.KubeSchedulerConfiguration{}, func(obj any) {
+		if config, ok := obj.(*configv1.KubeSchedulerConfiguration); ok {
+			config.ClientConnection.Kubeconfig = cmp.Or(config.ClientConnection.Kubeconfig, kubeconfig)
+			setDefaults(config)
+		}
+	})
+}
+
+func setDefaults(config *configv1.KubeSchedulerConfiguration) {
+	config.ClientConnection.QPS = cmp.Or(config.ClientConnection.QPS, defaultQPS)
+	config.ClientConnection.Burst = cmp.Or(config.ClientConnection.Burst, defaultBurst)
+	config.LeaderElection.ResourceName = cmp.Or(config.LeaderElection.ResourceName, leaseName)
+	if len(config.Profiles) == 0 {
+		config.Profiles = make([]configv1.KubeSchedulerProfile, 1)
+	}
+	if len(config.Profiles) == 1 && config.Profiles[0].SchedulerName == nil {
+		config.Profiles[0].SchedulerName = ptr.To(schedulerName)
+	}
+	for i := range config.Profiles {
+		addPlugins(&config.Profiles[i])
+		packLoners(&config.Profiles[i])
+	}
+	upstream.SetObjectDefaults_KubeSchedulerConfiguration(config)
+}
+
+// addPlugins enables each of ours that the profile does not disable by name.
+func addPlugins(profile *configv1.KubeSchedulerProfile) {
+	if profile.Plugins == nil {
+		profile.Plugins = &configv1.Plugins{}
+	}
+	has := func(plugins []configv1.Plugin, name string) bool {
+		return slices.ContainsFunc(plugins, func(p configv1.Plugin) bool { return p.Name == name })
+	}
+	all := &profile.Plugins.MultiPoint
+	for _, name := range []string{gang.Name, topologypack.Name} {
+		if !has(all.Enabled, name) && !has(all.Disabled, name) {
+			all.Enabled = append(all.Enabled, configv1.Plugin{Name: name})
+		}
+	}
+	// Naming it here puts it ahead of the plugins that would preempt for a lone member.
+	if post := &profile.Plugins.PostFilter; has(all.Enabled, gang.Name) && !has(post.Enabled, gang.Name) {
+		post.Enabled = slices.Insert(post.Enabled, 0, configv1.Plugin{Name: gang.Name})
+	}
+}
+
+// packLoners has pods in no gang fill hosts in use. Spread out, as they are by
+// default, a few small pods would leave no host whole.
+func packLoners(profile *configv1.KubeSchedulerProfile) {
+	if slices.ContainsFunc(profile.PluginConfig, func(c configv1.PluginConfig) bool { return c.Name == names.NodeResourcesFit }) {
+		return
+	}
+	args := &configv1.NodeResourcesFitArgs{ScoringStrategy: &configv1.ScoringStrategy{
+		Type:      configv1.MostAllocated,
+		Resources: []configv1.ResourceSpec{{Name: "cpu", Weight: 1}, {Name: "memory", Weight: 1}, {Name: "nvidia.com/gpu", Weight: 8}, {Name: "amd.com/gpu", Weight: 8}},
+	}}
+	args.SetGroupVersionKind(configv1.SchemeGroupVersion.WithKind(names.NodeResourcesFit + "Args"))
+	profile.PluginConfig = append(profile.PluginConfig, configv1.PluginConfig{Name: names.NodeResourcesFit, Args: runtime.RawExtension{Object: args}})
+}
+
+// describeDefaults corrects --help where our defaults differ from kube-scheduler's.
+func describeDefaults(flags *pflag.FlagSet) {
+	flags.Lookup("kubeconfig").Usage = "Path to a kubeconfig file. A --config file that sets clientConnection.kubeconfig overrides it."
+	flags.Lookup("kube-api-qps").DefValue = strconv.Itoa(defaultQPS)
+	flags.Lookup("kube-api-burst").DefValue = strconv.Itoa(defaultBurst)
+	flags.Lookup("leader-elect-resource-name").DefValue = leaseName
+}

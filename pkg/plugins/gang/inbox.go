@@ -1,0 +1,116 @@
+package gang
+
+import (
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	schedqueue "k8s.io/kubernetes/pkg/scheduler/backend/queue"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// news is what has happened since the queue last looked.
+type news struct {
+	gangs    sets.Set[podgang.Key] // their pods or specs changed, or their timers fired
+	failures []failure
+	cluster  bool // some cluster event
+	claims   bool // some event of a ResourceClaim
+	levels   bool // some topology changed
+}
+
+type failure struct {
+	pod    types.UID
+	status *fwk.Status
+}
+
+// inbox carries news to the scheduling goroutine.
+//
+// That goroutine sleeps inside the pod queue, which only a pod can wake. So the
+// inbox has a bell: a stand-in pod that exists only in that queue. It has the
+// lowest priority, so hearing it also shows that no real pod is waiting.
+type inbox struct {
+	pods schedqueue.SchedulingQueue
+	bell *corev1.Pod
+	rung atomic.Bool
+
+	mu   sync.Mutex
+	news news
+}
+
+func newInbox(pods schedqueue.SchedulingQueue, profile string) *inbox {
+	// No real pod can have a name with a colon.
+	const name = "coppice:bell"
+	return &inbox{pods: pods, bell: &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name, UID: name},
+		Spec:       corev1.PodSpec{SchedulerName: profile, Priority: ptr.To[int32](math.MinInt32)},
+	}}
+}
+
+func (in *inbox) ring() {
+	if in.rung.CompareAndSwap(false, true) {
+		in.pods.Add(context.Background(), in.bell)
+	}
+}
+
+// answer reports whether a pod from the queue is the bell, and if so resets it.
+func (in *inbox) answer(pod *corev1.Pod) bool {
+	if pod.UID != in.bell.UID {
+		return false
+	}
+	in.pods.Done(pod.UID)
+	in.rung.Store(false)
+	return true
+}
+
+func (in *inbox) post(write func(*news)) {
+	in.mu.Lock()
+	write(&in.news)
+	in.mu.Unlock()
+	in.ring()
+}
+
+func (in *inbox) take() news {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	taken := in.news
+	in.news = news{}
+	return taken
+}
+
+func (in *inbox) touch(key podgang.Key) {
+	in.post(func(n *news) {
+		if n.gangs == nil {
+			n.gangs = sets.New[podgang.Key]()
+		}
+		n.gangs.Insert(key)
+	})
+}
+
+func (in *inbox) failed(pod types.UID, status *fwk.Status) {
+	in.post(func(n *news) { n.failures = append(n.failures, failure{pod, status}) })
+}
+
+// eventTap tells the inbox of the events that the scheduler tells its pod queue.
+// A handler of our own could run before the scheduler's cache has the change;
+// these calls come after.
+type eventTap struct {
+	schedqueue.SchedulingQueue
+	inbox *inbox
+}
+
+func (t eventTap) MoveAllToActiveOrBackoffQueue(logger klog.Logger, event fwk.ClusterEvent, oldObj, newObj any, check schedqueue.PreEnqueueCheck) {
+	t.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, oldObj, newObj, check)
+	t.inbox.post(func(n *news) {
+		n.cluster = true
+		n.claims = n.claims || event.Resource == fwk.ResourceClaim
+	})
+}

@@ -1,0 +1,142 @@
+package gang
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"coppice.dev/coppice/pkg/client/clientset/versioned"
+	"coppice.dev/coppice/pkg/plugins/topologypack"
+)
+
+// Name is the plugin's name in a scheduler configuration.
+const Name = "gang"
+
+// permitTimeout is a last resort. Members wait only for the rest of their plan,
+// which follows at once, and for their base gang to finish binding.
+const permitTimeout = 2 * time.Minute
+
+// Plugin binds gangs whole. All profiles share one.
+type Plugin struct {
+	packer  *topologypack.Plugin
+	handles []fwk.Handle
+	queue   *queue
+}
+
+var (
+	_ fwk.PostFilterPlugin  = &Plugin{}
+	_ fwk.PermitPlugin      = &Plugin{}
+	_ fwk.EnqueueExtensions = &Plugin{}
+)
+
+// New returns a plugin, which does nothing until [Plugin.Attach] is called.
+func New(packer *topologypack.Plugin) *Plugin { return &Plugin{packer: packer} }
+
+// Factory adds the plugin to a profile.
+func (p *Plugin) Factory(_ context.Context, _ runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+	p.handles = append(p.handles, handle)
+	return p, nil
+}
+
+// Attach puts the gang queue in front of a scheduler that has been built and
+// not yet started. It returns once the gangs that exist have been read.
+func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler) error {
+	if len(p.handles) == 0 {
+		return nil
+	}
+	profiles := map[string]framework.Framework{}
+	for _, handle := range p.handles {
+		profile := sched.Profiles[handle.ProfileName()]
+		if err := checkProfile(profile); err != nil {
+			return err
+		}
+		profiles[handle.ProfileName()] = profile
+	}
+	handle := p.handles[0]
+
+	connection := rest.CopyConfig(handle.KubeConfig())
+	connection.ContentType, connection.AcceptContentTypes = runtime.ContentTypeJSON, "" // custom resources have no protobuf
+	client, err := versioned.NewForConfig(connection)
+	if err != nil {
+		return fmt.Errorf("making a client for gangs: %w", err)
+	}
+	dir, err := newDirectory(ctx, handle, client)
+	if err != nil {
+		return err
+	}
+
+	p.packer.Attach(sched)
+	p.queue = newQueue(sched, profiles, p.packer, dir, newReporter(handle, client, dir))
+	sched.SchedulingQueue = eventTap{sched.SchedulingQueue, p.queue.inbox}
+	sched.NextEntity = func(klog.Logger) (framework.QueuedEntityInfo, error) { return p.queue.next(ctx) }
+
+	requeue := sched.FailureHandler
+	sched.FailureHandler = func(ctx context.Context, profile framework.Framework, info *framework.QueuedPodInfo, status *fwk.Status, nominating *fwk.NominatingInfo, start time.Time) {
+		if isPlanned(info) {
+			p.queue.inbox.failed(info.Pod.UID, status)
+			return
+		}
+		requeue(ctx, profile, info, status, nominating, start)
+	}
+	return nil
+}
+
+// checkProfile refuses a profile that would bind gangs without their guarantees.
+func checkProfile(profile framework.Framework) error {
+	plugins := profile.ListPlugins()
+	for _, need := range []struct {
+		point, name string
+		enabled     bool
+	}{
+		{"preFilter", topologypack.Name, enabled(plugins.PreFilter, topologypack.Name)},
+		{"filter", topologypack.Name, enabled(plugins.Filter, topologypack.Name)},
+		{"postFilter", Name, enabled(plugins.PostFilter, Name)},
+		{"permit", Name, enabled(plugins.Permit, Name)},
+	} {
+		if !need.enabled {
+			return fmt.Errorf("profile %s uses %s but has %s disabled at %s: enable it there, or disable %s under multiPoint",
+				profile.ProfileName(), Name, need.name, need.point, Name)
+		}
+	}
+	return nil
+}
+
+func enabled(set config.PluginSet, name string) bool {
+	return slices.ContainsFunc(set.Enabled, func(plugin config.Plugin) bool { return plugin.Name == name })
+}
+
+// Name returns [Name].
+func (p *Plugin) Name() string { return Name }
+
+// PostFilter keeps later plugins from preempting on behalf of a single member.
+func (p *Plugin) PostFilter(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, _ fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
+	if p.queue.tickets[pod.UID] != nil {
+		return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
+	}
+	return nil, fwk.NewStatus(fwk.Unschedulable)
+}
+
+// Permit makes a member wait until its plan is released.
+func (p *Plugin) Permit(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, _ string) (*fwk.Status, time.Duration) {
+	t := p.queue.tickets[pod.UID]
+	if t == nil {
+		return nil, 0
+	}
+	t.permitted = true
+	return fwk.NewStatus(fwk.Wait), permitTimeout
+}
+
+// EventsToRegister returns no events: members do not wait in the pod queue.
+func (p *Plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error) {
+	return nil, nil
+}

@@ -1,0 +1,174 @@
+package gang
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/client-go/util/workqueue"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"coppice.dev/coppice/pkg/client/clientset/versioned"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// The reasons that are not the planner's.
+const (
+	reasonScheduled      = "Scheduled"
+	reasonWaitingForPods = "WaitingForPods"
+	reasonWaitingForBase = "WaitingForBaseGang"
+	reasonInvalidGang    = "InvalidGang"
+	reasonPlanAborted    = "PlanAborted"
+	reasonBindFailed     = "BindFailed"
+)
+
+// passingTime is how long a passing state must last to be worth a write.
+const passingTime = time.Second
+
+// verdict is why a gang's pending pods wait. It is empty while they do not.
+type verdict struct {
+	reason, message string
+	passing         bool // every gang is like this for a moment
+}
+
+// report is what should be on a gang and its pods.
+type report struct {
+	verdict
+	whole        bool
+	score        *float64
+	pods, strays []*corev1.Pod
+	due          time.Time
+}
+
+// subject is a gang, or with a name one of its pods.
+type subject struct {
+	gang podgang.Key
+	pod  string
+}
+
+// lane is a queue of writes with a rate of its own.
+type lane struct {
+	workqueue.TypedRateLimitingInterface[subject]
+	rate flowcontrol.RateLimiter
+}
+
+// reporter writes reports in the background, where they differ from what is there.
+type reporter struct {
+	handle fwk.Handle
+	client versioned.Interface
+	dir    *directory
+
+	// Binding must not queue behind explanations. So pods hear of a new reason more
+	// slowly than gangs do, and new numbers under the same reason go slowest of all.
+	gangs, pods, rewordings lane
+
+	mu      sync.Mutex
+	reports map[podgang.Key]report
+}
+
+func newReporter(handle fwk.Handle, client versioned.Interface, dir *directory) *reporter {
+	newLane := func(rate flowcontrol.RateLimiter) lane {
+		return lane{workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[subject](20*time.Millisecond, time.Minute)), rate}
+	}
+	return &reporter{
+		handle: handle, client: client, dir: dir, reports: map[podgang.Key]report{},
+		gangs:      newLane(flowcontrol.NewFakeAlwaysRateLimiter()),
+		pods:       newLane(flowcontrol.NewTokenBucketRateLimiter(20, 1000)),
+		rewordings: newLane(flowcontrol.NewTokenBucketRateLimiter(5, 200)),
+	}
+}
+
+func (r *reporter) start(ctx context.Context) {
+	for _, l := range []*lane{&r.gangs, &r.gangs, &r.pods, &r.rewordings} {
+		go r.work(ctx, l)
+		context.AfterFunc(ctx, l.ShutDown)
+	}
+}
+
+func (r *reporter) set(key podgang.Key, next report) {
+	r.mu.Lock()
+	last, known := r.reports[key]
+	if next.passing {
+		next.due = last.due
+		if last.reason != next.reason {
+			next.due = time.Now().Add(passingTime)
+		}
+	}
+	r.reports[key] = next
+	r.mu.Unlock()
+
+	if known && last.verdict == next.verdict && last.whole == next.whole && slices.Equal(last.pods, next.pods) && slices.Equal(last.strays, next.strays) {
+		return
+	}
+	r.gangs.AddAfter(subject{gang: key}, time.Until(next.due))
+	for _, pod := range next.strays {
+		r.pods.Add(subject{key, pod.Name})
+	}
+	if next.reason != "" {
+		for _, pod := range next.pods {
+			r.pods.AddAfter(subject{key, pod.Name}, time.Until(next.due))
+		}
+	}
+}
+
+func (r *reporter) recheck(key podgang.Key) { r.gangs.Add(subject{gang: key}) }
+
+func (r *reporter) forget(key podgang.Key) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.reports, key)
+}
+
+func (r *reporter) work(ctx context.Context, l *lane) {
+	for {
+		s, closed := l.Get()
+		if closed {
+			return
+		}
+		if err := r.sync(ctx, l, s); err == nil || apierrors.IsNotFound(err) || ctx.Err() != nil {
+			l.Forget(s)
+		} else {
+			if !apierrors.IsConflict(err) {
+				utilruntime.HandleErrorWithContext(ctx, err, "Could not report on a gang; will try again", "gang", s.gang, "pod", s.pod)
+			}
+			l.AddRateLimited(s)
+		}
+		l.Done(s)
+	}
+}
+
+func (r *reporter) sync(ctx context.Context, l *lane, s subject) error {
+	r.mu.Lock()
+	want, ok := r.reports[s.gang]
+	r.mu.Unlock()
+	if !ok {
+		return nil
+	}
+	if wait := time.Until(want.due); wait > 0 {
+		l.AddAfter(s, wait)
+		return nil
+	}
+
+	var w *write
+	if s.pod == "" {
+		w = r.gangWrite(s.gang, want)
+	} else {
+		w = r.podWrite(s, want)
+	}
+	switch {
+	case w == nil:
+		return nil
+	case w.rewording && l != &r.rewordings:
+		r.rewordings.Add(s)
+		return nil
+	}
+	if err := w.do(ctx); err != nil {
+		return err
+	}
+	return l.rate.Wait(ctx)
+}

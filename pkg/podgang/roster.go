@@ -1,0 +1,146 @@
+package podgang
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+
+	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// Roster is a gang and its pods.
+type Roster struct {
+	*Gang
+	// Strays are pending pods that name the gang but none of its roles.
+	Strays []*corev1.Pod
+	// Priority is that of the lowest member, so that no pod rises by joining.
+	Priority int32
+	// Unseen is how many pods the gang lists that do not exist.
+	Unseen int
+
+	roles map[string]*Members
+}
+
+// Members are the pods of one role. Those that are being deleted are left out.
+type Members struct {
+	// Pending pods can be placed. They are in order of index.
+	Pending []*corev1.Pod
+	Bound   []*corev1.Pod
+	// Need is how many more must be bound to reach the minimum.
+	Need int
+
+	held    int
+	heldFor string
+}
+
+// Muster sorts a gang's pods into its roles. hold says why a pending pod cannot
+// be placed yet, or returns "".
+func Muster(gang *Gang, pods []*corev1.Pod, hold func(*corev1.Pod) string) *Roster {
+	r := &Roster{Gang: gang, Priority: math.MaxInt32, roles: map[string]*Members{}}
+	for role := range gang.Root.Roles() {
+		r.roles[role.Name] = &Members{Need: role.Min}
+	}
+	unseen := sets.New(gang.listed...)
+	for _, pod := range slices.SortedFunc(slices.Values(pods), byIndex) {
+		unseen.Delete(pod.Name)
+		members := r.roles[gang.roleOf(pod)]
+		switch {
+		case members == nil:
+			if pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil {
+				r.Strays = append(r.Strays, pod)
+			}
+			continue
+		case pod.DeletionTimestamp != nil:
+			continue
+		case pod.Status.Phase == corev1.PodSucceeded:
+			members.Need = max(members.Need-1, 0)
+			continue
+		case pod.Spec.NodeName != "":
+			members.Bound, members.Need = append(members.Bound, pod), max(members.Need-1, 0)
+		default:
+			if reason := hold(pod); reason != "" {
+				members.held, members.heldFor = members.held+1, cmp.Or(members.heldFor, pod.Name+": "+reason)
+			} else {
+				members.Pending = append(members.Pending, pod)
+			}
+		}
+		r.Priority = min(r.Priority, corehelpers.PodPriority(pod))
+	}
+	r.Unseen = unseen.Len()
+	return r
+}
+
+// byIndex puts first the pods that others are likeliest to depend on: rank 0
+// should be part of the minimum, not left waiting as surplus.
+func byIndex(a, b *corev1.Pod) int {
+	index := func(pod *corev1.Pod) int {
+		if i, err := strconv.Atoi(pod.Labels[grove.LabelPodIndex]); err == nil {
+			return i
+		}
+		return math.MaxInt
+	}
+	return cmp.Or(cmp.Compare(index(a), index(b)), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
+}
+
+// Of returns a role's members.
+func (r *Roster) Of(role *Group) *Members { return r.roles[role.Name] }
+
+// Pending returns every pod that can be placed.
+func (r *Roster) Pending() []*corev1.Pod {
+	var pods []*corev1.Pod
+	for role := range r.Root.Roles() {
+		pods = append(pods, r.Of(role).Pending...)
+	}
+	return pods
+}
+
+// Bound returns every pod that is running, or about to, on a node.
+func (r *Roster) Bound() []*corev1.Pod {
+	var pods []*corev1.Pod
+	for role := range r.Root.Roles() {
+		pods = append(pods, r.Of(role).Bound...)
+	}
+	return pods
+}
+
+// Whole reports whether every role has its minimum bound.
+func (r *Roster) Whole() bool {
+	for _, members := range r.roles {
+		if members.Need > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Held reports whether some pending pod cannot be placed yet.
+func (r *Roster) Held() bool {
+	for _, members := range r.roles {
+		if members.held > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Short describes a role that has too few pods to reach its minimum, or
+// returns "" if there is none.
+func (r *Roster) Short() string {
+	for role := range r.Root.Roles() {
+		members := r.Of(role)
+		if missing := members.Need - len(members.Pending); missing > 0 {
+			short := fmt.Sprintf("%s has %d of the %d pods that it needs", role.Name, role.Min-missing, role.Min)
+			if members.held > 0 {
+				short += fmt.Sprintf("; %d more cannot be placed yet (%s)", members.held, members.heldFor)
+			}
+			return short
+		}
+	}
+	return ""
+}
