@@ -22,7 +22,7 @@ build: ## Build each cmd/X as bin/X
 	@hack/build.sh -ldflags '$(LDFLAGS)' -- $(PACKAGES)
 
 demo: build ## Place a disaggregated inference workload on a throwaway cluster
-	@bin/sandbox demo $(ARGS)
+	@bin/sandbox demo
 
 sandbox: build ## Run a local cluster in .sandbox until Ctrl-C (flags: ARGS='--nodes 64')
 	@bin/sandbox $(ARGS)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"coppice.dev/coppice/internal/demo"
 	"coppice.dev/coppice/internal/sandbox"
 	"coppice.dev/coppice/internal/sandbox/statedir"
 	"coppice.dev/coppice/internal/sandbox/upstream"
@@ -60,8 +61,17 @@ simulated: pods are scheduled and turn Ready, but no container runs.`,
 	flags.StringSliceVar(&options.Without, "without", nil, "`parts` to leave out: "+strings.Join(sandbox.Optional, ", "))
 	flags.StringArrayVar(&options.Args, "arg", nil, "a further flag for a process, as `NAME=FLAG`; may be repeated")
 
-	cmd.AddCommand(newKubectlCommand())
+	cmd.AddCommand(newDemoCommand(), newKubectlCommand())
 	return cmd
+}
+
+func newDemoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Place example workloads on a throwaway cluster, and draw the result",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return demo.Run(cmd.Context(), cmd.OutOrStdout()) },
+	}
 }
 
 func newKubectlCommand() *cobra.Command {

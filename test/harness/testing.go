@@ -12,7 +12,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/internal/sandbox/statedir"
 )
 
@@ -92,6 +94,19 @@ func (c *Cluster) Consistently(t testing.TB, what string, period time.Duration, 
 	}
 }
 
+// Stage tells the simulated kubelet what to report for a pod or a node.
+func (c *Cluster) Stage(t testing.TB, object metav1.Object, state fleet.State) {
+	t.Helper()
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, fleet.StateAnnotation, state)
+	var err error
+	if _, isNode := object.(*corev1.Node); isNode {
+		_, err = c.Kube.CoreV1().Nodes().Patch(t.Context(), object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+	} else {
+		_, err = c.Kube.CoreV1().Pods(object.GetNamespace()).Patch(t.Context(), object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	Must(t, err)
+}
+
 // Kill sends SIGKILL to a child, such as "scheduler", and waits until the
 // sandbox has started another. The new one may not be ready yet.
 func (c *Cluster) Kill(t testing.TB, name string) {
@@ -132,6 +147,7 @@ func (c *Cluster) cleanUp(t testing.TB, remove func(context.Context) error) {
 	t.Cleanup(func() {
 		select {
 		case <-c.ending:
+		case <-c.exited:
 		default:
 			if err := remove(context.WithoutCancel(t.Context())); err != nil {
 				t.Errorf("cleaning up: %v", err)

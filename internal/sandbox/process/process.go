@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -73,8 +74,7 @@ func (p *Process) Stop() {
 // exits first or ctx ends.
 func (p *Process) WaitReady(ctx context.Context, client *http.Client) error {
 	for {
-		err := Probe(ctx, client, p.spec.ReadyURL)
-		if err == nil {
+		if _, err := Get(ctx, client, p.spec.ReadyURL); err == nil {
 			p.wasReady.Store(true)
 			return nil
 		}
@@ -88,21 +88,21 @@ func (p *Process) WaitReady(ctx context.Context, client *http.Client) error {
 	}
 }
 
-// Probe succeeds if the URL answers 200.
-func Probe(ctx context.Context, client *http.Client, url string) error {
+// Get fetches a page from a child. Any status but 200 is an error.
+func Get(ctx context.Context, client *http.Client, url string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answers %s", url, response.Status)
+		return nil, fmt.Errorf("%s answers %s", url, response.Status)
 	}
-	return nil
+	return io.ReadAll(response.Body)
 }
 
 func (p *Process) supervise(ctx context.Context) {

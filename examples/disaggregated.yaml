@@ -1,0 +1,68 @@
+# Disaggregated inference: a router in front of prefill and decode engines, each
+# of which spans several hosts as a leader with workers.
+#
+# The router and one replica of each engine form the base gang, which starts
+# whole or not at all. Every further engine replica is a gang of its own.
+apiVersion: grove.io/v1alpha1
+kind: PodCliqueSet
+metadata:
+  name: llm
+spec:
+  replicas: 1
+  template:
+    # The KV cache travels from prefill to decode, so keep them in one block.
+    topologyConstraint:
+      packDomain: block
+
+    podCliqueScalingGroups:
+    - name: prefill
+      cliqueNames: [prefill-leader, prefill-worker]
+      replicas: 2
+      minAvailable: 1
+      # The ranks of one engine talk at every layer, so keep each replica in one rack.
+      topologyConstraint:
+        packDomain: rack
+    - name: decode
+      cliqueNames: [decode-leader, decode-worker]
+      replicas: 2
+      minAvailable: 1
+      topologyConstraint:
+        packDomain: rack
+
+    # The pause image stands in for your router and your engine.
+    cliques:
+    - name: router
+      spec:
+        roleName: router
+        replicas: 1
+        podSpec:
+          containers:
+          - name: router
+            image: registry.k8s.io/pause:3.10
+            resources:
+              requests: {cpu: "2", memory: 4Gi}
+    - name: prefill-leader
+      spec:
+        roleName: prefill-leader
+        replicas: 1
+        podSpec: &engine
+          containers:
+          - name: engine
+            image: registry.k8s.io/pause:3.10
+            resources:
+              limits: {nvidia.com/gpu: 8}
+    - name: prefill-worker
+      spec:
+        roleName: prefill-worker
+        replicas: 2
+        podSpec: *engine
+    - name: decode-leader
+      spec:
+        roleName: decode-leader
+        replicas: 1
+        podSpec: *engine
+    - name: decode-worker
+      spec:
+        roleName: decode-worker
+        replicas: 3
+        podSpec: *engine

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1alpha3 "k8s.io/api/scheduling/v1alpha3"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"coppice.dev/coppice/internal/sandbox"
+	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/internal/sandbox/statedir"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/test/harness"
+)
+
+const (
+	coppice = "coppice"
+	native  = "native"
+)
+
+// contender is one way to get pods bound.
+type contender struct {
+	name string
+	// process is the sandbox's child that schedules. Without one, the benchmark
+	// binds each pod to a node that it chose beforehand.
+	process       string
+	schedulerName string
+	// flags are further flags for the sandbox.
+	flags []string
+	// declare creates the objects that describe a gang. It is nil if the
+	// contender knows no gangs, and so is join, which makes a pod a member.
+	declare func(context.Context, *harness.Cluster, gang) error
+	join    func(*corev1.Pod, gang, group)
+	// packs is whether its placements have to meet the topology constraints.
+	packs bool
+}
+
+const nativeGates = "--feature-gates=GenericWorkload=true,TopologyAwareWorkloadScheduling=true,CompositePodGroup=true"
+
+var contenders = []contender{
+	{
+		name: coppice, process: sandbox.Scheduler, schedulerName: grovev1.SchedulerName, packs: true,
+		declare: declarePodGang,
+		join: func(pod *corev1.Pod, gang gang, group group) {
+			pod.Labels = map[string]string{grovev1.LabelPodGang: gang.name, grovev1.LabelPodClique: group.name}
+		},
+	},
+	{
+		name: native, process: sandbox.DefaultScheduler, schedulerName: corev1.DefaultSchedulerName, packs: true,
+		flags: []string{
+			// Coppice saves this write for each pod, so its rival may too.
+			"--arg=kube-scheduler=" + nativeGates + ",NominatedNodeNameForExpectation=false",
+			"--arg=kube-apiserver=" + nativeGates,
+			"--arg=kube-apiserver=--runtime-config=scheduling.k8s.io/v1beta1=true,scheduling.k8s.io/v1alpha3=true",
+			"--arg=kube-apiserver=--disable-admission-plugins=PodGroupProtection",
+		},
+		declare: declarePodGroups,
+		join: func(pod *corev1.Pod, _ gang, group group) {
+			pod.Spec.SchedulingGroup = &corev1.PodSchedulingGroup{PodGroupName: &group.name}
+		},
+	},
+	{name: "stock", process: sandbox.DefaultScheduler, schedulerName: corev1.DefaultSchedulerName},
+	{name: "ceiling", schedulerName: "none", packs: true},
+}
+
+func contenderNames() string {
+	var names []string
+	for _, c := range contenders {
+		names = append(names, c.name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func chooseContenders(names []string) ([]contender, error) {
+	if slices.Equal(names, []string{"all"}) {
+		return contenders, nil
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("--contenders is empty: give all, or some of %s", contenderNames())
+	}
+	var chosen []contender
+	for _, name := range names {
+		i := slices.IndexFunc(contenders, func(c contender) bool { return c.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("--contenders %q: give all, or some of %s", name, contenderNames())
+		}
+		chosen = append(chosen, contenders[i])
+	}
+	return chosen, nil
+}
+
+//go:embed kube-scheduler.yaml
+var kubeSchedulerConfig string
+
+// start runs etcd, the API server and the contender, and nothing else.
+func (c *contender) start(ctx context.Context, dir statedir.Dir) (*harness.Cluster, error) {
+	others := slices.DeleteFunc(slices.Clone(sandbox.Optional), func(part string) bool { return part == c.process })
+	flags := append([]string{"--without=" + strings.Join(others, ",")}, c.flags...)
+	if c.process == sandbox.DefaultScheduler {
+		path := dir.Path("kube-scheduler.yaml")
+		if err := statedir.WriteFile(path, fmt.Appendf(nil, kubeSchedulerConfig, dir.KubeconfigOf(c.process))); err != nil {
+			return nil, err
+		}
+		flags = append(flags, "--arg=kube-scheduler=--config="+path)
+	}
+	return harness.Start(ctx, string(dir), flags...)
+}
+
+func declarePodGang(ctx context.Context, cluster *harness.Cluster, gang gang) error {
+	within := func(label string) *schedulerv1.TopologyConstraint {
+		return &schedulerv1.TopologyConstraint{PackConstraint: &schedulerv1.TopologyPackConstraint{Required: &label}}
+	}
+	podGang := &schedulerv1.PodGang{ObjectMeta: metav1.ObjectMeta{Name: gang.name}}
+	podGang.Spec.TopologyConstraint = within(fleet.RackLabel)
+	for _, group := range gang.groups {
+		podGroup := schedulerv1.PodGroup{Name: group.name, MinReplicas: int32(len(group.pods))}
+		for _, pod := range group.pods {
+			podGroup.PodReferences = append(podGroup.PodReferences, schedulerv1.NamespacedName{Namespace: namespace, Name: pod})
+		}
+		if gang.nested() {
+			podGang.Spec.TopologyConstraint, podGroup.TopologyConstraint = within(fleet.BlockLabel), within(fleet.RackLabel)
+		}
+		podGang.Spec.PodGroups = append(podGang.Spec.PodGroups, podGroup)
+	}
+	_, err := cluster.Coppice.SchedulerV1alpha1().PodGangs(namespace).Create(ctx, podGang, metav1.CreateOptions{})
+	return err
+}
+
+func declarePodGroups(ctx context.Context, cluster *harness.Cluster, gang gang) error {
+	if gang.nested() {
+		if err := declareComposite(ctx, cluster, gang); err != nil {
+			return err
+		}
+	}
+	for _, group := range gang.groups {
+		podGroup := &schedulingv1beta1.PodGroup{ObjectMeta: metav1.ObjectMeta{Name: group.name}}
+		podGroup.Spec.SchedulingPolicy.Gang = &schedulingv1beta1.GangSchedulingPolicy{MinCount: int32(len(group.pods))}
+		podGroup.Spec.SchedulingConstraints = &schedulingv1beta1.PodGroupSchedulingConstraints{
+			Topology: []schedulingv1beta1.TopologyConstraint{{Key: fleet.RackLabel}},
+		}
+		if gang.nested() {
+			podGroup.Spec.ParentCompositePodGroupName = &gang.name
+			podGroup.Spec.WorkloadRef = &schedulingv1beta1.WorkloadReference{WorkloadName: gang.name, TemplateName: "half"}
+		}
+		if _, err := cluster.Kube.SchedulingV1beta1().PodGroups(namespace).Create(ctx, podGroup, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func declareComposite(ctx context.Context, cluster *harness.Cluster, gang gang) error {
+	parent := &schedulingv1alpha3.CompositePodGroup{ObjectMeta: metav1.ObjectMeta{Name: gang.name}}
+	// Nested groups have to name a Workload, though nothing looks it up.
+	parent.Spec.WorkloadRef = &schedulingv1alpha3.WorkloadReference{WorkloadName: gang.name, TemplateName: "whole"}
+	parent.Spec.SchedulingPolicy.Gang = &schedulingv1alpha3.CompositeGangSchedulingPolicy{MinGroupCount: int32(len(gang.groups))}
+	parent.Spec.SchedulingConstraints = &schedulingv1alpha3.CompositePodGroupSchedulingConstraints{
+		Topology: []schedulingv1alpha3.TopologyConstraint{{Key: fleet.BlockLabel}},
+	}
+	_, err := cluster.Kube.SchedulingV1alpha3().CompositePodGroups(namespace).Create(ctx, parent, metav1.CreateOptions{})
+	return err
+}

@@ -1,0 +1,207 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/internal/sandbox/statedir"
+	"coppice.dev/coppice/test/harness"
+)
+
+const (
+	// submitters is how many gangs are being created at any moment.
+	submitters = 16
+	// stallTimeout is how long a contender may go without binding a pod.
+	stallTimeout     = 3 * time.Minute
+	progressInterval = 15 * time.Second
+)
+
+// heat is one contender's run.
+type heat struct {
+	*options
+	contender contender
+	cluster   *harness.Cluster
+}
+
+// race runs one contender on a control plane of its own.
+func (o *options) race(ctx context.Context, c contender) (*result, error) {
+	dir, err := os.MkdirTemp("", "coppice-bench-")
+	if err != nil {
+		return nil, err
+	}
+	h := &heat{options: o, contender: c}
+	h.say("starting a control plane")
+	var r *result
+	if h.cluster, err = c.start(ctx, statedir.Dir(dir)); err == nil {
+		r, err = h.run(ctx)
+		err = errors.Join(err, h.cluster.Stop())
+	}
+	if err != nil && ctx.Err() == nil {
+		return nil, fmt.Errorf("%w\nThe logs are in %s", err, dir)
+	}
+	return r, errors.Join(ctx.Err(), os.RemoveAll(dir))
+}
+
+func (h *heat) run(ctx context.Context) (*result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := h.prepare(ctx); err != nil {
+		return nil, err
+	}
+	watch, err := newStopwatch(ctx, h.cluster, h.pods())
+	if err != nil {
+		return nil, err
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	if h.contender.process == "" {
+		if err := bindBlindly(groupCtx, group, h.cluster, h.solution()); err != nil {
+			return nil, err
+		}
+	}
+	before, err := h.settledUsage(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	h.say("submitting %d pods", h.pods())
+	group.Go(func() error {
+		return h.profile(groupCtx, h.cpuProfile, fmt.Sprintf("profile?seconds=%.0f", max(1, h.profileFor.Seconds())))
+	})
+	group.Go(func() error { return h.submit(groupCtx, watch) })
+	group.Go(func() error { return h.awaitBindings(groupCtx, watch) })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	after, err := h.settledUsage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(h.verify(ctx), h.profile(ctx, h.heapProfile, "heap?gc=1")); err != nil {
+		return nil, err
+	}
+	r := &result{contender: h.contender.name, usage: after.since(before)}
+	r.elapsed, r.latencies = watch.read()
+	h.say("bound them in %.1fs, and the placement is valid", r.elapsed.Seconds())
+	return r, nil
+}
+
+// prepare creates the nodes and waits until the contender knows them all, which
+// it shows by binding a pod to the last one.
+func (h *heat) prepare(ctx context.Context) error {
+	h.say("registering %d nodes", h.nodes)
+	nodes := h.grid.Nodes(h.nodes)
+	last := len(nodes) - 1
+	if err := errors.Join(fleet.Create(ctx, h.cluster.Kube, nodes[:last]), fleet.Create(ctx, h.cluster.Kube, nodes[last:])); err != nil {
+		return err
+	}
+	if h.contender.process == "" {
+		return nil
+	}
+
+	pods := h.cluster.Kube.CoreV1().Pods(namespace)
+	probe := newPod("probe", h.contender.schedulerName, 0)
+	probe.Spec.NodeSelector = map[string]string{fleet.HostLabel: nodes[last].Name}
+	if _, err := pods.Create(ctx, probe, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, stallTimeout, true, func(ctx context.Context) (bool, error) {
+		pod, err := pods.Get(ctx, probe.Name, metav1.GetOptions{})
+		return err == nil && pod.Spec.NodeName != "", err
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for a plain pod to be bound: %w", err)
+	}
+	return pods.Delete(ctx, probe.Name, *metav1.NewDeleteOptions(0))
+}
+
+func (h *heat) submit(ctx context.Context, watch *stopwatch) error {
+	gangs := h.allGangs()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(submitters)
+	watch.start()
+	for _, gang := range gangs {
+		group.Go(func() error { return h.submitGang(ctx, gang, watch) })
+	}
+	return group.Wait()
+}
+
+func (h *heat) submitGang(ctx context.Context, gang gang, watch *stopwatch) error {
+	c := h.contender
+	if c.declare != nil {
+		if err := c.declare(ctx, h.cluster, gang); err != nil {
+			return fmt.Errorf("declaring %s: %w", gang.name, err)
+		}
+	}
+	for _, group := range gang.groups {
+		for _, name := range group.pods {
+			pod := newPod(name, c.schedulerName, fleet.GPUsPerHost)
+			if c.join != nil {
+				c.join(pod, gang, group)
+			}
+			watch.creating(name)
+			if _, err := h.cluster.Kube.CoreV1().Pods(namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+				return fmt.Errorf("creating pod %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (h *heat) awaitBindings(ctx context.Context, watch *stopwatch) error {
+	progress := time.NewTicker(progressInterval)
+	defer progress.Stop()
+	for {
+		select {
+		case <-watch.done:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-progress.C:
+		}
+		bound, idle := watch.progress()
+		if idle > stallTimeout {
+			return fmt.Errorf("it stalled with %d of %d pods bound", bound, h.pods())
+		}
+		h.say("%d of %d bound", bound, h.pods())
+	}
+}
+
+// verify checks the placement that the API server holds.
+func (h *heat) verify(ctx context.Context) error {
+	pods, err := h.cluster.Kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	placement := map[string]string{}
+	for i := range pods.Items {
+		placement[pods.Items[i].Name] = pods.Items[i].Spec.NodeName
+	}
+	return h.check(placement, h.contender.packs)
+}
+
+func (h *heat) say(format string, args ...any) {
+	fmt.Printf("%s: %s\n", h.contender.name, fmt.Sprintf(format, args...))
+}
+
+// bindBlindly binds each pod to its node in the placement as soon as it
+// appears. No scheduler can do less, so its rate is the API server's limit.
+func bindBlindly(ctx context.Context, group *errgroup.Group, cluster *harness.Cluster, placement map[string]string) error {
+	return watchPods(ctx, cluster, "spec.nodeName=", func(pod *corev1.Pod) {
+		group.Go(func() error {
+			return cluster.Kube.CoreV1().Pods(namespace).Bind(ctx, &corev1.Binding{
+				ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
+				Target:     corev1.ObjectReference{Kind: "Node", Name: placement[pod.Name]},
+			}, metav1.CreateOptions{})
+		})
+	})
+}
