@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"coppice.dev/coppice/internal/sandbox"
+	"coppice.dev/coppice/test/harness"
+)
+
+func TestSandboxRunsCoppiceWithLeastPrivilege(t *testing.T) {
+	t.Parallel()
+	type request = authorizationv1.ResourceAttributes
+	createPods := request{Verb: "create", Resource: "pods"}
+	bindPods := request{Verb: "create", Resource: "pods", Subresource: "binding"}
+	for name, test := range map[string]struct{ may, mayNot request }{
+		sandbox.Scheduler:  {may: bindPods, mayNot: createPods},
+		sandbox.Controller: {may: createPods, mayNot: bindPods},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config, err := clientcmd.BuildConfigFromFlags("", cluster.Dir.KubeconfigOf(name))
+			harness.Must(t, err)
+			client, err := kubernetes.NewForConfig(config)
+			harness.Must(t, err)
+
+			self, err := client.AuthenticationV1().SelfSubjectReviews().Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+			harness.Must(t, err)
+			if got, want := self.Status.UserInfo.Username, "system:serviceaccount:coppice-system:coppice-"+name; got != want {
+				t.Errorf("it runs as %s, want %s", got, want)
+			}
+			if _, err := client.CoreV1().Secrets(metav1.NamespaceSystem).List(t.Context(), metav1.ListOptions{}); !apierrors.IsForbidden(err) {
+				t.Errorf("listing the cluster's secrets: got %v, want Forbidden", err)
+			}
+			for _, r := range []request{
+				test.may,
+				test.mayNot,
+				{Verb: "delete", Resource: "nodes"},
+				{Verb: "create", Resource: "pods", Subresource: "exec"},
+				{Verb: "create", Resource: "serviceaccounts", Subresource: "token"},
+				{Verb: "create", Group: "rbac.authorization.k8s.io", Resource: "clusterrolebindings"},
+			} {
+				review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &r}}
+				review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(t.Context(), review, metav1.CreateOptions{})
+				harness.Must(t, err)
+				if want := r == test.may; review.Status.Allowed != want {
+					t.Errorf("%s %s/%s: allowed is %t, want %t", r.Verb, r.Resource, r.Subresource, review.Status.Allowed, want)
+				}
+			}
+		})
+	}
+}
+
+// Client-side apply copies each CRD into an annotation, which a large schema overflows.
+func TestSandboxTakesTheManifestsFromPlainKubectl(t *testing.T) {
+	t.Parallel()
+	c := harness.Private(t, "--bare", "--without=kube-scheduler,kube-controller-manager")
+	expect := func(pattern string, args ...string) {
+		t.Helper()
+		c.Eventually(t, "kubectl "+strings.Join(args, " ")+" prints "+pattern, func() error {
+			output, err := c.Kubectl(t, args...)
+			if err == nil && !regexp.MustCompile(pattern).MatchString(output) {
+				return fmt.Errorf("it prints:\n%s", output)
+			}
+			return err
+		})
+	}
+	_, err := c.Kubectl(t, "apply", "--recursive", "-f", "manifests/namespace.yaml", "-f", "manifests/crds", "-f", "manifests/rbac")
+	harness.Must(t, err)
+	expect("condition met", "wait", "--for=condition=Established", "crds", "--all")
+
+	for _, kind := range []string{"podcliquesets +pcs", "podcliques +pclq", "podcliquescalinggroups +pcsg", "clustertopologies +ct", "podgangs +pg"} {
+		expect(kind, "api-resources")
+	}
+	expect(`(?s)FIELD: packDomain.*rack.*DESCRIPTION:\s+[^<\s]`, "explain", "pcs.spec.template.topologyConstraint.packDomain")
+	expect(`(?s)FIELD: minReplicas.*DESCRIPTION:\s+[^<\s]`, "explain", "pg.spec.podgroups.minReplicas")
+	expect(`containers\s+<\[\]Object>`, "explain", "pclq.spec.podSpec")
+
+	expect(`(?s)llm (created|configured|unchanged).*giant`, "apply", "-f", "examples")
+	expect(`(?s)NAME +REPLICAS +AVAILABLE.*llm +1`, "get", "pcs")
+	expect("scaled", "scale", "pcs", "llm", "--replicas=2")
+	expect(`llm +2`, "get", "pcs")
+}
+
+func TestSandboxDemo(t *testing.T) {
+	t.Parallel()
+	scratch := t.TempDir()
+	cmd := harness.Sandbox(t.Context(), "demo")
+	cmd.Dir = scratch // It needs no checkout.
+	cmd.Env = append(cmd.Environ(), "TMPDIR="+scratch)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v:\n%s", err, output)
+	}
+	for _, pattern := range []string{
+		"simulated",
+		`node-\d+ ■{8} prefill-1 leader`,
+		`node-\d+ ■{8} decode-0 worker`,
+		"15 pods in 3 gangs",
+		"the whole set is in block-",
+		"all of decode-1 is in rack-",
+		"PodGang giant-0 is waiting: NeverFits",
+		"none of its 10 pods is bound",
+	} {
+		if !regexp.MustCompile(pattern).Match(output) {
+			t.Errorf("the demo does not print %q:\n%s", pattern, output)
+		}
+	}
+	if strings.Contains(string(output), "\x1b") {
+		t.Error("the demo writes escape sequences to a pipe")
+	}
+	if left, err := os.ReadDir(scratch); err != nil || len(left) > 0 {
+		t.Errorf("the demo left %v behind (%v)", left, err)
+	}
+}
