@@ -13,20 +13,26 @@ client=$module/pkg/client
 groups=(grove/v1alpha1 scheduler/v1alpha1)
 apis=("${groups[@]/#/$module/pkg/apis/}")
 
-rm -rf manifests/crds/*.yaml pkg/client
+# Generate aside and swap at the end, so that a failure leaves the tree building.
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
 
 "$tools/controller-gen" "${apis[@]/#/paths=}" object \
-	crd:allowDangerousTypes=true,generateEmbeddedObjectMeta=true output:crd:dir=manifests/crds
-go run ./hack/trimcrds manifests/crds/*.yaml
+	crd:allowDangerousTypes=true,generateEmbeddedObjectMeta=true output:crd:dir="$out/crds"
+go run ./hack/trimcrds "$out"/crds/*.yaml
 
 "$tools/applyconfiguration-gen" --go-header-file /dev/null \
-	--output-dir pkg/client/applyconfiguration --output-pkg $client/applyconfiguration "${apis[@]}"
+	--output-dir "$out/client/applyconfiguration" --output-pkg $client/applyconfiguration "${apis[@]}"
 "$tools/client-gen" --go-header-file /dev/null --clientset-name versioned --fake-clientset=false \
 	--input-base $module/pkg/apis "${groups[@]/#/--input=}" \
 	--apply-configuration-package $client/applyconfiguration \
-	--output-dir pkg/client/clientset --output-pkg $client/clientset
+	--output-dir "$out/client/clientset" --output-pkg $client/clientset
 "$tools/lister-gen" --go-header-file /dev/null \
-	--output-dir pkg/client/listers --output-pkg $client/listers "${apis[@]}"
+	--output-dir "$out/client/listers" --output-pkg $client/listers "${apis[@]}"
 "$tools/informer-gen" --go-header-file /dev/null \
 	--versioned-clientset-package $client/clientset/versioned --listers-package $client/listers \
-	--output-dir pkg/client/informers --output-pkg $client/informers "${apis[@]}"
+	--output-dir "$out/client/informers" --output-pkg $client/informers "${apis[@]}"
+
+rm -rf manifests/crds pkg/client
+mv "$out/crds" manifests/crds
+mv "$out/client" pkg/client

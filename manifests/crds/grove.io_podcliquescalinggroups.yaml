@@ -87,6 +87,7 @@ spec:
                 description: Replicas is the number of copies. Scaling in removes
                   the highest indices.
                 format: int32
+                maximum: 100000
                 minimum: 0
                 type: integer
             required:

@@ -68,6 +68,7 @@ spec:
                 description: Replicas is the number of copies. Scaling in removes
                   the highest indices.
                 format: int32
+                maximum: 100000
                 minimum: 0
                 type: integer
               template:
@@ -4900,6 +4901,7 @@ spec:
                           description: Replicas is the number of copies, each with
                             its own PodClique of every member.
                           format: int32
+                          maximum: 100000
                           minimum: 0
                           type: integer
                         scaleConfig:

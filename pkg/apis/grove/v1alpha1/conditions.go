@@ -42,6 +42,7 @@ const (
 const (
 	ConditionMinAvailableBreached = "MinAvailableBreached"
 
+	ReasonScaledToZero                       = "ScaledToZero"
 	ReasonSufficientReadyPods                = "SufficientReadyPods"
 	ReasonInsufficientReadyPods              = "InsufficientReadyPods"
 	ReasonScheduledReplicasBelowMinAvailable = "ScheduledReplicasBelowMinAvailable"

@@ -46,6 +46,7 @@ type PodCliqueSetSpec struct {
 	// +optional
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100000
 	Replicas int32 `json:"replicas"`
 	// Template describes one copy.
 	Template PodCliqueSetTemplateSpec `json:"template"`
@@ -135,6 +136,7 @@ type PodCliqueScalingGroupConfig struct {
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100000
 	Replicas *int32 `json:"replicas,omitempty"`
 	// MinAvailable is the number of copies that the set replica cannot do without.
 	// They join its base gang; every further copy is a gang of its own.

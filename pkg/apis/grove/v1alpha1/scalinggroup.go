@@ -48,6 +48,7 @@ type PodCliqueScalingGroupSpec struct {
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100000
 	Replicas int32 `json:"replicas"`
 	// MinAvailable is the number of copies in the set replica's base gang.
 	// +optional

@@ -1,0 +1,6 @@
+// Package daemon is the controller process around the controllers: configuration,
+// logging, HTTP servers and leader election.
+//
+// Every process fills its caches and serves probes. Only the leader runs operators,
+// and one that loses the lease exits, since its successor may already be writing.
+package daemon

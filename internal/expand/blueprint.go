@@ -1,0 +1,97 @@
+package expand
+
+import (
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// A Blueprint is one generation of a set, prepared once for all its replicas.
+// It is immutable. The methods that build objects need a Valid one.
+type Blueprint struct {
+	// Set is a defaulted copy. Its status is not kept current.
+	Set *grovev1.PodCliqueSet
+	// Errors are the reasons why the set cannot run.
+	Errors field.ErrorList
+	// LostDomains are the constraints whose domain the cluster lacks.
+	LostDomains field.ErrorList
+	// Hash identifies all pod templates of the set together.
+	Hash string
+
+	cliques    map[string]*cliqueTemplate
+	standalone []*cliqueTemplate
+	levels     []grovev1.TopologyLevel
+}
+
+type cliqueTemplate struct {
+	*grovev1.PodCliqueTemplateSpec
+	hash string
+}
+
+// New prepares set for a cluster with the given topology levels.
+//
+// A domain that the cluster lacks keeps a new set from running. A set that has
+// run before carries on without the constraint, so that an administrator's edit
+// to the topology cannot stop a live workload from healing and scaling.
+func New(set *grovev1.PodCliqueSet, levels []grovev1.TopologyLevel) *Blueprint {
+	hasRun := set.Status.CurrentGenerationHash != nil
+	set = &grovev1.PodCliqueSet{ObjectMeta: *set.ObjectMeta.DeepCopy(), Spec: *set.Spec.DeepCopy()}
+	grovev1.DefaultPodCliqueSet(set)
+	b := &Blueprint{
+		Set:         set,
+		Errors:      grovev1.ValidatePodCliqueSet(set),
+		LostDomains: grovev1.ValidatePackDomains(set, levels),
+		cliques:     map[string]*cliqueTemplate{},
+		levels:      levels,
+	}
+	if !hasRun {
+		b.Errors = append(b.Errors, b.LostDomains...)
+	}
+
+	template := &set.Spec.Template
+	hashes := map[string]string{}
+	for i := range template.Cliques {
+		spec := &template.Cliques[i]
+		clique := &cliqueTemplate{spec, templateHash(spec, template.PriorityClassName)}
+		b.cliques[spec.Name], hashes[spec.Name] = clique, clique.hash
+		if template.ScalingGroupOf(spec.Name) == nil {
+			b.standalone = append(b.standalone, clique)
+		}
+	}
+	b.Hash = hash(hashes)
+	return b
+}
+
+// Valid reports whether the set can run.
+func (b *Blueprint) Valid() bool { return len(b.Errors) == 0 }
+
+// HasReplica reports whether the set wants a replica with this index.
+func (b *Blueprint) HasReplica(replica int) bool { return replica < int(b.Set.Spec.Replicas) }
+
+// StandaloneCliques is the number of PodCliques that the set owns in each replica.
+func (b *Blueprint) StandaloneCliques() int { return len(b.standalone) }
+
+// IsCurrent reports whether every pod of a clique runs a template of this blueprint.
+func (b *Blueprint) IsCurrent(clique *grovev1.PodClique) bool {
+	running := clique.Status.CurrentPodTemplateHash
+	if running == nil || *running != clique.Labels[grovev1.LabelPodTemplateHash] {
+		return false
+	}
+	for _, template := range b.cliques {
+		if template.hash == *running {
+			return true
+		}
+	}
+	return false
+}
+
+// groupConfig finds the template of a PodCliqueScalingGroup, or returns nil.
+func (b *Blueprint) groupConfig(replica int, group string) *grovev1.PodCliqueScalingGroupConfig {
+	configs := b.Set.Spec.Template.PodCliqueScalingGroupConfigs
+	for i := range configs {
+		if ChildName(b.Set.Name, replica, configs[i].Name) == group {
+			return &configs[i]
+		}
+	}
+	return nil
+}

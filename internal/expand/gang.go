@@ -1,0 +1,130 @@
+package expand
+
+import (
+	"iter"
+	"strconv"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+)
+
+// GroupSizes holds the current replicas of PodCliqueScalingGroups, by full name.
+// One that is missing is taken to have its template's.
+type GroupSizes map[string]int32
+
+func (s GroupSizes) of(group string, config *grovev1.PodCliqueScalingGroupConfig) int {
+	if size, ok := s[group]; ok {
+		return int(size)
+	}
+	return int(*config.Replicas)
+}
+
+// Gang returns the gang that holds a place, with no podReferences, or nil if the
+// set wants none there.
+func (b *Blueprint) Gang(place Place, sizes GroupSizes) *schedulerv1.PodGang {
+	if !b.HasReplica(place.Replica) {
+		return nil
+	}
+	var gang *schedulerv1.PodGang
+	if place.Scaled {
+		gang = b.scaledGang(place, sizes)
+	} else {
+		gang = b.baseGang(Place{Set: place.Set, Replica: place.Replica}, sizes)
+	}
+	if gang == nil || len(gang.Spec.PodGroups) == 0 {
+		return nil
+	}
+	template := &b.Set.Spec.Template
+	gang.Spec.PriorityClassName = template.PriorityClassName
+	gang.Labels[grovev1.LabelSchedulerName] = template.Cliques[0].Spec.PodSpec.SchedulerName
+	if len(b.levels) > 0 {
+		gang.Annotations = map[string]string{grovev1.AnnotationTopologyName: grovev1.ClusterTopologyName}
+	}
+	return gang
+}
+
+// ScaledGangs yields the names of a set replica's scaled gangs. Within a group, the
+// highest copy comes first: it is the likeliest not to exist yet.
+func (b *Blueprint) ScaledGangs(replica int, sizes GroupSizes) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, config := range b.Set.Spec.Template.PodCliqueScalingGroupConfigs {
+			place := Place{Group: ChildName(b.Set.Name, replica, config.Name), Scaled: true}
+			for place.Copy = sizes.of(place.Group, &config) - 1; place.Copy >= int(*config.MinAvailable); place.Copy-- {
+				if !yield(gangName(place, &config)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func gangName(place Place, config *grovev1.PodCliqueScalingGroupConfig) string {
+	if !place.Scaled {
+		return ReplicaName(place.Set, place.Replica)
+	}
+	return place.Group + "-" + strconv.Itoa(place.Copy-int(*config.MinAvailable))
+}
+
+func (b *Blueprint) baseGang(place Place, sizes GroupSizes) *schedulerv1.PodGang {
+	template := &b.Set.Spec.Template
+	spec := schedulerv1.PodGangSpec{TopologyConstraint: b.constraint(template.TopologyConstraint)}
+	for _, clique := range b.standalone {
+		spec.PodGroups = append(spec.PodGroups, b.podGroup(place.Set, place.Replica, clique))
+	}
+	for _, config := range template.PodCliqueScalingGroupConfigs {
+		group := ChildName(place.Set, place.Replica, config.Name)
+		for index := range min(int(*config.MinAvailable), sizes.of(group, &config)) {
+			together := schedulerv1.TopologyConstraintGroupConfig{
+				Name:               group + "-" + strconv.Itoa(index),
+				TopologyConstraint: b.constraint(config.TopologyConstraint),
+			}
+			for _, name := range config.CliqueNames {
+				member := b.podGroup(group, index, b.cliques[name])
+				spec.PodGroups = append(spec.PodGroups, member)
+				together.PodGroupNames = append(together.PodGroupNames, member.Name)
+			}
+			if together.TopologyConstraint != nil {
+				spec.TopologyConstraintGroupConfigs = append(spec.TopologyConstraintGroupConfigs, together)
+			}
+		}
+	}
+	return &schedulerv1.PodGang{ObjectMeta: b.childMeta(ReplicaName(place.Set, place.Replica), place, grovev1.ComponentPodGang), Spec: spec}
+}
+
+// scaledGang carries only its narrowest constraint. The label that names its base
+// is what keeps it inside the set replica's domain.
+func (b *Blueprint) scaledGang(place Place, sizes GroupSizes) *schedulerv1.PodGang {
+	config := b.groupConfig(place.Replica, place.Group)
+	if config == nil || place.Copy < int(*config.MinAvailable) || place.Copy >= sizes.of(place.Group, config) {
+		return nil
+	}
+	spec := schedulerv1.PodGangSpec{TopologyConstraint: b.constraint(config.TopologyConstraint)}
+	if spec.TopologyConstraint == nil {
+		spec.TopologyConstraint = b.constraint(b.Set.Spec.Template.TopologyConstraint)
+	}
+	for _, name := range config.CliqueNames {
+		spec.PodGroups = append(spec.PodGroups, b.podGroup(place.Group, place.Copy, b.cliques[name]))
+	}
+	return &schedulerv1.PodGang{ObjectMeta: b.childMeta(gangName(place, config), place, grovev1.ComponentPodGang), Spec: spec}
+}
+
+func (b *Blueprint) podGroup(parent string, replica int, clique *cliqueTemplate) schedulerv1.PodGroup {
+	return schedulerv1.PodGroup{
+		Name:               ChildName(parent, replica, clique.Name),
+		MinReplicas:        *clique.Spec.MinAvailable,
+		TopologyConstraint: b.constraint(clique.TopologyConstraint),
+	}
+}
+
+// constraint turns a domain into a node label key. One of LostDomains becomes nil.
+func (b *Blueprint) constraint(constraint *grovev1.TopologyConstraint) *schedulerv1.TopologyConstraint {
+	if constraint == nil {
+		return nil
+	}
+	for _, level := range b.levels {
+		if level.Domain == constraint.PackDomain {
+			return &schedulerv1.TopologyConstraint{PackConstraint: &schedulerv1.TopologyPackConstraint{Required: new(level.Key)}}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package expand
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// Pod returns the pod with the given index in a clique. It has no name yet.
+func Pod(clique *grovev1.PodClique, index int) *corev1.Pod {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:    clique.Namespace,
+			GenerateName: clique.Name + "-",
+			Labels: labels.Merge(clique.Labels, labels.Set{
+				grovev1.LabelManagedBy: grovev1.ManagedBy,
+				grovev1.LabelPodClique: clique.Name,
+				grovev1.LabelPodIndex:  strconv.Itoa(index),
+			}),
+			Annotations:     maps.Clone(clique.Annotations),
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(clique, cliqueKind)},
+		},
+		Spec: *clique.Spec.PodSpec.DeepCopy(),
+	}
+	delete(pod.Annotations, grovev1.AnnotationTemplateReplicas)
+	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
+
+	spec := &pod.Spec
+	spec.Hostname = clique.Name + "-" + strconv.Itoa(index)
+	spec.SchedulerName = cmp.Or(spec.SchedulerName, grovev1.SchedulerName)
+	prependEnv(spec,
+		corev1.EnvVar{Name: grovev1.EnvCliqueName, Value: clique.Name},
+		corev1.EnvVar{Name: grovev1.EnvPodIndex, Value: strconv.Itoa(index)},
+	)
+	if place, ok := PlaceOf(clique); ok {
+		joinSet(spec, clique.Namespace, place)
+	}
+	return pod
+}
+
+func joinSet(spec *corev1.PodSpec, namespace string, place Place) {
+	spec.Subdomain = ReplicaName(place.Set, place.Replica)
+	prependEnv(spec,
+		corev1.EnvVar{Name: grovev1.EnvSetName, Value: place.Set},
+		corev1.EnvVar{Name: grovev1.EnvSetIndex, Value: strconv.Itoa(place.Replica)},
+		corev1.EnvVar{Name: grovev1.EnvHeadlessService, Value: spec.Subdomain + "." + namespace + ".svc.cluster.local"},
+	)
+	// Our own scheduler waits for the gang unasked, which saves a write per pod.
+	gate := corev1.PodSchedulingGate{Name: grovev1.SchedulingGate}
+	if spec.SchedulerName != grovev1.SchedulerName && !slices.Contains(spec.SchedulingGates, gate) {
+		spec.SchedulingGates = append(spec.SchedulingGates, gate)
+	}
+}
+
+// prependEnv puts vars first in every container, where $(NAME) in the user's own
+// variables can refer to them, and drops the user's of the same names.
+func prependEnv(spec *corev1.PodSpec, vars ...corev1.EnvVar) {
+	replaced := func(theirs corev1.EnvVar) bool {
+		return slices.ContainsFunc(vars, func(ours corev1.EnvVar) bool { return ours.Name == theirs.Name })
+	}
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			containers[i].Env = slices.Concat(vars, slices.DeleteFunc(containers[i].Env, replaced))
+		}
+	}
+}

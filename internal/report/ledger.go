@@ -1,0 +1,178 @@
+package report
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Row describes one replica of a set or scaling group.
+type Row struct {
+	Exists, Scheduled, Available, Breached bool
+	// Current means that all its pods run the set's present template.
+	Current bool
+	// Problem is an error that one of the replica's children reports.
+	Problem string
+}
+
+// Totals counts rows.
+type Totals struct {
+	Exists, Scheduled, Available, Breached, Current int32
+	// Updated counts the rows that are both available and current.
+	Updated int32
+	// Problems are those of the lowest replicas that have any.
+	Problems []string
+}
+
+func (t *Totals) add(row Row, sign int32) {
+	bump := func(total *int32, yes bool) {
+		if yes {
+			*total += sign
+		}
+	}
+	bump(&t.Exists, row.Exists)
+	bump(&t.Scheduled, row.Scheduled)
+	bump(&t.Available, row.Available)
+	bump(&t.Current, row.Current)
+	bump(&t.Updated, row.Available && row.Current)
+	bump(&t.Breached, row.Breached)
+}
+
+// A Ledger keeps running totals over the replicas of many parents.
+type Ledger struct {
+	notify func(parent types.NamespacedName)
+
+	mu    sync.Mutex
+	pages map[types.NamespacedName]*page
+}
+
+type page struct {
+	version string
+	rows    []Row
+	totals  Totals
+	stale   sets.Set[int]
+	// problems holds the error texts of each replica, by who reported them.
+	problems map[int]map[string]string
+}
+
+// rowSource is the reporter of Row.Problem.
+const rowSource = ""
+
+// NewLedger returns a ledger that calls notify when a parent's totals may have changed.
+func NewLedger(notify func(parent types.NamespacedName)) *Ledger {
+	return &Ledger{notify: notify, pages: map[types.NamespacedName]*page{}}
+}
+
+// Touch marks a replica to be looked at again.
+func (l *Ledger) Touch(parent types.NamespacedName, replica int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.page(parent).stale.Insert(replica)
+	l.notify(parent)
+}
+
+// Record notes how source's latest writes for a replica ended. Nil clears its
+// earlier error. A conflict is about to be retried, and says nothing either way.
+func (l *Ledger) Record(parent types.NamespacedName, replica int, source string, err error) {
+	if apierrors.IsConflict(err) {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil && l.pages[parent] == nil {
+		return
+	}
+	if l.page(parent).setProblem(replica, source, Describe(err)) {
+		l.notify(parent)
+	}
+}
+
+// Failing reports whether a write recorded for a replica failed.
+func (l *Ledger) Failing(parent types.NamespacedName, replica int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if p := l.pages[parent]; p != nil {
+		for source := range p.problems[replica] {
+			if source != rowSource {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Sum totals a parent's replicas. It calls look for those touched since the last
+// call, or for all if version, which stands for the parent's spec, has changed.
+func (l *Ledger) Sum(parent types.NamespacedName, version string, replicas int, look func(replica int) Row) Totals {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p := l.page(parent)
+	if p.version != version || len(p.rows) != replicas {
+		for replica := range p.problems {
+			p.setProblem(replica, rowSource, "")
+		}
+		p.version, p.rows, p.totals = version, make([]Row, replicas), Totals{}
+		for replica := range replicas {
+			p.stale.Insert(replica)
+		}
+	}
+	for replica := range p.stale {
+		if replica < replicas {
+			row := look(replica)
+			p.totals.add(p.rows[replica], -1)
+			p.totals.add(row, +1)
+			p.rows[replica] = row
+			p.setProblem(replica, rowSource, row.Problem)
+		}
+	}
+	p.stale = sets.New[int]()
+
+	totals := p.totals
+	totals.Problems = p.firstProblems()
+	return totals
+}
+
+// Forget drops a parent that is gone.
+func (l *Ledger) Forget(parent types.NamespacedName) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.pages, parent)
+}
+
+func (l *Ledger) page(parent types.NamespacedName) *page {
+	if l.pages[parent] == nil {
+		l.pages[parent] = &page{stale: sets.New[int](), problems: map[int]map[string]string{}}
+	}
+	return l.pages[parent]
+}
+
+// setProblem clears the entry if text is empty, and reports whether it changed.
+func (p *page) setProblem(replica int, source, text string) bool {
+	bySource := p.problems[replica]
+	switch {
+	case bySource[source] == text:
+		return false
+	case text == "" && len(bySource) == 1:
+		delete(p.problems, replica)
+	case text == "":
+		delete(bySource, source)
+	case bySource == nil:
+		p.problems[replica] = map[string]string{source: text}
+	default:
+		bySource[source] = text
+	}
+	return true
+}
+
+func (p *page) firstProblems() (texts []string) {
+	for _, replica := range slices.Sorted(maps.Keys(p.problems)) {
+		if texts = append(texts, slices.Sorted(maps.Values(p.problems[replica]))...); len(texts) >= maxErrors {
+			return texts[:maxErrors]
+		}
+	}
+	return texts
+}

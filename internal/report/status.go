@@ -1,0 +1,91 @@
+package report
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// These bound a status, however large its object and however much is wrong.
+const (
+	maxErrors     = 5
+	maxTextLength = 4096
+)
+
+// Describe returns the text of err for a status, which is empty for nil.
+func Describe(err error) string {
+	if err == nil {
+		return ""
+	}
+	return clip(strings.ReplaceAll(err.Error(), "\n", "; "))
+}
+
+func clip(text string) string {
+	if len(text) <= maxTextLength {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxTextLength], "") + "..."
+}
+
+// LastErrors lists problems for a status. One that was there before keeps its
+// time, so that a lasting problem is written once.
+func LastErrors(before []grovev1.LastError, code grovev1.ErrorCode, now time.Time, problems ...string) (errs []grovev1.LastError) {
+	for _, problem := range problems {
+		if problem == "" || len(errs) == maxErrors {
+			continue
+		}
+		err := grovev1.LastError{Code: code, Description: clip(problem), ObservedAt: metav1.NewTime(now)}
+		if i := slices.IndexFunc(before, func(e grovev1.LastError) bool { return e.Code == code && e.Description == err.Description }); i >= 0 {
+			err = before[i]
+		}
+		errs = append(errs, err)
+	}
+	return errs
+}
+
+// FirstProblem returns the description of a child's first error, if it has one.
+func FirstProblem(errs []grovev1.LastError) string {
+	if len(errs) == 0 {
+		return ""
+	}
+	return errs[0].Description
+}
+
+// Conditions sets conditions in a list, for one generation at one moment.
+type Conditions struct {
+	List       *[]metav1.Condition
+	Generation int64
+	Now        time.Time
+}
+
+// Set sets a condition to True or False.
+func (c Conditions) Set(conditionType string, holds bool, reason, message string) {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
+	c.SetStatus(conditionType, status, reason, message)
+}
+
+// SetStatus sets a condition. Its transition time moves only with its status.
+func (c Conditions) SetStatus(conditionType string, status metav1.ConditionStatus, reason, message string) {
+	meta.SetStatusCondition(c.List, metav1.Condition{
+		Type: conditionType, Status: status, Reason: reason, Message: clip(message),
+		ObservedGeneration: c.Generation, LastTransitionTime: metav1.NewTime(c.Now),
+	})
+}
+
+// WasPlaced reports whether the MinAvailableBreached condition in the list shows
+// that its clique or group has had its minimum on nodes. One that never had is
+// waiting, not broken.
+func WasPlaced(conditions []metav1.Condition) bool {
+	breached := meta.FindStatusCondition(conditions, grovev1.ConditionMinAvailableBreached)
+	return breached != nil && !slices.Contains([]string{
+		grovev1.ReasonInsufficientScheduledPods, grovev1.ReasonInsufficientScheduledGroupReplicas, grovev1.ReasonScaledToZero,
+	}, breached.Reason)
+}

@@ -1,0 +1,120 @@
+package roster
+
+import (
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// State is how a pod is doing.
+type State uint8
+
+const (
+	// Starting is a pod that is not Ready yet and shows no sign of trouble.
+	Starting State = iota
+	// Ready is a pod whose Ready condition is true, whatever its history.
+	Ready
+	// Unhealthy is a pod that crashes, or has started and is not Ready.
+	Unhealthy
+	// Succeeded is a pod that ran to its end, as its restartPolicy allows.
+	Succeeded
+	// Failed is a pod that gave up by itself, as its restartPolicy allows.
+	Failed
+	// Lost is a pod that ended against its will, as by eviction. It is replaced.
+	Lost
+)
+
+// Pod is all that the controllers keep of a pod: a few hundred bytes, however
+// large its spec. The ObjectMeta has no labels, annotations or owners.
+type Pod struct {
+	metav1.ObjectMeta
+	// Clique and CliqueUID identify the controlling owner.
+	Clique    string
+	CliqueUID types.UID
+	Gang      string
+	Hash      string
+	// Index is -1 if the label is missing or malformed.
+	Index int
+	State State
+	Bound bool
+	// Gated means any scheduling gate, and AwaitsGang our own.
+	Gated, AwaitsGang bool
+}
+
+// Condense extracts a Pod.
+func Condense(pod *corev1.Pod) *Pod {
+	p := &Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:         pod.Namespace,
+			Name:              pod.Name,
+			UID:               pod.UID,
+			ResourceVersion:   pod.ResourceVersion,
+			CreationTimestamp: pod.CreationTimestamp,
+			DeletionTimestamp: pod.DeletionTimestamp,
+		},
+		Gang:       pod.Labels[grovev1.LabelPodGang],
+		Hash:       pod.Labels[grovev1.LabelPodTemplateHash],
+		Index:      -1,
+		State:      stateOf(pod),
+		Bound:      pod.Spec.NodeName != "",
+		Gated:      len(pod.Spec.SchedulingGates) > 0,
+		AwaitsGang: slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: grovev1.SchedulingGate}),
+	}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		p.Clique, p.CliqueUID = owner.Name, owner.UID
+	}
+	if index, err := strconv.Atoi(pod.Labels[grovev1.LabelPodIndex]); err == nil && index >= 0 {
+		p.Index = index
+	}
+	return p
+}
+
+func stateOf(pod *corev1.Pod) State {
+	switch phase := pod.Status.Phase; {
+	case phase == corev1.PodSucceeded || phase == corev1.PodFailed:
+		return endOf(pod)
+	case hasCondition(pod, corev1.PodReady):
+		return Ready
+	case slices.ContainsFunc(pod.Status.InitContainerStatuses, crashed) || slices.ContainsFunc(pod.Status.ContainerStatuses, crashed):
+		return Unhealthy
+	case slices.ContainsFunc(pod.Status.ContainerStatuses, started):
+		return Unhealthy
+	}
+	return Starting
+}
+
+// endOf tells a pod's own end from one that the cluster imposed. The kubelet
+// gives a reason when it rejects or evicts a pod; a deadline is the pod's own.
+func endOf(pod *corev1.Pod) State {
+	imposed := hasCondition(pod, corev1.DisruptionTarget) || pod.Status.Reason != "" && pod.Status.Reason != "DeadlineExceeded"
+	switch {
+	case imposed || pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
+		return Lost
+	case pod.Status.Phase == corev1.PodSucceeded:
+		return Succeeded
+	}
+	return Failed
+}
+
+func hasCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == conditionType && c.Status == corev1.ConditionTrue
+	})
+}
+
+func crashed(container corev1.ContainerStatus) bool {
+	last := container.State.Terminated
+	if last == nil {
+		last = container.LastTerminationState.Terminated
+	}
+	return !container.Ready && last != nil && last.ExitCode != 0
+}
+
+func started(container corev1.ContainerStatus) bool {
+	return container.Started != nil && *container.Started
+}

@@ -1,0 +1,120 @@
+package roster
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// Roster sorts the pods of one clique. Pods being deleted are in no list: their
+// index is free at once.
+type Roster struct {
+	// Members hold one index each below the clique's replicas, in ascending order.
+	Members []*Pod
+	// Lost pods are to be deleted and replaced.
+	Lost []*Pod
+	// Surplus pods are to be deleted: their index is out of range or held by a
+	// better pod, or they belong to a gang that the clique has left.
+	Surplus []*Pod
+
+	size int
+	hash string
+}
+
+// Take sorts the pods that clique owns. It reorders the slice.
+func Take(clique *grovev1.PodClique, pods []*Pod) Roster {
+	r := Roster{size: int(clique.Spec.Replicas), hash: clique.Labels[grovev1.LabelPodTemplateHash]}
+	gang := clique.Labels[grovev1.LabelPodGang]
+	slices.SortFunc(pods, byIndexThenWorth)
+	for _, pod := range pods {
+		switch {
+		case pod.DeletionTimestamp != nil:
+		case pod.Index < 0 || pod.Index >= r.size || pod.Gang != gang:
+			r.Surplus = append(r.Surplus, pod)
+		case pod.State == Lost:
+			r.Lost = append(r.Lost, pod)
+		case len(r.Members) > 0 && r.Members[len(r.Members)-1].Index == pod.Index:
+			r.Surplus = append(r.Surplus, pod)
+		default:
+			r.Members = append(r.Members, pod)
+		}
+	}
+	return r
+}
+
+func byIndexThenWorth(a, b *Pod) int {
+	if a.Index != b.Index {
+		return cmp.Compare(a.Index, b.Index)
+	}
+	return cmp.Or(cmp.Compare(worth(b), worth(a)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+}
+
+func worth(pod *Pod) int {
+	switch {
+	case pod.State == Ready:
+		return 2
+	case pod.Bound:
+		return 1
+	}
+	return 0
+}
+
+// Full reports whether every index has a member.
+func (r Roster) Full() bool { return len(r.Members) == r.size }
+
+// Vacant yields the indices that have no member, lowest first.
+func (r Roster) Vacant() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		members := r.Members
+		for index := range r.size {
+			if len(members) > 0 && members[0].Index == index {
+				members = members[1:]
+			} else if !yield(index) {
+				return
+			}
+		}
+	}
+}
+
+// Census counts a clique's members.
+type Census struct {
+	// Active members have not ended. The next five count among them.
+	Active, Bound, Ready, Unhealthy, Gated, Updated int32
+	// Succeeded and Failed members have ended and keep their index.
+	Succeeded, Failed int32
+}
+
+// Census counts the members.
+func (r Roster) Census() (c Census) {
+	for _, pod := range r.Members {
+		switch pod.State {
+		case Succeeded:
+			c.Succeeded++
+		case Failed:
+			c.Failed++
+		default:
+			c.Active++
+			c.Bound += count(pod.Bound)
+			c.Ready += count(pod.State == Ready)
+			c.Unhealthy += count(pod.Bound && pod.State == Unhealthy)
+			c.Gated += count(pod.Gated)
+			c.Updated += count(pod.Hash == r.hash)
+		}
+	}
+	return c
+}
+
+// Placed is the number of members that have or had a node.
+func (c Census) Placed() int32 { return c.Bound + c.Succeeded + c.Failed }
+
+// Sound is the number of placed members that show no sign of trouble.
+func (c Census) Sound() int32 { return c.Bound - c.Unhealthy + c.Succeeded }
+
+func count(yes bool) int32 {
+	if yes {
+		return 1
+	}
+	return 0
+}

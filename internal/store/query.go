@@ -1,0 +1,77 @@
+package store
+
+import (
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/roster"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// A Query is one entry of a cache index.
+type Query struct{ index, value string }
+
+const (
+	indexOwner   = "owner"
+	indexReplica = "replica"
+	indexSet     = "set"
+	indexGang    = "gang"
+)
+
+// OwnedBy finds the pods of a clique.
+func OwnedBy(clique types.UID) Query { return Query{indexOwner, string(clique)} }
+
+// InReplica finds what a set or scaling group owns directly in one of its replicas.
+func InReplica(owner types.UID, replica int) Query {
+	return Query{indexReplica, string(owner) + "/" + strconv.Itoa(replica)}
+}
+
+// InSet finds the cliques, groups or gangs labelled as part of a set.
+func InSet(namespace, set string) Query { return Query{indexSet, namespace + "/" + set} }
+
+// InGang finds the cliques labelled as part of a gang.
+func InGang(namespace, gang string) Query { return Query{indexGang, namespace + "/" + gang} }
+
+var podIndexers = cache.Indexers{
+	indexOwner: func(obj any) ([]string, error) {
+		return []string{OwnedBy(obj.(*roster.Pod).CliqueUID).value}, nil
+	},
+}
+
+var childIndexers = cache.Indexers{
+	indexReplica: childIndex(func(child metav1.Object, place expand.Place) string {
+		owner := metav1.GetControllerOfNoCopy(child)
+		switch {
+		case owner == nil:
+			return ""
+		case owner.Kind == "PodCliqueScalingGroup":
+			return InReplica(owner.UID, place.Copy).value
+		}
+		return InReplica(owner.UID, place.Replica).value
+	}),
+	indexSet: childIndex(func(child metav1.Object, place expand.Place) string {
+		return InSet(child.GetNamespace(), place.Set).value
+	}),
+	indexGang: childIndex(func(child metav1.Object, _ expand.Place) string {
+		if gang := child.GetLabels()[grovev1.LabelPodGang]; gang != "" {
+			return InGang(child.GetNamespace(), gang).value
+		}
+		return ""
+	}),
+}
+
+func childIndex(value func(metav1.Object, expand.Place) string) cache.IndexFunc {
+	return func(obj any) ([]string, error) {
+		child := obj.(metav1.Object)
+		if place, ok := expand.PlaceOf(child); ok {
+			if value := value(child, place); value != "" {
+				return []string{value}, nil
+			}
+		}
+		return nil, nil
+	}
+}

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/roster"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	schedulerapply "coppice.dev/coppice/pkg/client/applyconfiguration/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/client/clientset/versioned"
+	groveinformers "coppice.dev/coppice/pkg/client/informers/externalversions/grove/v1alpha1"
+	schedulerinformers "coppice.dev/coppice/pkg/client/informers/externalversions/scheduler/v1alpha1"
+)
+
+// Store holds every kind that the workload controllers touch.
+type Store struct {
+	Sets       Kind[*grovev1.PodCliqueSet]
+	Groups     Kind[*grovev1.PodCliqueScalingGroup]
+	Cliques    Kind[*grovev1.PodClique]
+	Gangs      Kind[*schedulerv1.PodGang]
+	Services   Kind[*corev1.Service]
+	Pods       Pods
+	Topologies Cache[*grovev1.ClusterTopology]
+
+	grove versioned.Interface
+	// configured are the levels in the configuration: none with topology off.
+	configured []grovev1.TopologyLevel
+
+	mu         sync.Mutex
+	blueprints map[types.NamespacedName]blueprintEntry
+}
+
+// New builds the caches, which stay empty until Run is called.
+func New(kube kubernetes.Interface, grove versioned.Interface, levels []grovev1.TopologyLevel) (*Store, error) {
+	// Other people's pods and Services are filtered out by the API server.
+	ours := func(options *metav1.ListOptions) {
+		options.LabelSelector = grovev1.LabelManagedBy + "=" + grovev1.ManagedBy
+	}
+	const all, noResync = metav1.NamespaceAll, 0
+	s := &Store{grove: grove, configured: levels, blueprints: map[types.NamespacedName]blueprintEntry{}}
+
+	s.Sets = newKind("PodCliqueSet", grove.GroveV1alpha1().PodCliqueSets, nil,
+		groveinformers.NewPodCliqueSetInformer(grove, all, noResync, cache.Indexers{}))
+	s.Groups = newKind("PodCliqueScalingGroup", grove.GroveV1alpha1().PodCliqueScalingGroups, expand.MergeGroup,
+		groveinformers.NewPodCliqueScalingGroupInformer(grove, all, noResync, maps.Clone(childIndexers)))
+	s.Cliques = newKind("PodClique", grove.GroveV1alpha1().PodCliques, expand.MergeClique,
+		groveinformers.NewPodCliqueInformer(grove, all, noResync, maps.Clone(childIndexers)))
+	s.Gangs = newKind("PodGang", grove.SchedulerV1alpha1().PodGangs, expand.MergeGang,
+		schedulerinformers.NewFilteredPodGangInformer(grove, all, noResync, maps.Clone(childIndexers), ours))
+	s.Services = newKind("Service", kube.CoreV1().Services, expand.MergeService,
+		coreinformers.NewFilteredServiceInformer(kube, all, noResync, cache.Indexers{indexReplica: childIndexers[indexReplica]}, ours))
+	s.Pods.client, s.Pods.Informer = kube.CoreV1(), coreinformers.NewFilteredPodInformer(kube, all, noResync, podIndexers, ours)
+	s.Topologies.Informer = groveinformers.NewClusterTopologyInformer(grove, noResync, cache.Indexers{})
+
+	var errs []error
+	for _, informer := range s.informers() {
+		errs = append(errs, informer.SetTransform(trim))
+	}
+	return s, errors.Join(errs...)
+}
+
+func newKind[T Object, C client[T]](name string, clientFor func(string) C, merge func(have, want T) T, informer cache.SharedIndexInformer) Kind[T] {
+	return Kind[T]{Cache[T]{informer}, name, func(namespace string) client[T] { return clientFor(namespace) }, merge}
+}
+
+// trim drops what no controller reads. An update that lacks managedFields leaves
+// them as they are.
+func trim(obj any) (any, error) {
+	switch obj := obj.(type) {
+	case *corev1.Pod:
+		return roster.Condense(obj), nil
+	case metav1.Object:
+		obj.SetManagedFields(nil)
+	}
+	return obj, nil
+}
+
+func (s *Store) informers() []cache.SharedIndexInformer {
+	return []cache.SharedIndexInformer{
+		s.Sets.Informer, s.Groups.Informer, s.Cliques.Informer, s.Gangs.Informer,
+		s.Services.Informer, s.Pods.Informer, s.Topologies.Informer,
+	}
+}
+
+// Run keeps the caches current until ctx ends.
+func (s *Store) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, informer := range s.informers() {
+		running.Go(func() { informer.RunWithContext(ctx) })
+	}
+	running.Wait()
+}
+
+// HasSynced reports whether every cache has been filled.
+func (s *Store) HasSynced() bool {
+	for _, informer := range s.informers() {
+		if !informer.HasSynced() {
+			return false
+		}
+	}
+	return true
+}
+
+// ApplyGangStatus writes our share of a gang's status. The scheduler writes its
+// share at the same time, so this is a server-side apply and takes no lock.
+func (s *Store) ApplyGangStatus(ctx context.Context, gang *schedulerv1.PodGang, status *schedulerapply.PodGangStatusApplyConfiguration) error {
+	applied, err := s.grove.SchedulerV1alpha1().PodGangs(gang.Namespace).ApplyStatus(ctx,
+		schedulerapply.PodGang(gang.Name, gang.Namespace).WithUID(gang.UID).WithStatus(status),
+		metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+	return s.Gangs.wrote(ctx, "update the status of", gang, applied, unlessGone(err))
+}

@@ -1,0 +1,118 @@
+package v1alpha1
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+)
+
+// Parse reads a configuration in YAML or JSON, and returns it defaulted and valid.
+// An unknown, repeated or wrongly capitalised key is an error.
+func Parse(data []byte) (*OperatorConfiguration, error) {
+	document, err := onlyDocument(data)
+	if err != nil {
+		return nil, err
+	}
+	config := &OperatorConfiguration{}
+	errs, err := json.UnmarshalStrict(document, config)
+	if err != nil {
+		return nil, err
+	}
+	config.Default()
+	for _, err := range config.Validate() {
+		errs = append(errs, err)
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return config, nil
+}
+
+// onlyDocument converts YAML to JSON. Left alone, the converter would silently
+// drop all documents but the first.
+func onlyDocument(data []byte) ([]byte, error) {
+	var found []byte
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
+	for {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		if document, err = yaml.YAMLToJSONStrict(document); err != nil {
+			return nil, err
+		}
+		if string(document) == "null" {
+			continue
+		}
+		if found != nil {
+			return nil, errors.New("found several YAML documents: merge them into one")
+		}
+		found = document
+	}
+	if found == nil {
+		return nil, errors.New("the configuration is empty: begin it with apiVersion: " + APIVersion + " and kind: " + Kind)
+	}
+	return found, nil
+}
+
+// Default fills in what c leaves out.
+func (c *OperatorConfiguration) Default() {
+	fill(&c.APIVersion, APIVersion)
+	fill(&c.Kind, Kind)
+	fill(&c.LogLevel, InfoLevel)
+	fill(&c.LogFormat, LogFormatJSON)
+
+	fill(&c.ClientConnection.QPS, 100)
+	fill(&c.ClientConnection.Burst, 120)
+	fill(&c.ClientConnection.ContentType, runtime.ContentTypeProtobuf)
+
+	election := &c.LeaderElection
+	fill(&election.LeaseDuration.Duration, 15*time.Second)
+	fill(&election.RenewDeadline.Duration, 10*time.Second)
+	fill(&election.RetryPeriod.Duration, 2*time.Second)
+	fill(&election.ResourceLock, "leases")
+	fill(&election.ResourceName, "grove-operator-leader-election")
+	fill(&election.ResourceNamespace, "coppice-system")
+
+	webhooks := &c.Server.Webhooks
+	fill(&webhooks.Port, 2750)
+	fill(&webhooks.ServerCertDir, "/etc/grove-operator/webhook-certs")
+	fill(&webhooks.SecretName, "grove-webhook-server-cert")
+	fill(&webhooks.CertProvisionMode, CertProvisionModeAuto)
+	fill(&c.Server.HealthProbes.Port, 2751)
+	fill(&c.Server.Metrics.Port, 2752)
+	fill(&c.Debugging.PprofBindHost, "127.0.0.1")
+	fill(&c.Debugging.PprofBindPort, 2753)
+
+	for _, controller := range c.Controllers.all() {
+		// Workers mostly wait on the API server; the client's QPS is the real limit.
+		fill(&controller.config.ConcurrentSyncs, new(8))
+	}
+}
+
+func fill[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }
+
+type namedController struct {
+	key    string
+	config *WorkerConfiguration
+}
+
+func (c *ControllerConfiguration) all() []namedController {
+	return []namedController{
+		{"podCliqueSet", &c.PodCliqueSet},
+		{"podCliqueScalingGroup", &c.PodCliqueScalingGroup},
+		{"podClique", &c.PodClique},
+		{"podGang", &c.PodGang},
+	}
+}

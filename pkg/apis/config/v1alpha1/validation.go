@@ -1,0 +1,107 @@
+package v1alpha1
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// Validate returns every bad value of a defaulted configuration.
+func (c *OperatorConfiguration) Validate() field.ErrorList {
+	server := field.NewPath("server")
+	errs := slices.Concat(
+		oneOf(field.NewPath("apiVersion"), c.APIVersion, APIVersion),
+		oneOf(field.NewPath("kind"), c.Kind, Kind),
+		oneOf(field.NewPath("logLevel"), c.LogLevel, DebugLevel, InfoLevel, ErrorLevel),
+		oneOf(field.NewPath("logFormat"), c.LogFormat, LogFormatJSON, LogFormatText),
+		c.ClientConnection.validate(field.NewPath("runtimeClientConnection")),
+		c.LeaderElection.validate(field.NewPath("leaderElection")),
+		c.Server.Webhooks.validate(server.Child("webhooks")),
+		oneOf(server.Child("webhooks", "certProvisionMode"), c.Server.Webhooks.CertProvisionMode, CertProvisionModeAuto, CertProvisionModeManual),
+		c.Server.HealthProbes.validate(server.Child("healthProbes")),
+		c.Server.Metrics.validate(server.Child("metrics")),
+		validateHost(field.NewPath("debugging", "pprofBindHost"), c.Debugging.PprofBindHost),
+		invalid(field.NewPath("debugging", "pprofBindPort"), c.Debugging.PprofBindPort, validation.IsValidPortNum),
+	)
+	for _, controller := range c.Controllers.all() {
+		errs = append(errs, positive(field.NewPath("controllers", controller.key, "concurrentSyncs"), *controller.config.ConcurrentSyncs)...)
+	}
+	for i, name := range c.Authorizer.ExemptServiceAccountUserNames {
+		if strings.TrimSpace(name) == "" {
+			errs = append(errs, field.Required(field.NewPath("authorizer", "exemptServiceAccountUserNames").Index(i),
+				"write system:serviceaccount:NAMESPACE:NAME"))
+		}
+	}
+	if topology := c.TopologyAwareScheduling; topology.Enabled {
+		errs = append(errs, grovev1.ValidateTopologyLevels(topology.Levels, field.NewPath("topologyAwareScheduling", "levels"))...)
+	}
+	return errs
+}
+
+func (c *ClientConnectionConfiguration) validate(path *field.Path) field.ErrorList {
+	return slices.Concat(
+		positive(path.Child("qps"), c.QPS),
+		positive(path.Child("burst"), c.Burst),
+		oneOf(path.Child("contentType"), c.ContentType, runtime.ContentTypeProtobuf, runtime.ContentTypeJSON),
+	)
+}
+
+func (c *LeaderElectionConfiguration) validate(path *field.Path) field.ErrorList {
+	if !c.Enabled {
+		return nil
+	}
+	errs := slices.Concat(
+		oneOf(path.Child("resourceLock"), c.ResourceLock, "leases"),
+		invalid(path.Child("resourceName"), c.ResourceName, validation.IsDNS1123Subdomain),
+		invalid(path.Child("resourceNamespace"), c.ResourceNamespace, validation.IsDNS1123Label),
+	)
+	longer := func(key string, value, bound time.Duration, boundName string) {
+		if value <= bound {
+			errs = append(errs, field.Invalid(path.Child(key), value.String(), fmt.Sprintf("must be longer than %s (%s)", boundName, bound)))
+		}
+	}
+	longer("leaseDuration", c.LeaseDuration.Duration, c.RenewDeadline.Duration, "renewDeadline")
+	longer("renewDeadline", c.RenewDeadline.Duration, c.RetryPeriod.Duration*6/5, "1.2 times retryPeriod")
+	longer("retryPeriod", c.RetryPeriod.Duration, 0, "zero")
+	return errs
+}
+
+func (s *Server) validate(path *field.Path) field.ErrorList {
+	return append(validateHost(path.Child("bindAddress"), s.BindAddress), invalid(path.Child("port"), s.Port, validation.IsValidPortNum)...)
+}
+
+func validateHost(path *field.Path, host string) field.ErrorList {
+	if _, err := netip.ParseAddr(host); err == nil || host == "" || host == "localhost" {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(path, host, "must be an IP address without a port, such as 127.0.0.1")}
+}
+
+func positive[T int | float32](path *field.Path, value T) field.ErrorList {
+	if value > 0 {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(path, value, "must be positive, or left out for the default")}
+}
+
+func oneOf[T ~string](path *field.Path, value T, allowed ...T) field.ErrorList {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	return field.ErrorList{field.NotSupported(path, value, allowed)}
+}
+
+func invalid[T any](path *field.Path, value T, complaints func(T) []string) (errs field.ErrorList) {
+	for _, complaint := range complaints(value) {
+		errs = append(errs, field.Invalid(path, value, complaint))
+	}
+	return errs
+}

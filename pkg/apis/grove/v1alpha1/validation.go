@@ -1,0 +1,198 @@
+package v1alpha1
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// maxNameLength bounds the set, group and clique names in a hostname, and leaves
+// the rest of a DNS label to dashes and indices.
+const maxNameLength = 45
+
+var (
+	templatePath = field.NewPath("spec", "template")
+	cliquesPath  = templatePath.Child("cliques")
+	groupsPath   = templatePath.Child("podCliqueScalingGroups")
+)
+
+// ValidatePodCliqueSet returns every reason why a defaulted set could not run in
+// any cluster. ValidatePackDomains checks it against a particular one.
+func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
+	template := &set.Spec.Template
+	errs := validateName(set.Name, field.NewPath("metadata", "name"))
+	errs = append(errs, apivalidation.ValidateNonnegativeField(int64(set.Spec.Replicas), field.NewPath("spec", "replicas"))...)
+	if delay := template.TerminationDelay.Duration; delay <= 0 {
+		errs = append(errs, field.Invalid(templatePath.Child("terminationDelay"), delay.String(), "must be positive"))
+	}
+	if len(template.Cliques) == 0 {
+		errs = append(errs, field.Required(cliquesPath, "add at least one clique"))
+	}
+	for i := range template.Cliques {
+		errs = append(errs, validateClique(&template.Cliques[i], cliquesPath.Index(i))...)
+		errs = append(errs, validateCliqueInSet(set, i)...)
+	}
+	members := sets.New[string]()
+	for i := range template.PodCliqueScalingGroupConfigs {
+		errs = append(errs, validateGroup(template, i)...)
+		errs = append(errs, validateMembers(template, i, members)...)
+	}
+	return errs
+}
+
+// ScalingGroupOf returns the scaling group that lists a clique, or nil.
+func (t *PodCliqueSetTemplateSpec) ScalingGroupOf(clique string) *PodCliqueScalingGroupConfig {
+	for i := range t.PodCliqueScalingGroupConfigs {
+		if group := &t.PodCliqueScalingGroupConfigs[i]; slices.Contains(group.CliqueNames, clique) {
+			return group
+		}
+	}
+	return nil
+}
+
+func validateName(name string, path *field.Path) field.ErrorList {
+	if len(validation.IsDNS1123Label(name)) == 0 {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(path, name,
+		"becomes part of pod hostnames: use at most 63 lower-case letters, digits and dashes, with no dash at either end")}
+}
+
+func validateClique(clique *PodCliqueTemplateSpec, path *field.Path) field.ErrorList {
+	spec, specPath := &clique.Spec, path.Child("spec")
+	errs := validateName(clique.Name, path.Child("name"))
+	errs = append(errs, metavalidation.ValidateLabels(clique.Labels, path.Child("labels"))...)
+	errs = append(errs, apivalidation.ValidateAnnotations(clique.Annotations, path.Child("annotations"))...)
+	errs = append(errs, validateSize(spec.Replicas, *spec.MinAvailable, specPath)...)
+	if scale := spec.ScaleConfig; scale != nil {
+		errs = append(errs, validateScaleConfig(scale, *spec.MinAvailable, spec.Replicas, specPath.Child("autoScalingConfig"))...)
+	}
+
+	podPath := specPath.Child("podSpec")
+	if len(spec.PodSpec.Containers) == 0 {
+		errs = append(errs, field.Required(podPath.Child("containers"), "add at least one container"))
+	}
+	if spec.PodSpec.NodeName != "" {
+		errs = append(errs, field.Forbidden(podPath.Child("nodeName"), "bypasses gang scheduling: use nodeSelector"))
+	}
+	if len(spec.PodSpec.TopologySpreadConstraints) > 0 {
+		errs = append(errs, field.Forbidden(podPath.Child("topologySpreadConstraints"), "works against packing: use topologyConstraint or podAntiAffinity"))
+	}
+	return errs
+}
+
+// validateCliqueInSet checks clique i against its parents and the cliques before it.
+func validateCliqueInSet(set *PodCliqueSet, i int) (errs field.ErrorList) {
+	template, path := &set.Spec.Template, cliquesPath.Index(i)
+	clique, earlier := &template.Cliques[i], template.Cliques[:i]
+	if slices.ContainsFunc(earlier, func(c PodCliqueTemplateSpec) bool { return c.Name == clique.Name }) {
+		errs = append(errs, field.Invalid(path.Child("name"), clique.Name, "another clique has this name: rename one"))
+	} else if slices.ContainsFunc(earlier, func(c PodCliqueTemplateSpec) bool { return c.Spec.RoleName == clique.Spec.RoleName }) {
+		errs = append(errs, field.Invalid(path.Child("spec", "roleName"), clique.Spec.RoleName, "another clique has this role: rename one"))
+	}
+	if name, first := clique.Spec.PodSpec.SchedulerName, template.Cliques[0].Spec.PodSpec.SchedulerName; name != first {
+		errs = append(errs, field.Invalid(path.Child("spec", "podSpec", "schedulerName"), name,
+			fmt.Sprintf("a gang has one scheduler: use the first clique's, %q", first)))
+	}
+
+	names := []string{set.Name, clique.Name}
+	errs = append(errs, validateNesting(clique.TopologyConstraint, template.TopologyConstraint, "set", path)...)
+	if group := template.ScalingGroupOf(clique.Name); group != nil {
+		names = []string{set.Name, group.Name, clique.Name}
+		errs = append(errs, validateNesting(clique.TopologyConstraint, group.TopologyConstraint, "scaling group", path)...)
+		if clique.Spec.ScaleConfig != nil {
+			errs = append(errs, field.Forbidden(path.Child("spec", "autoScalingConfig"),
+				fmt.Sprintf("the clique scales with group %q: use that group's scaleConfig", group.Name)))
+		}
+	} else {
+		errs = append(errs, validateUnlikeCopies(template, clique.Name, path.Child("name"))...)
+	}
+	if length := len(strings.Join(names, "")); length > maxNameLength {
+		errs = append(errs, field.Invalid(path.Child("name"), clique.Name,
+			fmt.Sprintf("the names %q go into pod hostnames and total %d characters: shorten them to %d", names, length, maxNameLength)))
+	}
+	return errs
+}
+
+// validateUnlikeCopies refuses a name such as "prefill-0-leader" beside a group
+// "prefill", because that group's copies are named the same way.
+func validateUnlikeCopies(template *PodCliqueSetTemplateSpec, name string, path *field.Path) field.ErrorList {
+	for _, group := range template.PodCliqueScalingGroupConfigs {
+		rest, prefixed := strings.CutPrefix(name, group.Name+"-")
+		index, _, _ := strings.Cut(rest, "-")
+		if prefixed && index != "" && strings.Trim(index, "0123456789") == "" {
+			return field.ErrorList{field.Invalid(path, name,
+				fmt.Sprintf("could clash with the numbered copies of scaling group %q: rename it", group.Name))}
+		}
+	}
+	return nil
+}
+
+func validateGroup(template *PodCliqueSetTemplateSpec, i int) field.ErrorList {
+	groups, path := template.PodCliqueScalingGroupConfigs, groupsPath.Index(i)
+	group := &groups[i]
+	errs := validateName(group.Name, path.Child("name"))
+	errs = append(errs, validateUnlikeCopies(template, group.Name, path.Child("name"))...)
+	if slices.ContainsFunc(groups[:i], func(g PodCliqueScalingGroupConfig) bool { return g.Name == group.Name }) {
+		errs = append(errs, field.Invalid(path.Child("name"), group.Name, "another scaling group has this name: rename one"))
+	}
+	errs = append(errs, validateSize(*group.Replicas, *group.MinAvailable, path)...)
+	if group.ScaleConfig != nil {
+		errs = append(errs, validateScaleConfig(group.ScaleConfig, *group.MinAvailable, 0, path.Child("scaleConfig"))...)
+	}
+	return append(errs, validateNesting(group.TopologyConstraint, template.TopologyConstraint, "set", path)...)
+}
+
+// validateMembers checks the cliqueNames of group i, and adds them to taken.
+func validateMembers(template *PodCliqueSetTemplateSpec, i int, taken sets.Set[string]) (errs field.ErrorList) {
+	members, path := template.PodCliqueScalingGroupConfigs[i].CliqueNames, groupsPath.Index(i).Child("cliqueNames")
+	if len(members) == 0 {
+		return field.ErrorList{field.Required(path, "name at least one clique")}
+	}
+	var known []string
+	for _, clique := range template.Cliques {
+		known = append(known, clique.Name)
+	}
+	for j, member := range members {
+		switch {
+		case !slices.Contains(known, member):
+			errs = append(errs, field.NotSupported(path.Index(j), member, known))
+		case taken.Has(member):
+			errs = append(errs, field.Invalid(path.Index(j), member, "is already in a scaling group: list each clique once"))
+		}
+		taken.Insert(member)
+	}
+	return errs
+}
+
+// validateSize lets replicas be 0 whatever the minimum: that is scaled to zero.
+func validateSize(replicas, minAvailable int32, path *field.Path) field.ErrorList {
+	switch {
+	case replicas < 0:
+		return apivalidation.ValidateNonnegativeField(int64(replicas), path.Child("replicas"))
+	case minAvailable < 1:
+		return field.ErrorList{field.Invalid(path.Child("minAvailable"), minAvailable, "must be at least 1")}
+	case replicas > 0 && minAvailable > replicas:
+		return field.ErrorList{field.Invalid(path.Child("minAvailable"), minAvailable,
+			fmt.Sprintf("exceeds replicas (%d): lower it, or raise replicas", replicas))}
+	}
+	return nil
+}
+
+func validateScaleConfig(config *AutoScalingConfig, minAvailable, mustReach int32, path *field.Path) (errs field.ErrorList) {
+	if *config.MinReplicas < minAvailable {
+		errs = append(errs, field.Invalid(path.Child("minReplicas"), *config.MinReplicas,
+			fmt.Sprintf("is below minAvailable (%d): raise it, or lower minAvailable", minAvailable)))
+	}
+	if least := max(*config.MinReplicas, mustReach); config.MaxReplicas < least {
+		errs = append(errs, field.Invalid(path.Child("maxReplicas"), config.MaxReplicas,
+			fmt.Sprintf("is below minReplicas or replicas: raise it to at least %d", least)))
+	}
+	return errs
+}

@@ -1,0 +1,83 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"coppice.dev/coppice/internal/store"
+	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/client/clientset/versioned"
+	"coppice.dev/coppice/pkg/controllers/clustertopology"
+	"coppice.dev/coppice/pkg/controllers/podclique"
+	"coppice.dev/coppice/pkg/controllers/podcliqueset"
+	"coppice.dev/coppice/pkg/controllers/podgang"
+	"coppice.dev/coppice/pkg/controllers/scalinggroup"
+	"coppice.dev/coppice/pkg/operator"
+)
+
+// Workloads is the workload controllers and the caches that they share.
+type Workloads struct {
+	// Operators write to the cluster, so only a leader may run them.
+	Operators operator.Runtime
+
+	store *store.Store
+}
+
+// New builds the controllers from a defaulted, valid configuration.
+func New(server *rest.Config, config *configv1.OperatorConfiguration) (*Workloads, error) {
+	kube, grove, err := clients(server, config.ClientConnection)
+	if err != nil {
+		return nil, fmt.Errorf("build API clients: %w", err)
+	}
+	var levels []grovev1.TopologyLevel
+	if config.TopologyAwareScheduling.Enabled {
+		levels = config.TopologyAwareScheduling.Levels
+	}
+	s, err := store.New(kube, grove, levels)
+	if err != nil {
+		return nil, fmt.Errorf("build caches: %w", err)
+	}
+
+	topology, topologyWritten := clustertopology.New(s, grove.GroveV1alpha1().ClusterTopologies(), levels)
+	options := func(name string, controller configv1.WorkerConfiguration) operator.Options {
+		return operator.Options{Name: name, Workers: *controller.ConcurrentSyncs, StartAfter: topologyWritten}
+	}
+	sets, setLedger := podcliqueset.New(s, options("podcliqueset", config.Controllers.PodCliqueSet))
+	operators := operator.Runtime{
+		topology,
+		podclique.New(s, options("podclique", config.Controllers.PodClique)),
+		podgang.New(s, setLedger, options("podgang", config.Controllers.PodGang)),
+	}
+	operators = append(operators, sets...)
+	operators = append(operators, scalinggroup.New(s, options("scalinggroup", config.Controllers.PodCliqueScalingGroup))...)
+	return &Workloads{Operators: operators, store: s}, nil
+}
+
+// RunCaches keeps the caches current until ctx ends. It only reads, so a standby
+// runs it too and can take over at once.
+func (w *Workloads) RunCaches(ctx context.Context) { w.store.Run(ctx) }
+
+// CachesSynced reports whether every cache has been filled.
+func (w *Workloads) CachesSynced() bool { return w.store.HasSynced() }
+
+// clients returns two clientsets that share one rate limit.
+func clients(server *rest.Config, connection configv1.ClientConnectionConfiguration) (kubernetes.Interface, versioned.Interface, error) {
+	builtIn := rest.CopyConfig(server)
+	builtIn.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(connection.QPS, connection.Burst)
+	custom := rest.CopyConfig(builtIn)
+	builtIn.ContentType, builtIn.AcceptContentTypes = connection.ContentType, connection.AcceptContentTypes
+	custom.ContentType, custom.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+
+	kube, err := kubernetes.NewForConfig(builtIn)
+	if err != nil {
+		return nil, nil, err
+	}
+	grove, err := versioned.NewForConfig(custom)
+	return kube, grove, err
+}

@@ -1,0 +1,125 @@
+package podcliqueset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/store"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/operator"
+)
+
+type controller struct {
+	*store.Store
+	ledger *report.Ledger
+	pacer  report.Pacer
+}
+
+type replicaKey struct {
+	Set     types.NamespacedName
+	Replica int
+}
+
+// New returns the two operators, and the ledger through which a failure to write
+// a replica's children reaches the set's status.
+func New(s *store.Store, options operator.Options) (operator.Runtime, *report.Ledger) {
+	c := &controller{Store: s}
+	sets := operator.New(options, c.reconcileStatus)
+	options.Name += "-replica"
+	replicas := operator.New(options, c.reconcileReplica)
+	c.ledger = report.NewLedger(sets.Enqueue)
+
+	store.WatchBlueprints(s, replicas, func(set types.NamespacedName, count int) {
+		for replica := range count {
+			replicas.Enqueue(replicaKey{set, replica})
+		}
+	})
+	operator.WatchEach(replicas, s.Services.Informer, forReplica[*corev1.Service](replicas.Enqueue))
+	operator.WatchEach(replicas, s.Cliques.Informer, forReplica[*grovev1.PodClique](replicas.Enqueue))
+	operator.WatchEach(replicas, s.Groups.Informer, forReplica[*grovev1.PodCliqueScalingGroup](replicas.Enqueue))
+
+	touch := func(key replicaKey) { c.ledger.Touch(key.Set, key.Replica) }
+	store.WatchBlueprints(s, sets, func(set types.NamespacedName, _ int) { sets.Enqueue(set) })
+	operator.WatchEach(sets, s.Cliques.Informer, forReplica[*grovev1.PodClique](touch))
+	operator.WatchEach(sets, s.Groups.Informer, forReplica[*grovev1.PodCliqueScalingGroup](touch))
+	operator.WatchEach(sets, s.Gangs.Informer, forReplica[*schedulerv1.PodGang](touch))
+	return operator.Runtime{sets, replicas}, c.ledger
+}
+
+// forReplica passes on the replica of each child that a set owns directly.
+func forReplica[T metav1.Object](visit func(replicaKey)) func(T) {
+	return func(child T) {
+		place, ok := expand.PlaceOf(child)
+		if ok && child.GetLabels()[grovev1.LabelComponent] != grovev1.ComponentMemberClique {
+			visit(replicaKey{types.NamespacedName{Namespace: child.GetNamespace(), Name: place.Set}, place.Replica})
+		}
+	}
+}
+
+func (c *controller) reconcileReplica(ctx context.Context, key replicaKey) (operator.Result, error) {
+	blueprint := c.Blueprint(key.Set.Namespace, key.Set.Name)
+	if blueprint == nil || !blueprint.Valid() {
+		return operator.Result{}, nil
+	}
+	have, want := store.InReplica(blueprint.Set.UID, key.Replica), blueprint.Replica(key.Replica)
+	err := errors.Join(
+		c.Cliques.Sync(ctx, have, want.Cliques),
+		c.Groups.Sync(ctx, have, want.Groups),
+		c.Services.Sync(ctx, have, want.Services),
+	)
+	c.ledger.Record(key.Set, key.Replica, "children", err)
+	return operator.Result{}, err
+}
+
+func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedName) (operator.Result, error) {
+	blueprint, set := c.Blueprint(key.Namespace, key.Name), c.Sets.Get(key.Namespace, key.Name)
+	if blueprint == nil || set == nil || set.UID != blueprint.Set.UID {
+		c.ledger.Forget(key)
+		c.pacer.Release(key)
+		return operator.Result{}, nil
+	}
+
+	now := time.Now()
+	seen := c.observe(key, blueprint)
+	updated := *set
+	updated.Status = status(set.Status, blueprint, seen, now)
+	if equality.Semantic.DeepEqual(set.Status, updated.Status) {
+		c.pacer.Release(key)
+		return operator.Result{}, nil
+	}
+	if blueprint.Valid() && !arrived(blueprint, updated.Status) {
+		if wait := c.pacer.Hold(key, key.Name, now); wait > 0 {
+			return operator.Result{RequeueAfter: wait}, nil
+		}
+	}
+	c.pacer.Release(key)
+	return operator.Result{}, c.Sets.UpdateStatus(ctx, &updated)
+}
+
+func (c *controller) observe(key types.NamespacedName, blueprint *expand.Blueprint) observation {
+	set := blueprint.Set
+	seen := observation{
+		topologyEnabled: c.TopologyEnabled(),
+		topologyExists:  c.Topologies.Get("", grovev1.ClusterTopologyName) != nil,
+	}
+	seen.totals = c.ledger.Sum(key, fmt.Sprint(set.UID, "/", set.Generation), int(set.Spec.Replicas), func(replica int) report.Row {
+		children := store.InReplica(set.UID, replica)
+		return replicaRow(blueprint, c.Cliques.Find(children), c.Groups.Find(children))
+	})
+	for replica := range min(int(set.Spec.Replicas), maxGangStatuses) {
+		if len(seen.gangs) < maxGangStatuses {
+			seen.gangs = append(seen.gangs, byName(c.Gangs.Find(store.InReplica(set.UID, replica)))...)
+		}
+	}
+	return seen
+}

@@ -1,0 +1,128 @@
+package scalinggroup
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/store"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/operator"
+)
+
+type controller struct {
+	*store.Store
+	ledger *report.Ledger
+	pacer  report.Pacer
+}
+
+type copyKey struct {
+	Group types.NamespacedName
+	Copy  int
+}
+
+// New returns the two operators.
+func New(s *store.Store, options operator.Options) operator.Runtime {
+	c := &controller{Store: s}
+	groups := operator.New(options, c.reconcileStatus)
+	options.Name += "-replica"
+	copies := operator.New(options, c.reconcileCopy)
+	c.ledger = report.NewLedger(groups.Enqueue)
+
+	watchGroups(s, copies, func(group *grovev1.PodCliqueScalingGroup) {
+		for index := range int(group.Spec.Replicas) {
+			copies.Enqueue(copyKey{keyOf(group), index})
+		}
+	})
+	operator.WatchEach(copies, s.Cliques.Informer, forCopy(copies.Enqueue))
+
+	watchGroups(s, groups, func(group *grovev1.PodCliqueScalingGroup) { groups.Enqueue(keyOf(group)) })
+	operator.WatchEach(groups, s.Cliques.Informer, forCopy(func(key copyKey) { c.ledger.Touch(key.Group, key.Copy) }))
+	return operator.Runtime{groups, copies}
+}
+
+// watchGroups visits a group when its set's blueprint changes, and both its old
+// and new self when its own spec does.
+func watchGroups[K comparable](s *store.Store, o *operator.Operator[K], visit func(*grovev1.PodCliqueScalingGroup)) {
+	store.WatchBlueprints(s, o, func(set types.NamespacedName, _ int) {
+		for _, group := range s.Groups.Find(store.InSet(set.Namespace, set.Name)) {
+			visit(group)
+		}
+	})
+	operator.Watch(o, s.Groups.Informer, func(before, after *grovev1.PodCliqueScalingGroup) {
+		for _, group := range []*grovev1.PodCliqueScalingGroup{before, after} {
+			if group != nil && store.SpecChanged(before, after) {
+				visit(group)
+			}
+		}
+	})
+}
+
+// forCopy passes on the copy of each member clique.
+func forCopy(visit func(copyKey)) func(*grovev1.PodClique) {
+	return func(clique *grovev1.PodClique) {
+		if place, ok := expand.PlaceOf(clique); ok && place.Group != "" {
+			visit(copyKey{types.NamespacedName{Namespace: clique.Namespace, Name: place.Group}, place.Copy})
+		}
+	}
+}
+
+func keyOf(group *grovev1.PodCliqueScalingGroup) types.NamespacedName {
+	return types.NamespacedName{Namespace: group.Namespace, Name: group.Name}
+}
+
+// read returns a live group and its set's blueprint, or two nils.
+func (c *controller) read(key types.NamespacedName) (*grovev1.PodCliqueScalingGroup, *expand.Blueprint) {
+	group := c.Groups.Get(key.Namespace, key.Name)
+	if group == nil || group.DeletionTimestamp != nil {
+		return nil, nil
+	}
+	blueprint := c.Blueprint(key.Namespace, group.Labels[grovev1.LabelPartOf])
+	if blueprint == nil || !c.Owns(blueprint.Set, group) {
+		return nil, nil
+	}
+	return group, blueprint
+}
+
+func (c *controller) reconcileCopy(ctx context.Context, key copyKey) (operator.Result, error) {
+	group, blueprint := c.read(key.Group)
+	if group == nil || !blueprint.Valid() {
+		return operator.Result{}, nil
+	}
+	err := c.Cliques.Sync(ctx, store.InReplica(group.UID, key.Copy), blueprint.Members(group, key.Copy))
+	c.ledger.Record(key.Group, key.Copy, "members", err)
+	return operator.Result{}, err
+}
+
+func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedName) (operator.Result, error) {
+	group, blueprint := c.read(key)
+	if group == nil {
+		c.ledger.Forget(key)
+		c.pacer.Release(key)
+		return operator.Result{}, nil
+	}
+
+	version := fmt.Sprint(group.UID, "/", group.Generation, "/", blueprint.Hash)
+	totals := c.ledger.Sum(key, version, int(group.Spec.Replicas), func(index int) report.Row {
+		return copyRow(blueprint, group, c.Cliques.Find(store.InReplica(group.UID, index)))
+	})
+	now := time.Now()
+	updated := *group
+	updated.Status = status(group, blueprint, totals, now)
+	if equality.Semantic.DeepEqual(group.Status, updated.Status) {
+		c.pacer.Release(key)
+		return operator.Result{}, nil
+	}
+	if totals.Available < group.Spec.Replicas {
+		if wait := c.pacer.Hold(key, blueprint.Set.Name, now); wait > 0 {
+			return operator.Result{RequeueAfter: wait}, nil
+		}
+	}
+	c.pacer.Release(key)
+	return operator.Result{}, c.Groups.UpdateStatus(ctx, &updated)
+}
