@@ -84,12 +84,10 @@ func (d *demo) play(ctx context.Context, dir string) error {
 func (d *demo) showPacking(ctx context.Context) error {
 	d.heading("2. Disaggregated inference: examples/disaggregated.yaml")
 	d.say("A router, with prefill and decode engines that each have a leader and workers. The set asks for one block, and each engine replica for one rack.\n")
-	began := time.Now()
 	w, err := d.deploy(ctx, "disaggregated.yaml", "llm", (*workload).running)
 	if err != nil {
 		return err
 	}
-	took := time.Since(began)
 
 	fmt.Fprint(d.out, floorplan.Draw(w.hosts(), d.style))
 	fmt.Fprintf(d.out, "%s\n\n", d.style.Paint(floorplan.Faint, "■ GPU in use   · GPU free"))
@@ -97,7 +95,7 @@ func (d *demo) showPacking(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.confirm(fmt.Sprintf("%d pods in %d gangs were bound and Ready after %.1fs", len(w.pods), len(w.gangs), took.Seconds()))
+	d.confirm(fmt.Sprintf("%d pods in %d gangs are bound and Ready", len(w.pods), len(w.gangs)))
 	for _, fact := range facts {
 		d.confirm(fact)
 	}

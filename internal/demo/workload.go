@@ -20,10 +20,11 @@ import (
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/placement"
 )
 
 // noRoom are the reasons with which the scheduler turns down a complete gang.
-var noRoom = []string{"NeverFits", "InsufficientCapacity", "Fragmented"}
+var noRoom = []placement.Reason{placement.NeverFits, placement.InsufficientCapacity, placement.Fragmented}
 
 // workload is a set of one replica, as the API server had it at one moment.
 type workload struct {
@@ -100,7 +101,7 @@ func (w *workload) refused() error {
 		}
 	}
 	for i := range w.gangs {
-		if why := scheduled(&w.gangs[i]); why.Status != metav1.ConditionFalse || !slices.Contains(noRoom, why.Reason) {
+		if why := scheduled(&w.gangs[i]); why.Status != metav1.ConditionFalse || !slices.Contains(noRoom, placement.Reason(why.Reason)) {
 			return fmt.Errorf("PodGang %s has Scheduled=%s with reason %q", w.gangs[i].Name, why.Status, why.Reason)
 		}
 	}

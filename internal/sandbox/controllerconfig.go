@@ -1,13 +1,10 @@
 package sandbox
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"os"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
@@ -15,9 +12,6 @@ import (
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
-
-// controllerQPS is more than a local API server can take, so it never limits.
-const controllerQPS = 1000
 
 func (s *Sandbox) controllerConfigPath() string { return s.Dir.Path("controller.generated.yaml") }
 
@@ -48,9 +42,6 @@ func (s *Sandbox) writeControllerConfig() error {
 		},
 	}
 	config.Debugging.PprofBindHost, config.Debugging.PprofBindPort = loopback, s.state.Ports[controllerProfiling]
-	if connection := &config.ClientConnection; connection.QPS == 0 {
-		connection.QPS, connection.Burst = controllerQPS, cmp.Or(connection.Burst, 2*controllerQPS)
-	}
 
 	data, err := yaml.Marshal(config)
 	if err != nil {
@@ -59,24 +50,20 @@ func (s *Sandbox) writeControllerConfig() error {
 	return statedir.WriteFile(s.controllerConfigPath(), data)
 }
 
-// readControllerConfig applies no defaults, so that the sandbox can tell what the user left open.
 func readControllerConfig(path string) (*configv1.OperatorConfiguration, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	if data, err = yaml.YAMLToJSONStrict(data); err != nil {
-		return nil, err
-	}
-	config := &configv1.OperatorConfiguration{}
-	unknown, err := strictjson.UnmarshalStrict(data, config)
-	return config, errors.Join(append(unknown, err)...)
+	return configv1.Parse(data)
 }
 
 func defaultControllerConfig() *configv1.OperatorConfiguration {
 	return &configv1.OperatorConfiguration{
 		TypeMeta:  metav1.TypeMeta{APIVersion: configv1.APIVersion, Kind: configv1.Kind},
 		LogFormat: configv1.LogFormatText,
+		// More than a local API server can take, so it never limits.
+		ClientConnection: configv1.ClientConnectionConfiguration{QPS: 1000, Burst: 2000},
 		TopologyAwareScheduling: configv1.TopologyAwareSchedulingConfiguration{
 			Enabled: true,
 			Levels: []grovev1.TopologyLevel{

@@ -83,7 +83,7 @@ func (s *Sandbox) loadOrMake(name string, generate func() ([]byte, error)) ([]by
 	return data, statedir.WriteFile(s.secret(name), data)
 }
 
-// makeCertificate writes the serving certificate and returns the bundle that verifies it.
+// makeCertificate writes the serving certificate and returns the CA that signed it.
 func (s *Sandbox) makeCertificate() ([]byte, error) {
 	chain, key, err := cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{
 		Host: loopback, AlternateDNS: []string{"localhost"}, MaxAge: credentialLifetime,
@@ -91,7 +91,13 @@ func (s *Sandbox) makeCertificate() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return chain, errors.Join(statedir.WriteFile(s.secret(certFile), chain), statedir.WriteFile(s.secret(keyFile), key))
+	certs, err := cert.ParseCertsPEM(chain)
+	if err != nil {
+		return nil, err
+	}
+	// The chain ends with its CA. A trust bundle may hold nothing else.
+	ca, err := cert.EncodeCertificates(certs[len(certs)-1])
+	return ca, errors.Join(err, statedir.WriteFile(s.secret(certFile), chain), statedir.WriteFile(s.secret(keyFile), key))
 }
 
 // writeStaticTokens names the users that exist before the API server does.

@@ -23,6 +23,9 @@ const (
 	// stallTimeout is how long a contender may go without binding a pod.
 	stallTimeout     = 3 * time.Minute
 	progressInterval = 15 * time.Second
+	// crdInfancy is how long after a CRD is established the API server holds
+	// back each create of its kind.
+	crdInfancy = 2 * time.Second
 )
 
 // heat is one contender's run.
@@ -54,9 +57,11 @@ func (o *options) race(ctx context.Context, c contender) (*result, error) {
 func (h *heat) run(ctx context.Context) (*result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	crdsGrownUp := time.After(crdInfancy)
 	if err := h.prepare(ctx); err != nil {
 		return nil, err
 	}
+	<-crdsGrownUp
 	watch, err := newStopwatch(ctx, h.cluster, h.pods())
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -89,6 +90,28 @@ func TestSandboxTakesTheManifestsFromPlainKubectl(t *testing.T) {
 	expect(`(?s)NAME +REPLICAS +AVAILABLE.*llm +1`, "get", "pcs")
 	expect("scaled", "scale", "pcs", "llm", "--replicas=2")
 	expect(`llm +2`, "get", "pcs")
+}
+
+func TestSandboxKubectlSaysWhenThereIsNoSandbox(t *testing.T) {
+	t.Parallel()
+	cmd := harness.Sandbox(t.Context(), "kubectl", "get", "nodes")
+	cmd.Dir = t.TempDir()
+	cmd.Env = []string{"HOME=" + cmd.Dir}
+	if output, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(output), "no sandbox is running") {
+		t.Errorf("got %v and:\n%s", err, output)
+	}
+}
+
+// The API server refuses the bundle if the controller manager's root CA file holds more than CAs.
+func TestSandboxPublishesItsCA(t *testing.T) {
+	t.Parallel()
+	cluster.Eventually(t, "there is a ClusterTrustBundle", func() error {
+		bundles, err := cluster.Kube.CertificatesV1().ClusterTrustBundles().List(t.Context(), metav1.ListOptions{})
+		if err == nil && len(bundles.Items) == 0 {
+			return errors.New("there is none")
+		}
+		return err
+	})
 }
 
 func TestSandboxDemo(t *testing.T) {

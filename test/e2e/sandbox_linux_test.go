@@ -43,9 +43,9 @@ func TestSandboxListensOnLoopbackOnly(t *testing.T) {
 	const listening = 10 // TCP_LISTEN
 	fs, err := procfs.NewDefaultFS()
 	harness.Must(t, err)
-	sockets, err := fs.NetTCP()
+	sockets, err := fs.NetTCP() //nolint:staticcheck // Its successor, netlink, is faster but another module.
 	harness.Must(t, err)
-	if v6, err := fs.NetTCP6(); err == nil {
+	if v6, err := fs.NetTCP6(); err == nil { //nolint:staticcheck // As above.
 		sockets = append(sockets, v6...)
 	}
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -24,6 +25,10 @@ const (
 	patience = 90 * time.Second
 )
 
+// starting lets one private sandbox start at a time. A start keeps two cores
+// busy, and many at once would starve the tests on the shared cluster.
+var starting sync.Mutex
+
 // Private starts a sandbox for this test alone, with the given flags.
 func Private(t testing.TB, flags ...string) *Cluster {
 	t.Helper()
@@ -33,7 +38,9 @@ func Private(t testing.TB, flags ...string) *Cluster {
 // PrivateIn is Private in a given directory, which it resumes if that holds a cluster.
 func PrivateIn(t testing.TB, dir string, flags ...string) *Cluster {
 	t.Helper()
+	starting.Lock()
 	c, err := Start(t.Context(), dir, flags...)
+	starting.Unlock()
 	Must(t, err)
 	t.Cleanup(func() { <-c.exited }) // The test's context has ended, and that stops it.
 	return c

@@ -3,7 +3,6 @@ package kubelet
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -127,8 +126,8 @@ type apiObject interface {
 // warnOfUnknownState tells the user about a misspelt fault, which has no effect.
 func (k *kubelet) warnOfUnknownState(object apiObject, known ...fleet.State) {
 	if state := fleet.StateOf(object); state != fleet.Healthy && !slices.Contains(known, state) {
-		k.events.Event(object, corev1.EventTypeWarning, "UnknownState",
-			fmt.Sprintf("annotation %s is %q and is ignored: use one of %q", fleet.StateAnnotation, state, known))
+		k.events.Eventf(object, corev1.EventTypeWarning, "UnknownState",
+			"annotation %s is %q and is ignored: use one of %q", fleet.StateAnnotation, state, known)
 	}
 }
 

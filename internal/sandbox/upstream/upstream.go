@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"go.etcd.io/etcd/server/v3/etcdmain"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/component-base/cli"
 	_ "k8s.io/component-base/logs/json/register"          // --logging-format=json
@@ -42,6 +43,8 @@ func Kubectl(args []string, kubeconfig string) {
 	}
 	// With no kubeconfig at all, kubectl would try whatever listens on port 8080.
 	clientcmd.ClusterDefaults.Server = ""
+	genericclioptions.ErrEmptyConfig = clientcmd.NewEmptyConfigError(
+		"no sandbox is running here: start one with `make sandbox`, or point KUBECONFIG at the kubeconfig in its directory")
 	os.Args = append([]string{"kubectl"}, args...)
 	kubectlutil.CheckErr(cli.RunNoErrOutput(kubectl.NewDefaultKubectlCommand()))
 }
