@@ -44,8 +44,9 @@ linters:
   settings:
     depguard:
       rules:
+        # Tests are exempt, so that they can use kube-scheduler's pod and node builders.
         pure-core:
-          files: ["**/pkg/topology/**", "**/pkg/podgang/**", "**/pkg/placement/**"]
+          files: ["**/pkg/topology/**", "**/pkg/podgang/**", "**/pkg/placement/**", "!$test"]
           deny:
           - {pkg: k8s.io/client-go, desc: the core takes values and has no client}
           - {pkg: coppice.dev/coppice/pkg/client, desc: the core takes values and has no client}
@@ -108,8 +109,9 @@ linters:
   exclusions:
     generated: strict
     rules:
-    # A table of cases is long without being hard to read.
-    - {path: _test\.go, linters: [funlen]}
+    # A table of cases is long without being hard to read, and a fixture's
+    # argument tells the reader something even if it never varies.
+    - {path: _test\.go, linters: [funlen, unparam]}
 
 formatters:
   enable: [gofmt, goimports]
