@@ -17,6 +17,8 @@
 //     filters consulted at every step (plan.go).
 //  4. If there is no placement, say why (explain.go).
 //
+// [Preempt] answers the next question: who must leave so that it fits?
+//
 // The problem contains bin packing, so the search has a budget. When that runs
 // out the outcome is [Undecided], never a false [Impossible].
 package placement

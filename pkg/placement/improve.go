@@ -13,6 +13,7 @@ const wishShare = 8
 type wish struct {
 	members      []int
 	group, depth int
+	secondBest   bool // depth is broader than the group's preferred level
 }
 
 // improver adds wishes to a solution for as long as they can be met.
@@ -65,7 +66,8 @@ func (im *improver) grant(wishes []wish) {
 	}
 	better, outcome := im.solve(want, im.perTry)
 	switch {
-	case outcome == Placed:
+	// Two racks in two blocks are nearer to a wish for one rack than five in one block.
+	case outcome == Placed && (!wishes[0].secondBest || im.spanOf(better) <= im.spanOf(im.best)):
 		im.best = better
 	case len(wishes) > 1:
 		im.grant(wishes[:len(wishes)/2])
@@ -104,7 +106,7 @@ func (im *improver) preferences(slack int) []wish {
 		depth := group.preferred - slack
 		strayed := group.anchor != nowhere && im.trial.Depth(group.anchor) < depth
 		if depth > im.best.depth[g] && group.later == none && !strayed {
-			wishes = append(wishes, wish{group: g, depth: depth})
+			wishes = append(wishes, wish{group: g, depth: depth, secondBest: slack > 0})
 		}
 	}
 	return wishes

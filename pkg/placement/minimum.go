@@ -1,6 +1,10 @@
 package placement
 
-import "slices"
+import (
+	"slices"
+
+	"coppice.dev/coppice/pkg/topology"
+)
 
 // option is a run of interchangeable pods in a role that has more than its minimum.
 type option []int
@@ -68,4 +72,44 @@ func (p *problem) options(g int) []option {
 		options[at] = append(options[at], m)
 	}
 	return options
+}
+
+// adopt turns a placement of the minimums into a solution, if it is valid.
+func (p *problem) adopt(hint []Assignment) (solution, bool) {
+	if len(hint) == 0 {
+		return solution{}, false
+	}
+	byName := make(map[string]int, len(p.members))
+	for m := range p.members {
+		byName[p.members[m].Name] = m
+	}
+	s := solution{goal: p.minimum()}
+	clear(s.chosen)
+	defer func() {
+		for _, spot := range s.spots {
+			p.trial.Give(p.members[spot.member].kind, spot.leaf)
+		}
+	}()
+
+	placed := make([]int, len(p.groups))
+	around := slices.Repeat([]topology.Domain{nowhere}, len(p.groups))
+	for _, a := range hint {
+		m, known := byName[a.Pod]
+		leaf, exists := p.trial.Leaf(a.Node)
+		if !known || !exists || s.chosen[m] || p.trial.Fits(p.members[m].kind, leaf) == 0 {
+			return solution{}, false
+		}
+		p.trial.Take(p.members[m].kind, leaf)
+		s.chosen[m], s.spots = true, append(s.spots, spot{m, leaf})
+		placed[p.members[m].group]++
+		for g := p.members[m].group; g != none; g = p.groups[g].parent {
+			around[g] = enclosing(p.trial.Tree, enclosing(p.trial.Tree, around[g], leaf), p.groups[g].anchor)
+		}
+	}
+	for g, group := range p.groups {
+		if group.later == none && placed[g] != group.Min || around[g] != nowhere && p.trial.Labels(around[g])&(1<<group.required) == 0 {
+			return solution{}, false
+		}
+	}
+	return s, true
 }

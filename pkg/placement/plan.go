@@ -12,12 +12,9 @@ import (
 // Plan decides where a gang goes. The same cluster and request always give the
 // same result, unless ctx ends first.
 func Plan(ctx context.Context, cluster *topology.Cluster, req Request) Result {
-	if role := shortOfPods(req.Root); role != nil {
-		return Result{Reason: NeverFits, Message: fmt.Sprintf("%s needs %d pods and has %d", role.Name, role.Min, len(role.Pods))}
-	}
 	levels := levelsFor(cluster, req.Root, req.Levels)
-	if len(levels) > topology.MaxLevels {
-		return Result{Reason: NeverFits, Message: fmt.Sprintf("%s names %d topology keys; use at most %d", req.Root.Name, len(levels), topology.MaxLevels)}
+	if why := malformed(req.Root, levels); why != "" {
+		return Result{Reason: NeverFits, Message: why}
 	}
 
 	// Classes and resources nearly always tell the whole story, and are cached.
@@ -40,9 +37,12 @@ func ownClass(pod Pod) *topology.Class { return pod.Shape.Class }
 
 func (p *problem) plan(ctx context.Context, req Request) Result {
 	p.steps = cmp.Or(req.Steps, DefaultSteps)
-	least, outcome := p.solveMinimum()
-	if outcome != Placed {
-		return p.explain(ctx, outcome, p.minimum())
+	least, hinted := p.adopt(req.Hint)
+	if !hinted || p.judge != nil && !accepts(p.judge, req.Hint) {
+		var outcome Outcome
+		if least, outcome = p.solveMinimum(); outcome != Placed {
+			return p.explain(ctx, outcome, p.minimum())
+		}
 	}
 
 	p.steps = cmp.Or(req.Steps, DefaultSteps)
@@ -87,17 +87,20 @@ func accepts(filters Filters, assignments []Assignment) bool {
 	return true
 }
 
-func shortOfPods(g *Group) *Group {
-	if g.Later {
-		return nil
-	}
-	if g.Min > len(g.Pods) {
-		return g
+// malformed says why no cluster could take a group, or returns "".
+func malformed(g *Group, levels []topology.Level) string {
+	switch {
+	case len(levels) > topology.MaxLevels:
+		return fmt.Sprintf("%s names %d topology keys; use at most %d", g.Name, len(levels), topology.MaxLevels)
+	case g.Later:
+		return ""
+	case g.Min > len(g.Pods):
+		return fmt.Sprintf("%s needs %d pods and has %d", g.Name, g.Min, len(g.Pods))
 	}
 	for _, child := range g.Groups {
-		if short := shortOfPods(child); short != nil {
-			return short
+		if why := malformed(child, levels); why != "" {
+			return why
 		}
 	}
-	return nil
+	return ""
 }

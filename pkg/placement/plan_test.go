@@ -71,6 +71,14 @@ func TestPlanPacks(t *testing.T) {
 			cluster: "8888 8000 | 8000 8888 8000 8800", gang: role("a", 6, wholeHost).near(rack),
 			by: byRack, want: []string{"a@b1-r1×4", "a@b1-r3×2"},
 		},
+		"spans two racks of one block, not five of a tighter one": {
+			cluster: "8800 8000 8000 8000 8000 | 8888 8888", gang: role("a", 6, wholeHost).near(rack).in(block),
+			by: byRack, want: []string{"a@b1-r0×4", "a@b1-r1×2"},
+		},
+		"spans two racks of two blocks, not five of one": {
+			cluster: "8800 8000 8000 8000 8000 | 8880 | 8880", gang: role("a", 6, wholeHost).near(rack),
+			by: byRack, want: []string{"a@b1-r0×3", "a@b2-r0×3"},
+		},
 		"chooses the block in which its roles' preferences hold": {
 			cluster: "8800 8800 | 8888 8880", gang: gang("g", role("a", 3, wholeHost).near(rack)).in(block),
 			by: byRack, want: []string{"a@b1-r1×3"},

@@ -30,6 +30,7 @@ type world struct {
 	// at which two shapes avoid each other.
 	barred map[*placement.Shape][]string
 	avoid  map[[2]*placement.Shape]string
+	hogs   map[string]string // the nodes of pods beside which no member may run
 }
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
@@ -140,6 +141,11 @@ func (w *world) filters() *rules {
 		screen: func(pod, node string) string {
 			if slices.Contains(w.barred[w.shape[pod]], node) {
 				return "barred"
+			}
+			for _, hogged := range w.hogs {
+				if hogged == node {
+					return "hogged"
+				}
 			}
 			return w.shape[pod].Class.Refuse(node)
 		},

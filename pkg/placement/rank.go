@@ -9,7 +9,7 @@ import (
 
 // rank orders the choices for one task: lower is better, and earlier entries
 // matter more. Ranks decide how well a gang is packed, never whether it is placed.
-type rank [8]int32
+type rank [9]int32
 
 // inOrder calls try on the domains from first to end that rate accepts, best
 // first, until it returns true. The best usually works, so the rest are sorted
@@ -41,8 +41,9 @@ func inOrder(first, end topology.Domain, rate func(topology.Domain) (rank, bool)
 	return slices.ContainsFunc(rest, func(r rated) bool { return try(r.domain) })
 }
 
-// eachDomain offers the domains for a box: those that break the fewest idle
-// hosts, then those already in use, then the tightest, in the tightest surroundings.
+// eachDomain offers the domains for a box: those nearest to its preferences, then
+// those that break the fewest idle hosts, then those already in use, then the
+// tightest, in the tightest surroundings.
 func (s *search) eachDomain(box int, within topology.Domain, try func(topology.Domain) bool) bool {
 	tree, part := s.trial, &s.parts[box]
 	gauge, need, perHost := part.lead, part.demand[part.lead], s.perHost[part.lead]
@@ -58,7 +59,7 @@ func (s *search) eachDomain(box int, within topology.Domain, try func(topology.D
 		apart, huddleFit := s.huddleRank(huddle, gauge, d)
 		parent := tree.Parent(d)
 		return rank{
-			apart, huddleFit,
+			apart, huddleFit, s.leastSpan(box, d),
 			(max(need-tree.Loose(gauge, d), 0) + perHost - 1) / perHost,
 			when(tree.Idle(d), 1), tree.Fits(gauge, d),
 			when(tree.Idle(parent), 1), tree.Fits(gauge, parent),
@@ -139,39 +140,4 @@ func fit(room, need int32) int32 {
 		return room
 	}
 	return math.MaxInt32 - room
-}
-
-// A group that is not held to its preferred level huddles instead: it spans as
-// few domains of that level as it can.
-type huddleSpot struct {
-	group  int
-	domain topology.Domain
-}
-
-func (s *search) beginHuddles() {
-	s.huddled = map[huddleSpot]int{}
-	for g := range s.groups {
-		for _, node := range s.groups[g].Bound {
-			if leaf, ok := s.trial.Leaf(node); ok {
-				s.huddle(g, leaf, 1)
-			}
-		}
-	}
-}
-
-// huddle counts pods on a leaf toward g and the groups around it.
-func (s *search) huddle(g int, leaf topology.Domain, pods int) {
-	for ; g != none; g = s.groups[g].parent {
-		if s.groups[g].preferred > s.parts[g].depth {
-			s.huddled[huddleSpot{g, s.trial.Above(leaf, s.groups[g].preferred)}] += pods
-		}
-	}
-}
-
-func (s *search) huddleRank(g, gauge int, d topology.Domain) (apart, tightness int32) {
-	if g == none || s.trial.Depth(d) < s.groups[g].preferred {
-		return 0, 0
-	}
-	d = s.trial.Above(d, s.groups[g].preferred)
-	return when(s.huddled[huddleSpot{g, d}] == 0, 1), fit(s.trial.Fits(gauge, d), s.parts[g].demand[gauge])
 }

@@ -17,6 +17,9 @@ type Request struct {
 	Surplus bool
 	// Filters, if set, must accept the placement.
 	Filters Filters
+	// Hint is a placement of the minimums to use if it is still valid, such as the
+	// result of a long search on an earlier state of the cluster.
+	Hint []Assignment
 	// Steps bounds the search. Zero means DefaultSteps.
 	Steps int
 }

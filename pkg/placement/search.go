@@ -16,6 +16,7 @@ type search struct {
 
 	spots   []spot
 	huddled map[huddleSpot]int
+	rooms   []int32 // scratch
 	memo    memo
 	found   []spot
 

@@ -28,6 +28,7 @@ type part struct {
 	outer   int             // the box around it
 	inner   []int           // the boxes directly inside it, hardest first
 	pods    []int           // the members directly inside it, largest first
+	huddles []int           // the groups that huddle in it
 	labels  uint32          // the depths whose label its nodes must have
 	pin     topology.Domain // where its bound members hold it
 	domain  topology.Domain // where the search has put it
@@ -98,6 +99,7 @@ func (s *search) enbox(g int) bool {
 	}
 	if group.preferred > part.depth {
 		part.huddle = g
+		s.parts[part.box].huddles = append(s.parts[part.box].huddles, g)
 	}
 	s.parts[part.box].labels |= 1<<depth | 1<<group.required
 	if part.box != g {

@@ -143,6 +143,25 @@ func (c *Cluster) Remove(name string) {
 	c.widths.Clear()
 }
 
+// Adjust adds times copies of r to a node's free room, for asking what would
+// fit if pods came or went. It must be undone before the node is next Set.
+func (c *Cluster) Adjust(name string, r Resources, times int64) {
+	slot, known := c.slots[name]
+	if !known {
+		return
+	}
+	free := c.nodes[slot].free
+	for resource, n := range r {
+		if dim := c.dim(resource); dim >= 0 && dim < len(free) {
+			free[dim] += n * times
+		}
+	}
+	c.record(slot)
+}
+
+// Len returns the number of nodes.
+func (c *Cluster) Len() int { return len(c.slots) }
+
 // Largest returns the most of a resource that any node has offered.
 func (c *Cluster) Largest(name corev1.ResourceName) int64 {
 	return c.largest.at(c.dim(name))
@@ -164,7 +183,7 @@ func (c *Cluster) Width(keys ...string) int {
 }
 
 // Tree returns the nodes arranged under the label keys, broadest first. It is
-// valid until the cluster next changes.
+// valid until the next Set or Remove.
 func (c *Cluster) Tree(keys []string) *Tree {
 	var t *Tree
 	if i := slices.IndexFunc(c.trees, func(t *Tree) bool { return slices.Equal(t.keys, keys) }); i >= 0 {

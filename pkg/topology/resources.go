@@ -20,6 +20,17 @@ func (r Resources) Add(other Resources, times int64) {
 	}
 }
 
+// Devices returns the number of devices of all kinds in r.
+func (r Resources) Devices() int64 {
+	var devices int64
+	for name, n := range r {
+		if IsDevice(name) {
+			devices += n
+		}
+	}
+	return devices
+}
+
 // String lists the amounts in order of name, so equal values give equal strings.
 func (r Resources) String() string {
 	var b []byte

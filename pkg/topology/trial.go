@@ -98,6 +98,13 @@ func (t *Tree) Trial(view View, gauges []Gauge) *Trial {
 	return trial
 }
 
+// Refresh brings the counts up to date after [Cluster.Adjust].
+func (t *Trial) Refresh() {
+	for i := range t.meters {
+		t.catchUp(&t.meters[i])
+	}
+}
+
 func (t *Trial) catchUp(m *meter) {
 	c := t.cluster
 	if m.seen < c.forgotten {
@@ -163,6 +170,9 @@ func (t *Trial) Fits(gauge int, d Domain) int32 { return t.meters[gauge].fits[d]
 // Loose returns how many of those fit without breaking into an idle host that
 // has devices.
 func (t *Trial) Loose(gauge int, d Domain) int32 { return t.meters[gauge].loose[d] }
+
+// Admits reports whether a gauge counts a leaf at all, however full it is.
+func (t *Trial) Admits(gauge int, leaf Domain) bool { return t.admits(&t.meters[gauge], leaf) }
 
 // Take uses one unit of a gauge on a leaf where it fits.
 func (t *Trial) Take(gauge int, leaf Domain) { t.shift(&t.meters[gauge], leaf, 1) }
