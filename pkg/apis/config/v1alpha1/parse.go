@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/json"
@@ -19,6 +21,9 @@ import (
 func Parse(data []byte) (*OperatorConfiguration, error) {
 	document, err := onlyDocument(data)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkDurations(document); err != nil {
 		return nil, err
 	}
 	config := &OperatorConfiguration{}
@@ -34,6 +39,22 @@ func Parse(data []byte) (*OperatorConfiguration, error) {
 		return nil, errors.Join(errs...)
 	}
 	return config, nil
+}
+
+// checkDurations names the key of a bad duration, which the decoder would not.
+func checkDurations(document []byte) error {
+	var raw struct {
+		LeaderElection map[string]runtime.RawExtension `json:"leaderElection"`
+	}
+	if err := json.UnmarshalCaseSensitivePreserveInts(document, &raw); err != nil {
+		return errors.New("the configuration, and leaderElection in it, must be maps of keys to values")
+	}
+	for _, key := range []string{"leaseDuration", "renewDeadline", "retryPeriod"} {
+		if value := raw.LeaderElection[key].Raw; value != nil && new(metav1.Duration).UnmarshalJSON(value) != nil {
+			return fmt.Errorf("leaderElection.%s: %s is not a duration: write a number with a unit, such as 15s", key, value)
+		}
+	}
+	return nil
 }
 
 // onlyDocument converts YAML to JSON. Left alone, the converter would silently

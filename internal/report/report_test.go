@@ -1,0 +1,95 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+var parent = types.NamespacedName{Namespace: "ns", Name: "s"}
+
+func quietLedger() *Ledger { return NewLedger(func(types.NamespacedName) {}) }
+
+func TestLedgerAgreesWithAFullCountAndLooksOnlyAtChanges(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	flip := func() bool { return random.IntN(2) == 0 }
+	ledger, rows, size := quietLedger(), make([]Row, 20), -1
+	for step := range 2000 {
+		changed := random.IntN(len(rows))
+		rows[changed] = Row{Exists: flip(), Scheduled: flip(), Available: flip(), Breached: flip(), Current: flip()}
+		if flip() {
+			rows[changed].Problem = fmt.Sprint("problem ", step)
+		}
+		ledger.Touch(parent, changed)
+		resized := step%50 == 0
+		if resized {
+			size = random.IntN(len(rows))
+		}
+
+		looks := 0
+		look := func(replica int) Row {
+			looks++
+			return rows[replica]
+		}
+		got := ledger.Sum(parent, "v", size, look)
+		if looks > 1 && !resized {
+			t.Fatalf("step %d: one change cost %d looks", step, looks)
+		}
+		if diff := cmp.Diff(quietLedger().Sum(parent, "v", size, look), got); diff != "" {
+			t.Fatalf("step %d (-fresh +running):\n%s", step, diff)
+		}
+	}
+}
+
+func TestLedgerKeepsAFailureUntilItsSourceSucceeds(t *testing.T) {
+	notices := 0
+	ledger := NewLedger(func(types.NamespacedName) { notices++ })
+	ledger.Record(parent, 0, "a", errors.New("refused"))
+	ledger.Record(parent, 0, "a", errors.New("refused"))
+	ledger.Record(parent, 0, "b", nil)
+	problems := ledger.Sum(parent, "v", 1, func(int) Row { return Row{} }).Problems
+	if notices != 1 || !ledger.Failing(parent, 0) || !cmp.Equal(problems, []string{"refused"}) {
+		t.Errorf("got %d notices and the problems %q", notices, problems)
+	}
+	if ledger.Record(parent, 0, "a", nil); notices != 2 || ledger.Failing(parent, 0) {
+		t.Errorf("after a success: %d notices, failing %t", notices, ledger.Failing(parent, 0))
+	}
+}
+
+func TestPacerHoldsLongerInABusySet(t *testing.T) {
+	var pacer Pacer
+	now := time.Unix(0, 0)
+	object := func(i int) types.NamespacedName { return types.NamespacedName{Name: fmt.Sprint(i)} }
+	for i := range 101 {
+		pacer.Hold(object(i), "busy", now)
+	}
+	got := []time.Duration{
+		pacer.Hold(object(0), "busy", now.Add(time.Second)),
+		pacer.Hold(object(0), "busy", now.Add(time.Hour)),
+		pacer.Hold(object(-1), "calm", now),
+	}
+	if diff := cmp.Diff([]time.Duration{5 * time.Second, 0, time.Second}, got); diff != "" {
+		t.Errorf("holds (-want +got):\n%s", diff)
+	}
+	for i := -1; i <= 100; i++ {
+		pacer.Release(object(i))
+	}
+	if len(pacer.waiting)+len(pacer.peers) > 0 {
+		t.Errorf("left behind %v and %v", pacer.waiting, pacer.peers)
+	}
+}
+
+func TestALastingErrorKeepsItsTime(t *testing.T) {
+	first := LastErrors(nil, grovev1.ErrorCodeWriteFailed, time.Unix(1, 0), "quota")
+	later := LastErrors(first, grovev1.ErrorCodeWriteFailed, time.Unix(2, 0), "quota", "", "new")
+	if len(later) != 2 || later[0].ObservedAt.Unix() != 1 || later[1].ObservedAt.Unix() != 2 {
+		t.Errorf("got %v", later)
+	}
+}

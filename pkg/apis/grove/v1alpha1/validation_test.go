@@ -1,0 +1,77 @@
+package v1alpha1_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"coppice.dev/coppice/internal/settest"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+func TestValidatePodCliqueSet(t *testing.T) {
+	set, clique := settest.Set, settest.Clique
+	scaled := func(least, most int32) func(*grovev1.PodCliqueTemplateSpec) {
+		return func(c *grovev1.PodCliqueTemplateSpec) {
+			c.Spec.ScaleConfig = &grovev1.AutoScalingConfig{MinReplicas: &least, MaxReplicas: most}
+		}
+	}
+	for name, c := range map[string]struct {
+		set  *settest.SetBuilder
+		want []string
+	}{
+		"nested constraints":     {set("s", clique("a", 2).Pack("host")).Pack("block").Group("g", 2, 1, "rack", "a"), nil},
+		"omitted replicas":       {set("s", clique("a", 0)), nil},
+		"a group scaled to zero": {set("s", clique("a", 1)).Group("g", 0, 1, "", "a"), nil},
+		"names of 45 characters": {set(strings.Repeat("s", 43), clique("a", 1)).Group("g", 1, 1, "", "a"), nil},
+		"names of 46 characters": {set(strings.Repeat("s", 44), clique("a", 1)).Group("g", 1, 1, "", "a"), []string{"cliques[0].name"}},
+		"no cliques":             {set("s"), []string{"cliques"}},
+		"a dot in a hostname":    {set("llama3.1", clique("a", 1)), []string{"metadata.name"}},
+		"a repeated clique":      {set("s", clique("a", 1), clique("a", 1)), []string{"cliques[1].name"}},
+		"a name like a copy's":   {set("s", clique("g-0-a", 1), clique("a", 1)).Group("g", 1, 1, "", "a"), []string{"cliques[0].name"}},
+		"two schedulers":         {set("s", clique("a", 1), clique("b", 1).Scheduler("kai")), []string{"cliques[1].spec.podSpec.schedulerName"}},
+		"bad minimums, all at once": {
+			set("s", clique("a", 1).Min(2), clique("b", 1).Min(0)).Group("g", 1, 2, "", "a"),
+			[]string{"cliques[0].spec.minAvailable", "cliques[1].spec.minAvailable", "podCliqueScalingGroups[0].minAvailable"},
+		},
+		"unknown and shared members": {
+			set("s", clique("a", 1)).Group("g", 1, 1, "", "a", "x").Group("h", 1, 1, "", "a"),
+			[]string{"podCliqueScalingGroups[0].cliqueNames[1]", "podCliqueScalingGroups[1].cliqueNames[0]"},
+		},
+		"children broader than their parents": {
+			set("s", clique("a", 1).Pack("zone"), clique("b", 1)).Pack("rack").Group("g", 1, 1, "block", "b"),
+			[]string{"cliques[0].topologyConstraint.packDomain", "podCliqueScalingGroups[0].topologyConstraint.packDomain"},
+		},
+		"autoscaling bounds": {
+			set("s", clique("a", 3).Min(2).With(scaled(1, 2))),
+			[]string{"cliques[0].spec.autoScalingConfig.minReplicas", "cliques[0].spec.autoScalingConfig.maxReplicas"},
+		},
+		"a member that scales alone": {
+			set("s", clique("a", 1).With(scaled(1, 2))).Group("g", 1, 1, "", "a"),
+			[]string{"cliques[0].spec.autoScalingConfig"},
+		},
+		"a pod that picks its node": {
+			set("s", clique("a", 1).With(func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.PodSpec.NodeName = "n" })),
+			[]string{"cliques[0].spec.podSpec.nodeName"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set := c.set.Build()
+			grovev1.DefaultPodCliqueSet(set)
+			var got []string
+			for _, err := range grovev1.ValidatePodCliqueSet(set) {
+				got = append(got, strings.TrimPrefix(err.Field, "spec.template."))
+			}
+			if diff := cmp.Diff(c.want, got); diff != "" {
+				t.Errorf("fields in error (-want +got):\n%s", diff)
+			}
+
+			again := set.DeepCopy()
+			grovev1.DefaultPodCliqueSet(again)
+			if diff := cmp.Diff(set, again); diff != "" {
+				t.Errorf("defaulting twice changed the set:\n%s", diff)
+			}
+		})
+	}
+}
