@@ -17,12 +17,19 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.levels[*].domain
-      name: Domains
+    - jsonPath: .spec.levels[0].domain
+      name: Broadest
+      type: string
+    - jsonPath: .spec.levels[-1:].domain
+      name: Narrowest
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.levels
+      name: Levels
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:

@@ -76,21 +76,17 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 }
 
 func (c *controller) writeStatus(ctx context.Context, key types.NamespacedName, clique *grovev1.PodClique, s grovev1.PodCliqueStatus, now time.Time) (operator.Result, error) {
-	if equality.Semantic.DeepEqual(clique.Status, s) {
-		c.pacer.Release(key)
-		return operator.Result{}, nil
-	}
-	// The gang controller waits for either all pods or news of a failure.
-	newlyFailing := len(s.LastErrors) > len(clique.Status.LastErrors)
-	if s.ReadyReplicas < clique.Spec.Replicas && !newlyFailing {
-		if wait := c.pacer.Hold(key, clique.Labels[grovev1.LabelPartOf], now); wait > 0 {
-			return operator.Result{RequeueAfter: wait}, nil
-		}
-	}
-	c.pacer.Release(key)
 	updated := *clique
 	updated.Status = s
-	return operator.Result{}, c.Cliques.UpdateStatus(ctx, &updated)
+	// The gang controller waits for either all pods or news of a failure.
+	newlyFailing := len(s.LastErrors) > len(clique.Status.LastErrors)
+	return c.pacer.Publish(report.Update{
+		Object:  key,
+		Set:     clique.Labels[grovev1.LabelPartOf],
+		Changed: !equality.Semantic.DeepEqual(clique.Status, s),
+		Interim: s.ReadyReplicas < clique.Spec.Replicas && !newlyFailing,
+		Write:   func() error { return c.Cliques.UpdateStatus(ctx, &updated) },
+	}, now)
 }
 
 // take deletes and creates the pods that a step calls for.

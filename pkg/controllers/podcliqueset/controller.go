@@ -93,17 +93,13 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	seen := c.observe(key, blueprint)
 	updated := *set
 	updated.Status = status(set.Status, blueprint, seen, now)
-	if equality.Semantic.DeepEqual(set.Status, updated.Status) {
-		c.pacer.Release(key)
-		return operator.Result{}, nil
-	}
-	if blueprint.Valid() && !arrived(blueprint, updated.Status) {
-		if wait := c.pacer.Hold(key, key.Name, now); wait > 0 {
-			return operator.Result{RequeueAfter: wait}, nil
-		}
-	}
-	c.pacer.Release(key)
-	return operator.Result{}, c.Sets.UpdateStatus(ctx, &updated)
+	return c.pacer.Publish(report.Update{
+		Object:  key,
+		Set:     key.Name,
+		Changed: !equality.Semantic.DeepEqual(set.Status, updated.Status),
+		Interim: blueprint.Valid() && !arrived(blueprint, updated.Status),
+		Write:   func() error { return c.Sets.UpdateStatus(ctx, &updated) },
+	}, now)
 }
 
 func (c *controller) observe(key types.NamespacedName, blueprint *expand.Blueprint) observation {

@@ -173,17 +173,13 @@ func (c *controller) ungate(ctx context.Context, g *gang) error {
 func (c *controller) writeStatus(ctx context.Context, g *gang) (operator.Result, error) {
 	now := time.Now()
 	s := g.status(now)
-	if equality.Semantic.DeepEqual(g.have.Status, s) {
-		c.pacer.Release(g.key)
-		return operator.Result{}, nil
-	}
-	if s.Phase == schedulerv1.PodGangPending || s.Phase == schedulerv1.PodGangStarting {
-		if wait := c.pacer.Hold(g.key, g.place.Set, now); wait > 0 {
-			return operator.Result{RequeueAfter: wait}, nil
-		}
-	}
-	c.pacer.Release(g.key)
-	return operator.Result{}, c.ApplyGangStatus(ctx, g.have, g.ourShare(s))
+	return c.pacer.Publish(report.Update{
+		Object:  g.key,
+		Set:     g.place.Set,
+		Changed: !equality.Semantic.DeepEqual(g.have.Status, s),
+		Interim: s.Phase == schedulerv1.PodGangPending || s.Phase == schedulerv1.PodGangStarting,
+		Write:   func() error { return c.ApplyGangStatus(ctx, g.have, g.ourShare(s)) },
+	}, now)
 }
 
 // read gathers what the caches know of a gang. It reports false if no live set

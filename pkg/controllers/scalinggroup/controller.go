@@ -114,15 +114,11 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	now := time.Now()
 	updated := *group
 	updated.Status = status(group, blueprint, totals, now)
-	if equality.Semantic.DeepEqual(group.Status, updated.Status) {
-		c.pacer.Release(key)
-		return operator.Result{}, nil
-	}
-	if totals.Available < group.Spec.Replicas {
-		if wait := c.pacer.Hold(key, blueprint.Set.Name, now); wait > 0 {
-			return operator.Result{RequeueAfter: wait}, nil
-		}
-	}
-	c.pacer.Release(key)
-	return operator.Result{}, c.Groups.UpdateStatus(ctx, &updated)
+	return c.pacer.Publish(report.Update{
+		Object:  key,
+		Set:     blueprint.Set.Name,
+		Changed: !equality.Semantic.DeepEqual(group.Status, updated.Status),
+		Interim: totals.Available < group.Spec.Replicas,
+		Write:   func() error { return c.Groups.UpdateStatus(ctx, &updated) },
+	}, now)
 }

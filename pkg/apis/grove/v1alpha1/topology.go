@@ -10,8 +10,10 @@ import (
 // +genclient:nonNamespaced
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=ct
-// +kubebuilder:printcolumn:name="Domains",type=string,JSONPath=`.spec.levels[*].domain`
+// +kubebuilder:printcolumn:name="Broadest",type=string,JSONPath=`.spec.levels[0].domain`
+// +kubebuilder:printcolumn:name="Narrowest",type=string,JSONPath=`.spec.levels[-1:].domain`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Levels",type=string,priority=1,JSONPath=`.spec.levels`
 
 // ClusterTopology says which node label stands for each topology domain, so that
 // workloads can ask for "rack" in any cluster. The controller writes the one
