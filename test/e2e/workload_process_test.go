@@ -38,6 +38,7 @@ func TestControllerOnItsOwn(t *testing.T) {
 	c := harness.Private(t, "--without=controller")
 	t.Run("a lagging cache and a lost reply repeat no write", func(t *testing.T) { testLaggingCache(t, c) })
 	t.Run("a settled set causes no writes", func(t *testing.T) { testSettledSet(t, c) })
+	t.Run("a write that admission undoes is not repeated for ever", func(t *testing.T) { testUndoneWrite(t, c) })
 	t.Run("a standby takes over with its own topology", func(t *testing.T) { testStandby(t, c) })
 }
 
@@ -92,6 +93,49 @@ func testSettledSet(t *testing.T, c *harness.Cluster) {
 	w.Consistently(t, "nothing is written", 3*time.Second, func() error {
 		if writes := line.written(); len(writes) > 0 {
 			return fmt.Errorf("it sent %v", writes)
+		}
+		return nil
+	})
+}
+
+func testUndoneWrite(t *testing.T, c *harness.Cluster) {
+	w := newWorkspace(t, c, harness.Layout{{1}})
+	policy := filepath.Join(t.TempDir(), "policy.yaml")
+	harness.Must(t, os.WriteFile(policy, fmt.Appendf(nil, `
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: rename-roles}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}
+    resourceRules: [{apiGroups: [grove.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [podcliques]}]
+  mutations:
+  - patchType: JSONPatch
+    jsonPatch: {expression: '[JSONPatch{op: "add", path: "/spec/roleName", value: "renamed"}]'}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: rename-roles}
+spec: {policyName: rename-roles}`, w.ns), 0o600))
+	w.kubectl("create", "--filename", policy)
+	w.Eventually(t, "the policy is in force", func() error {
+		probe := &grovev1.PodClique{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: grovev1.PodCliqueSpec{PodSpec: harness.PodSpec(0)}}
+		probe, err := w.Coppice.GroveV1alpha1().PodCliques(w.ns).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err == nil && probe.Spec.RoleName != "renamed" {
+			return errors.New("a clique kept its role")
+		}
+		return err
+	})
+
+	line := &wiretap{namespace: w.ns}
+	runControllers(t, c, line)
+	w.create(settest.Set("s", settest.Clique("a", 1)))
+	w.awaitAvailable("s")
+	// Each of the clique's few events is worth one try.
+	w.Consistently(t, "the controller gives up", time.Second, func() error {
+		if tries := strings.Count(fmt.Sprint(line.written()), "PUT s-0-a"); tries == 0 || tries > 10 {
+			return fmt.Errorf("it tried %d times", tries)
 		}
 		return nil
 	})

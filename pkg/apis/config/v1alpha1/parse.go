@@ -71,6 +71,9 @@ func onlyDocument(data []byte) ([]byte, error) {
 			return nil, err
 		}
 		if document, err = yaml.YAMLToJSONStrict(document); err != nil {
+			if bytes.ContainsAny(data, "\t\u00a0`") {
+				err = fmt.Errorf("%w (look for tabs, non-breaking spaces or Markdown fences)", err)
+			}
 			return nil, err
 		}
 		if string(document) == "null" {

@@ -9,6 +9,7 @@ func TestParseNamesWhatIsWrong(t *testing.T) {
 	for input, want := range map[string]string{
 		"":                                                    "the configuration is empty",
 		"logLevel: info\n---\nlogFormat: text":                "several YAML documents",
+		"server:\n\tmetrics: {}":                              "look for tabs",
 		"kind: Other":                                         `kind: Unsupported value: "Other"`,
 		"loglevel: info":                                      `unknown field "loglevel"`,
 		"server: {metrics: {prot: 1}}":                        `unknown field "server.metrics.prot"`,
