@@ -66,14 +66,8 @@ spec:
                   properties:
                     domain:
                       description: Domain is the name that workloads use.
-                      enum:
-                      - region
-                      - zone
-                      - datacenter
-                      - block
-                      - rack
-                      - host
-                      - numa
+                      maxLength: 63
+                      pattern: ^[a-z][a-z0-9-]*$
                       type: string
                     key:
                       description: Key is the node label. Nodes that share its value
@@ -95,6 +89,10 @@ spec:
                 x-kubernetes-validations:
                 - message: give each level a node label key of its own
                   rule: self.all(a, self.exists_one(b, a.key == b.key))
+                - message: 'each domain must be region, zone, datacenter, block, rack,
+                    host or numa: a ClusterTopologyBinding takes other names'
+                  rule: self.all(l, l.domain in ['region', 'zone', 'datacenter', 'block',
+                    'rack', 'host', 'numa'])
             required:
             - levels
             type: object

@@ -4838,10 +4838,27 @@ spec:
                             TopologyConstraint keeps the pods of each PodClique in one domain, which may
                             not be broader than the set's or the scaling group's.
                           properties:
+                            pack:
+                              description: Pack says which domain the pods must share,
+                                or should if they can.
+                              properties:
+                                preferred:
+                                  description: |-
+                                    Preferred is the kind of domain that the pods share if one has room. They
+                                    never wait for it.
+                                  maxLength: 63
+                                  pattern: ^[a-z][a-z0-9-]*$
+                                  type: string
+                                required:
+                                  description: |-
+                                    Required is the kind of domain that the pods must share. With "rack", they
+                                    wait until one rack has room for them.
+                                  maxLength: 63
+                                  pattern: ^[a-z][a-z0-9-]*$
+                                  type: string
+                              type: object
                             packDomain:
-                              description: |-
-                                PackDomain is the kind of domain that the pods must share. With "rack", they
-                                wait until one rack has room for them.
+                              description: PackDomain is the older spelling of pack.required.
                               enum:
                               - region
                               - zone
@@ -4850,9 +4867,16 @@ spec:
                               - rack
                               - host
                               - numa
+                              maxLength: 63
+                              pattern: ^[a-z][a-z0-9-]*$
                               type: string
-                          required:
-                          - packDomain
+                            topologyName:
+                              description: |-
+                                TopologyName names the ClusterTopologyBinding that defines the domains. All
+                                constraints of a set share one, so it need only be written once. Without it,
+                                the domains are those of the ClusterTopology grove-topology.
+                              maxLength: 253
+                              type: string
                           type: object
                       required:
                       - name
@@ -4879,6 +4903,11 @@ spec:
                       description: PodCliqueScalingGroupConfig describes cliques that
                         are copied as a unit.
                       properties:
+                        annotations:
+                          additionalProperties:
+                            type: string
+                          description: Annotations go on the PodCliqueScalingGroup.
+                          type: object
                         cliqueNames:
                           description: CliqueNames are the members. A clique belongs
                             to at most one group.
@@ -5240,10 +5269,27 @@ spec:
                             TopologyConstraint keeps each copy in one domain, which may not be broader
                             than the set's.
                           properties:
+                            pack:
+                              description: Pack says which domain the pods must share,
+                                or should if they can.
+                              properties:
+                                preferred:
+                                  description: |-
+                                    Preferred is the kind of domain that the pods share if one has room. They
+                                    never wait for it.
+                                  maxLength: 63
+                                  pattern: ^[a-z][a-z0-9-]*$
+                                  type: string
+                                required:
+                                  description: |-
+                                    Required is the kind of domain that the pods must share. With "rack", they
+                                    wait until one rack has room for them.
+                                  maxLength: 63
+                                  pattern: ^[a-z][a-z0-9-]*$
+                                  type: string
+                              type: object
                             packDomain:
-                              description: |-
-                                PackDomain is the kind of domain that the pods must share. With "rack", they
-                                wait until one rack has room for them.
+                              description: PackDomain is the older spelling of pack.required.
                               enum:
                               - region
                               - zone
@@ -5252,9 +5298,16 @@ spec:
                               - rack
                               - host
                               - numa
+                              maxLength: 63
+                              pattern: ^[a-z][a-z0-9-]*$
                               type: string
-                          required:
-                          - packDomain
+                            topologyName:
+                              description: |-
+                                TopologyName names the ClusterTopologyBinding that defines the domains. All
+                                constraints of a set share one, so it need only be written once. Without it,
+                                the domains are those of the ClusterTopology grove-topology.
+                              maxLength: 253
+                              type: string
                           type: object
                       required:
                       - cliqueNames
@@ -5281,10 +5334,27 @@ spec:
                       TopologyConstraint keeps all pods of a replica, those of scaled gangs
                       included, in one domain. Each replica chooses its own.
                     properties:
+                      pack:
+                        description: Pack says which domain the pods must share, or
+                          should if they can.
+                        properties:
+                          preferred:
+                            description: |-
+                              Preferred is the kind of domain that the pods share if one has room. They
+                              never wait for it.
+                            maxLength: 63
+                            pattern: ^[a-z][a-z0-9-]*$
+                            type: string
+                          required:
+                            description: |-
+                              Required is the kind of domain that the pods must share. With "rack", they
+                              wait until one rack has room for them.
+                            maxLength: 63
+                            pattern: ^[a-z][a-z0-9-]*$
+                            type: string
+                        type: object
                       packDomain:
-                        description: |-
-                          PackDomain is the kind of domain that the pods must share. With "rack", they
-                          wait until one rack has room for them.
+                        description: PackDomain is the older spelling of pack.required.
                         enum:
                         - region
                         - zone
@@ -5293,12 +5363,31 @@ spec:
                         - rack
                         - host
                         - numa
+                        maxLength: 63
+                        pattern: ^[a-z][a-z0-9-]*$
                         type: string
-                    required:
-                    - packDomain
+                      topologyName:
+                        description: |-
+                          TopologyName names the ClusterTopologyBinding that defines the domains. All
+                          constraints of a set share one, so it need only be written once. Without it,
+                          the domains are those of the ClusterTopology grove-topology.
+                        maxLength: 253
+                        type: string
                     type: object
                 required:
                 - cliques
+                type: object
+              updateStrategy:
+                description: UpdateStrategy says how a change to the template reaches
+                  running pods.
+                properties:
+                  type:
+                    default: RollingRecreate
+                    description: Type is RollingRecreate, the default, or OnDelete.
+                    enum:
+                    - RollingRecreate
+                    - OnDelete
+                    type: string
                 type: object
             required:
             - template

@@ -22,6 +22,10 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &grovev1alpha1.AutoScalingConfigApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ClusterTopology"):
 		return &grovev1alpha1.ClusterTopologyApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("ClusterTopologyBinding"):
+		return &grovev1alpha1.ClusterTopologyBindingApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("ClusterTopologyBindingSpec"):
+		return &grovev1alpha1.ClusterTopologyBindingSpecApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ClusterTopologySpec"):
 		return &grovev1alpha1.ClusterTopologySpecApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("HeadlessServiceConfig"):
@@ -66,10 +70,16 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &grovev1alpha1.PodGangStatusApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("PodsSelectedToUpdate"):
 		return &grovev1alpha1.PodsSelectedToUpdateApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("SchedulerTopologyBinding"):
+		return &grovev1alpha1.SchedulerTopologyBindingApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("TopologyConstraint"):
 		return &grovev1alpha1.TopologyConstraintApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("TopologyLevel"):
 		return &grovev1alpha1.TopologyLevelApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("TopologyPackConstraint"):
+		return &grovev1alpha1.TopologyPackConstraintApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("UpdateStrategy"):
+		return &grovev1alpha1.UpdateStrategyApplyConfiguration{}
 
 		// Group=scheduler.grove.io, Version=v1alpha1
 	case schedulerv1alpha1.SchemeGroupVersion.WithKind("NamespacedName"):

@@ -12,6 +12,8 @@ const defaultTerminationDelay = 4 * time.Hour
 
 // DefaultPodCliqueSet fills in what set leaves out. Calling it again changes nothing.
 func DefaultPodCliqueSet(set *PodCliqueSet) {
+	fill(&set.Spec.UpdateStrategy, UpdateStrategy{})
+	set.Spec.UpdateStrategy.Type = cmp.Or(set.Spec.UpdateStrategy.Type, RollingRecreateStrategy)
 	template := &set.Spec.Template
 	fill(&template.StartupType, CliqueStartupTypeAnyOrder)
 	fill(&template.TerminationDelay, metav1.Duration{Duration: defaultTerminationDelay})

@@ -50,7 +50,29 @@ type PodCliqueSetSpec struct {
 	Replicas int32 `json:"replicas"`
 	// Template describes one copy.
 	Template PodCliqueSetTemplateSpec `json:"template"`
+	// UpdateStrategy says how a change to the template reaches running pods.
+	// +optional
+	UpdateStrategy *UpdateStrategy `json:"updateStrategy,omitempty"`
 }
+
+// UpdateStrategy says how a change to a template reaches running pods.
+type UpdateStrategy struct {
+	// Type is RollingRecreate, the default, or OnDelete.
+	// +optional
+	// +kubebuilder:default=RollingRecreate
+	Type UpdateStrategyType `json:"type,omitempty"`
+}
+
+// UpdateStrategyType names a way to update pods.
+// +kubebuilder:validation:Enum=RollingRecreate;OnDelete
+type UpdateStrategyType string
+
+const (
+	// RollingRecreateStrategy deletes and recreates pods, one set replica at a time.
+	RollingRecreateStrategy UpdateStrategyType = "RollingRecreate"
+	// OnDeleteStrategy deletes no pod. Those made from then on get the new template.
+	OnDeleteStrategy UpdateStrategyType = "OnDelete"
+)
 
 // PodCliqueSetTemplateSpec describes one replica of a PodCliqueSet.
 type PodCliqueSetTemplateSpec struct {
@@ -130,6 +152,9 @@ type PodCliqueTemplateSpec struct {
 type PodCliqueScalingGroupConfig struct {
 	// Name is unique among the set's scaling groups. It becomes part of pod hostnames.
 	Name string `json:"name"`
+	// Annotations go on the PodCliqueScalingGroup.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
 	// CliqueNames are the members. A clique belongs to at most one group.
 	CliqueNames []string `json:"cliqueNames"`
 	// Replicas is the number of copies, each with its own PodClique of every member.

@@ -21,6 +21,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&PodCliqueScalingGroup{}, &PodCliqueScalingGroupList{},
 		&PodClique{}, &PodCliqueList{},
 		&ClusterTopology{}, &ClusterTopologyList{},
+		&ClusterTopologyBinding{}, &ClusterTopologyBindingList{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

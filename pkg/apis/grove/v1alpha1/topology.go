@@ -43,6 +43,7 @@ type ClusterTopologySpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=7
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.key == b.key))",message="give each level a node label key of its own"
+	// +kubebuilder:validation:XValidation:rule="self.all(l, l.domain in ['region', 'zone', 'datacenter', 'block', 'rack', 'host', 'numa'])",message="each domain must be region, zone, datacenter, block, rack, host or numa: a ClusterTopologyBinding takes other names"
 	Levels []TopologyLevel `json:"levels"`
 }
 
@@ -57,18 +58,13 @@ type TopologyLevel struct {
 	Key string `json:"key"`
 }
 
-// TopologyConstraint asks for pods to be placed close together.
-type TopologyConstraint struct {
-	// PackDomain is the kind of domain that the pods must share. With "rack", they
-	// wait until one rack has room for them.
-	PackDomain TopologyDomain `json:"packDomain"`
-}
-
-// TopologyDomain is a level of a cluster's physical layout.
-// +kubebuilder:validation:Enum=region;zone;datacenter;block;rack;host;numa
+// TopologyDomain is a level of a cluster's physical layout. A ClusterTopology
+// uses the well-known names; a ClusterTopologyBinding may invent its own.
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:Pattern=`^[a-z][a-z0-9-]*$`
 type TopologyDomain string
 
-// Values of TopologyDomain, broadest first.
+// The well-known domains, broadest first.
 const (
 	TopologyDomainRegion     TopologyDomain = "region"
 	TopologyDomainZone       TopologyDomain = "zone"
@@ -84,7 +80,8 @@ var topologyDomains = []TopologyDomain{
 	TopologyDomainBlock, TopologyDomainRack, TopologyDomainHost, TopologyDomainNuma,
 }
 
-// Compare is negative if d is broader than other, and positive if it is narrower.
+// Compare orders well-known domains. It is negative if d is broader than other,
+// and positive if it is narrower.
 func (d TopologyDomain) Compare(other TopologyDomain) int {
 	return slices.Index(topologyDomains, d) - slices.Index(topologyDomains, other)
 }

@@ -23,7 +23,7 @@ var (
 )
 
 // ValidatePodCliqueSet returns every reason why a defaulted set could not run in
-// any cluster. ValidatePackDomains checks it against a particular one.
+// any cluster. ValidateTopologyUse checks it against a particular one.
 func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 	template := &set.Spec.Template
 	errs := validateName(set.Name, field.NewPath("metadata", "name"))
@@ -43,7 +43,7 @@ func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 		errs = append(errs, validateGroup(template, i)...)
 		errs = append(errs, validateMembers(template, i, members)...)
 	}
-	return errs
+	return append(errs, validateConstraints(template)...)
 }
 
 // ScalingGroupOf returns the scaling group that lists a clique, or nil.
@@ -102,10 +102,8 @@ func validateCliqueInSet(set *PodCliqueSet, i int) (errs field.ErrorList) {
 	}
 
 	names := []string{set.Name, clique.Name}
-	errs = append(errs, validateNesting(clique.TopologyConstraint, template.TopologyConstraint, "set", path)...)
 	if group := template.ScalingGroupOf(clique.Name); group != nil {
 		names = []string{set.Name, group.Name, clique.Name}
-		errs = append(errs, validateNesting(clique.TopologyConstraint, group.TopologyConstraint, "scaling group", path)...)
 		if clique.Spec.ScaleConfig != nil {
 			errs = append(errs, field.Forbidden(path.Child("spec", "autoScalingConfig"),
 				fmt.Sprintf("the clique scales with group %q: use that group's scaleConfig", group.Name)))
@@ -146,7 +144,7 @@ func validateGroup(template *PodCliqueSetTemplateSpec, i int) field.ErrorList {
 	if group.ScaleConfig != nil {
 		errs = append(errs, validateScaleConfig(group.ScaleConfig, *group.MinAvailable, 0, path.Child("scaleConfig"))...)
 	}
-	return append(errs, validateNesting(group.TopologyConstraint, template.TopologyConstraint, "set", path)...)
+	return append(errs, apivalidation.ValidateAnnotations(group.Annotations, path.Child("annotations"))...)
 }
 
 // validateMembers checks the cliqueNames of group i, and adds them to taken.

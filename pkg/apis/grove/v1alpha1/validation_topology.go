@@ -12,32 +12,58 @@ import (
 // maxLevelKeyLength is the schema's limit on TopologyLevel.Key.
 const maxLevelKeyLength = 63
 
-// ValidatePackDomains returns an error for each constraint of set whose domain is
-// not among a cluster's levels. With topology off there are no levels.
+// ValidatePackDomains returns an error for each domain, required or preferred,
+// that set asks for and levels lack. levels are those of the topology that the
+// set uses; there are none if it does not exist.
 func ValidatePackDomains(set *PodCliqueSet, levels []TopologyLevel) (errs field.ErrorList) {
-	var domains []TopologyDomain
+	domains := domainsOf(levels)
+	cure := missingDomainCure(set.Spec.Template.TopologyName(), domains)
+	check := func(domain TopologyDomain, path *field.Path) {
+		if domain != "" && !slices.Contains(domains, domain) {
+			errs = append(errs, field.Invalid(path, domain, cure))
+		}
+	}
+	for _, c := range set.Spec.Template.constraints() {
+		check(c.RequiredDomain(), c.requiredPath())
+		check(c.PreferredDomain(), c.preferredPath())
+	}
+	return errs
+}
+
+func missingDomainCure(topology string, domains []TopologyDomain) string {
+	switch {
+	case topology != "" && len(domains) == 0:
+		return fmt.Sprintf("there is no topology %q: create a ClusterTopologyBinding of that name", topology)
+	case topology != "":
+		return fmt.Sprintf("topology %q has no such level: use one of %q, or add it to that topology", topology, domains)
+	case len(domains) == 0:
+		return "the cluster has no topology: remove the constraint, name a ClusterTopologyBinding in topologyName, or enable topologyAwareScheduling with levels in the controller's configuration"
+	}
+	return fmt.Sprintf("the cluster's topology has no such level: use one of %q, or add it to topologyAwareScheduling.levels in the controller's configuration", domains)
+}
+
+// ValidateTopologyUse checks a set against the levels, broadest first, of the
+// topology that it uses: that it has the domains, and that they nest.
+func ValidateTopologyUse(set *PodCliqueSet, levels []TopologyLevel) (errs field.ErrorList) {
+	template := &set.Spec.Template
+	if template.TopologyName() == "" {
+		// ValidatePodCliqueSet knows the order of the well-known domains.
+		return ValidatePackDomains(set, levels)
+	}
+	for _, c := range template.constraints() {
+		if len(levels) == 0 && c.TopologyName != "" {
+			return field.ErrorList{field.Invalid(c.path.Child("topologyName"), c.TopologyName, missingDomainCure(c.TopologyName, nil))}
+		}
+		errs = append(errs, validateNesting(c, domainsOf(levels))...)
+	}
+	return append(ValidatePackDomains(set, levels), errs...)
+}
+
+func domainsOf(levels []TopologyLevel) (domains []TopologyDomain) {
 	for _, level := range levels {
 		domains = append(domains, level.Domain)
 	}
-	cure := fmt.Sprintf("the cluster's topology has no such level: use one of %q, or add it to topologyAwareScheduling.levels in the controller's configuration", domains)
-	if len(levels) == 0 {
-		cure = "the cluster has no topology: remove the constraint, or enable topologyAwareScheduling in the controller's configuration"
-	}
-	check := func(constraint *TopologyConstraint, parent *field.Path) {
-		if constraint != nil && !slices.Contains(domains, constraint.PackDomain) {
-			errs = append(errs, field.Invalid(packDomainPath(parent), constraint.PackDomain, cure))
-		}
-	}
-
-	template := &set.Spec.Template
-	check(template.TopologyConstraint, templatePath)
-	for i := range template.Cliques {
-		check(template.Cliques[i].TopologyConstraint, cliquesPath.Index(i))
-	}
-	for i, group := range template.PodCliqueScalingGroupConfigs {
-		check(group.TopologyConstraint, groupsPath.Index(i))
-	}
-	return errs
+	return domains
 }
 
 // ValidateTopologyLevels checks that levels could be a ClusterTopology's.
@@ -68,14 +94,41 @@ func ValidateTopologyLevels(levels []TopologyLevel, path *field.Path) (errs fiel
 	return errs
 }
 
-func validateNesting(child, parent *TopologyConstraint, parentKind string, path *field.Path) field.ErrorList {
-	if child == nil || parent == nil || child.PackDomain.Compare(parent.PackDomain) >= 0 {
-		return nil
+// validateConstraints checks what can be known without a cluster's levels.
+func validateConstraints(template *PodCliqueSetTemplateSpec) (errs field.ErrorList) {
+	topology := template.TopologyName()
+	for _, c := range template.constraints() {
+		switch {
+		case c.Pack != nil && *c.Pack == TopologyPackConstraint{}:
+			errs = append(errs, field.Required(c.path.Child("pack"), "set required, preferred or both"))
+		case c.Pack == nil && c.PackDomain == "" && c.TopologyName == "":
+			errs = append(errs, field.Required(c.path, "set pack.required, pack.preferred or packDomain, or remove the constraint"))
+		case c.Pack != nil && c.Pack.Required != "" && c.PackDomain != "":
+			errs = append(errs, field.Forbidden(c.path.Child("packDomain"), "is another spelling of pack.required: keep one of the two"))
+		}
+		if c.TopologyName != "" && c.TopologyName != topology {
+			errs = append(errs, field.Invalid(c.path.Child("topologyName"), c.TopologyName,
+				fmt.Sprintf("a set uses one topology: write %q, or leave it out to inherit that", topology)))
+		}
+		if topology == "" {
+			errs = append(errs, validateNesting(c, topologyDomains)...)
+		}
 	}
-	return field.ErrorList{field.Invalid(packDomainPath(path), child.PackDomain,
-		fmt.Sprintf("is broader than the %s's: use %q or a narrower domain", parentKind, parent.PackDomain))}
+	return errs
 }
 
-func packDomainPath(parent *field.Path) *field.Path {
-	return parent.Child("topologyConstraint", "packDomain")
+// validateNesting refuses a domain that is broader than one around it. order is
+// broadest first; a domain that it lacks is ValidatePackDomains' to report.
+func validateNesting(c placedConstraint, order []TopologyDomain) (errs field.ErrorList) {
+	check := func(inner, outer TopologyDomain, path *field.Path, outerName string) {
+		if i := slices.Index(order, inner); i >= 0 && i < slices.Index(order, outer) {
+			errs = append(errs, field.Invalid(path, inner, fmt.Sprintf("is broader than %s: use %q or a narrower domain", outerName, outer)))
+		}
+	}
+	check(c.RequiredDomain(), c.set.RequiredDomain(), c.requiredPath(), "the set's")
+	check(c.RequiredDomain(), c.group.RequiredDomain(), c.requiredPath(), "the scaling group's")
+	check(c.PreferredDomain(), c.RequiredDomain(), c.preferredPath(), "the required domain")
+	check(c.PreferredDomain(), c.set.PreferredDomain(), c.preferredPath(), "the set's")
+	check(c.PreferredDomain(), c.group.PreferredDomain(), c.preferredPath(), "the scaling group's")
+	return errs
 }

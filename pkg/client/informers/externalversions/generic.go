@@ -40,6 +40,8 @@ func (f *sharedInformerFactory) ForResource(resource schema.GroupVersionResource
 	// Group=grove.io, Version=v1alpha1
 	case v1alpha1.SchemeGroupVersion.WithResource("clustertopologies"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Grove().V1alpha1().ClusterTopologies().Informer()}, nil
+	case v1alpha1.SchemeGroupVersion.WithResource("clustertopologybindings"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Grove().V1alpha1().ClusterTopologyBindings().Informer()}, nil
 	case v1alpha1.SchemeGroupVersion.WithResource("podcliques"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Grove().V1alpha1().PodCliques().Informer()}, nil
 	case v1alpha1.SchemeGroupVersion.WithResource("podcliquescalinggroups"):

@@ -9,6 +9,8 @@ package v1alpha1
 type PodCliqueScalingGroupConfigApplyConfiguration struct {
 	// Name is unique among the set's scaling groups. It becomes part of pod hostnames.
 	Name *string `json:"name,omitempty"`
+	// Annotations go on the PodCliqueScalingGroup.
+	Annotations map[string]string `json:"annotations,omitempty"`
 	// CliqueNames are the members. A clique belongs to at most one group.
 	CliqueNames []string `json:"cliqueNames,omitempty"`
 	// Replicas is the number of copies, each with its own PodClique of every member.
@@ -34,6 +36,20 @@ func PodCliqueScalingGroupConfig() *PodCliqueScalingGroupConfigApplyConfiguratio
 // If called multiple times, the Name field is set to the value of the last call.
 func (b *PodCliqueScalingGroupConfigApplyConfiguration) WithName(value string) *PodCliqueScalingGroupConfigApplyConfiguration {
 	b.Name = &value
+	return b
+}
+
+// WithAnnotations puts the entries into the Annotations field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, the entries provided by each call will be put on the Annotations field,
+// overwriting an existing map entries in Annotations field with the same key.
+func (b *PodCliqueScalingGroupConfigApplyConfiguration) WithAnnotations(entries map[string]string) *PodCliqueScalingGroupConfigApplyConfiguration {
+	if b.Annotations == nil && len(entries) > 0 {
+		b.Annotations = make(map[string]string, len(entries))
+	}
+	for k, v := range entries {
+		b.Annotations[k] = v
+	}
 	return b
 }
 

@@ -11,6 +11,8 @@ type PodCliqueSetSpecApplyConfiguration struct {
 	Replicas *int32 `json:"replicas,omitempty"`
 	// Template describes one copy.
 	Template *PodCliqueSetTemplateSpecApplyConfiguration `json:"template,omitempty"`
+	// UpdateStrategy says how a change to the template reaches running pods.
+	UpdateStrategy *UpdateStrategyApplyConfiguration `json:"updateStrategy,omitempty"`
 }
 
 // PodCliqueSetSpecApplyConfiguration constructs a declarative configuration of the PodCliqueSetSpec type for use with
@@ -32,5 +34,13 @@ func (b *PodCliqueSetSpecApplyConfiguration) WithReplicas(value int32) *PodCliqu
 // If called multiple times, the Template field is set to the value of the last call.
 func (b *PodCliqueSetSpecApplyConfiguration) WithTemplate(value *PodCliqueSetTemplateSpecApplyConfiguration) *PodCliqueSetSpecApplyConfiguration {
 	b.Template = value
+	return b
+}
+
+// WithUpdateStrategy sets the UpdateStrategy field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the UpdateStrategy field is set to the value of the last call.
+func (b *PodCliqueSetSpecApplyConfiguration) WithUpdateStrategy(value *UpdateStrategyApplyConfiguration) *PodCliqueSetSpecApplyConfiguration {
+	b.UpdateStrategy = value
 	return b
 }

@@ -9,10 +9,16 @@ import (
 // TopologyConstraintApplyConfiguration represents a declarative configuration of the TopologyConstraint type for use
 // with apply.
 //
-// TopologyConstraint asks for pods to be placed close together.
+// TopologyConstraint asks for pods to be placed close together. Read its domains
+// with RequiredDomain and PreferredDomain, which know both spellings.
 type TopologyConstraintApplyConfiguration struct {
-	// PackDomain is the kind of domain that the pods must share. With "rack", they
-	// wait until one rack has room for them.
+	// TopologyName names the ClusterTopologyBinding that defines the domains. All
+	// constraints of a set share one, so it need only be written once. Without it,
+	// the domains are those of the ClusterTopology grove-topology.
+	TopologyName *string `json:"topologyName,omitempty"`
+	// Pack says which domain the pods must share, or should if they can.
+	Pack *TopologyPackConstraintApplyConfiguration `json:"pack,omitempty"`
+	// PackDomain is the older spelling of pack.required.
 	PackDomain *grovev1alpha1.TopologyDomain `json:"packDomain,omitempty"`
 }
 
@@ -20,6 +26,22 @@ type TopologyConstraintApplyConfiguration struct {
 // apply.
 func TopologyConstraint() *TopologyConstraintApplyConfiguration {
 	return &TopologyConstraintApplyConfiguration{}
+}
+
+// WithTopologyName sets the TopologyName field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the TopologyName field is set to the value of the last call.
+func (b *TopologyConstraintApplyConfiguration) WithTopologyName(value string) *TopologyConstraintApplyConfiguration {
+	b.TopologyName = &value
+	return b
+}
+
+// WithPack sets the Pack field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Pack field is set to the value of the last call.
+func (b *TopologyConstraintApplyConfiguration) WithPack(value *TopologyPackConstraintApplyConfiguration) *TopologyConstraintApplyConfiguration {
+	b.Pack = value
+	return b
 }
 
 // WithPackDomain sets the PackDomain field in the declarative configuration to the given value

@@ -10,6 +10,8 @@ import (
 type Interface interface {
 	// ClusterTopologies returns a ClusterTopologyInformer.
 	ClusterTopologies() TypedClusterTopologyInformer
+	// ClusterTopologyBindings returns a ClusterTopologyBindingInformer.
+	ClusterTopologyBindings() TypedClusterTopologyBindingInformer
 	// PodCliques returns a PodCliqueInformer.
 	PodCliques() TypedPodCliqueInformer
 	// PodCliqueScalingGroups returns a PodCliqueScalingGroupInformer.
@@ -32,6 +34,11 @@ func New(f internalinterfaces.SharedInformerFactory, namespace string, tweakList
 // ClusterTopologies returns a TypedClusterTopologyInformer.
 func (v *version) ClusterTopologies() TypedClusterTopologyInformer {
 	return &clusterTopologyInformer{factory: v.factory, tweakListOptions: v.tweakListOptions}
+}
+
+// ClusterTopologyBindings returns a TypedClusterTopologyBindingInformer.
+func (v *version) ClusterTopologyBindings() TypedClusterTopologyBindingInformer {
+	return &clusterTopologyBindingInformer{factory: v.factory, tweakListOptions: v.tweakListOptions}
 }
 
 // PodCliques returns a TypedPodCliqueInformer.

@@ -4,6 +4,8 @@ package v1alpha1
 
 type ClusterTopologyExpansion interface{}
 
+type ClusterTopologyBindingExpansion interface{}
+
 type PodCliqueExpansion interface{}
 
 type PodCliqueScalingGroupExpansion interface{}
