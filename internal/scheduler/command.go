@@ -29,6 +29,8 @@ func NewCommand() *cobra.Command {
 	utilruntime.Must(utilfeature.DefaultMutableFeatureGate.OverrideDefault(features.NominatedNodeNameForExpectation, false))
 
 	opts := options.NewOptions()
+	extraNames := opts.Flags.FlagSet("misc").StringSlice("extra-scheduler-names", nil,
+		"More values of schedulerName to answer to, such as kai-scheduler. Each gets a copy of the first profile.")
 	cmd := &cobra.Command{
 		Use: "scheduler",
 		Long: `Coppice's scheduler binds the pods of a gang all together or not at all, inside
@@ -41,6 +43,7 @@ and the --config file are kube-scheduler's.`,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return opts.ComponentGlobalsRegistry.Set() },
 		RunE: func(*cobra.Command, []string) error {
 			verflag.PrintAndExitIfRequested()
+			installDefaults(opts.Deprecated.Kubeconfig, *extraNames)
 			return run(server.SetupSignalContext(), opts)
 		},
 	}
@@ -60,15 +63,14 @@ func run(ctx context.Context, opts *options.Options) error {
 	if err := logsapi.ValidateAndApply(opts.Logs, utilfeature.DefaultFeatureGate); err != nil {
 		return fmt.Errorf("logging flags: %w", err)
 	}
-	installDefaults(opts.Deprecated.Kubeconfig)
 
-	packer := topologypack.New()
+	packer := &topologypack.Plugin{}
 	gangs := gang.New(packer)
 	config, sched, err := app.Setup(ctx, opts, app.WithPlugin(gang.Name, gangs.Factory), app.WithPlugin(topologypack.Name, packer.Factory))
 	if err != nil {
 		return err
 	}
-	if err := gangs.Attach(ctx, sched); err != nil {
+	if err := gangs.Attach(ctx, sched, config.ComponentConfig.Profiles); err != nil {
 		return err
 	}
 	// Run has no way to return without an error, even when told to stop.

@@ -26,16 +26,16 @@ const (
 
 // installDefaults makes Coppice's defaults apply ahead of kube-scheduler's, with
 // or without a configuration file.
-func installDefaults(kubeconfig string) {
+func installDefaults(kubeconfig string, extraNames []string) {
 	scheme.Scheme.AddTypeDefaultingFunc(&configv1.KubeSchedulerConfiguration{}, func(obj any) {
 		if config, ok := obj.(*configv1.KubeSchedulerConfiguration); ok {
 			config.ClientConnection.Kubeconfig = cmp.Or(config.ClientConnection.Kubeconfig, kubeconfig)
-			setDefaults(config)
+			setDefaults(config, extraNames)
 		}
 	})
 }
 
-func setDefaults(config *configv1.KubeSchedulerConfiguration) {
+func setDefaults(config *configv1.KubeSchedulerConfiguration, extraNames []string) {
 	config.ClientConnection.QPS = cmp.Or(config.ClientConnection.QPS, defaultQPS)
 	config.ClientConnection.Burst = cmp.Or(config.ClientConnection.Burst, defaultBurst)
 	config.LeaderElection.ResourceName = cmp.Or(config.LeaderElection.ResourceName, leaseName)
@@ -43,7 +43,14 @@ func setDefaults(config *configv1.KubeSchedulerConfiguration) {
 		config.Profiles = make([]configv1.KubeSchedulerProfile, 1)
 	}
 	if len(config.Profiles) == 1 && config.Profiles[0].SchedulerName == nil {
-		config.Profiles[0].SchedulerName = ptr.To(schedulerName)
+		config.Profiles[0].SchedulerName = new(schedulerName)
+	}
+	for _, name := range extraNames {
+		if !slices.ContainsFunc(config.Profiles, func(p configv1.KubeSchedulerProfile) bool { return ptr.Deref(p.SchedulerName, "") == name }) {
+			twin := config.Profiles[0].DeepCopy()
+			twin.SchedulerName = &name
+			config.Profiles = append(config.Profiles, *twin)
+		}
 	}
 	for i := range config.Profiles {
 		addPlugins(&config.Profiles[i])
@@ -66,9 +73,9 @@ func addPlugins(profile *configv1.KubeSchedulerProfile) {
 			all.Enabled = append(all.Enabled, configv1.Plugin{Name: name})
 		}
 	}
-	// Naming it here puts it ahead of the plugins that would preempt for a lone member.
-	if post := &profile.Plugins.PostFilter; has(all.Enabled, gang.Name) && !has(post.Enabled, gang.Name) {
-		post.Enabled = slices.Insert(post.Enabled, 0, configv1.Plugin{Name: gang.Name})
+	// The gang plugin preempts in its place, for all pods.
+	if has(all.Enabled, gang.Name) && !has(all.Disabled, names.DefaultPreemption) {
+		all.Disabled = append(all.Disabled, configv1.Plugin{Name: names.DefaultPreemption})
 	}
 }
 

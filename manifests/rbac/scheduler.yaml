@@ -22,6 +22,15 @@ rules:
   - apiGroups: [grove.io]
     resources: [clustertopologies]
     verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [podgroups/status]
+    verbs: [patch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [list, watch]
 
   # Binding, reporting and preempting.
   - apiGroups: [""]

@@ -82,7 +82,7 @@ func accepts(filters Filters, assignments []Assignment) bool {
 		if filters.Place(a.Pod, a.Node) != "" {
 			return false
 		}
-		defer filters.Undo() //nolint:gocritic // Each pod stays in place until the last has been judged.
+		defer filters.Undo() // Each pod stays in place until the last has been judged.
 	}
 	return true
 }

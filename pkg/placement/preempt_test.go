@@ -52,6 +52,10 @@ func TestPreempt(t *testing.T) {
 			"00 000", 2, placement.Occupancy{Tenants: tenants{tenant(0, 0, "r0-h0", "r0-h1"), tenant(0, 2, "r1-h0", "r1-h1", "r1-h2")}},
 			placement.Preemption{Outcome: placement.Placed, Victims: []string{"r1-h1", "r1-h2"}},
 		},
+		"takes the last surplus pod, whichever host it is on": {
+			"000", 1, placement.Occupancy{Tenants: tenants{tenant(0, 1, "r0-h0", "r0-h2", "r0-h1")}},
+			placement.Preemption{Outcome: placement.Placed, Victims: []string{"r0-h1"}},
+		},
 		"takes all of a gang that it breaks, wherever it is": {
 			"08 0", 2, placement.Occupancy{Tenants: tenants{tenant(0, 0, "r0-h0", "r1-h0")}},
 			placement.Preemption{Outcome: placement.Placed, Victims: []string{"r0-h0", "r1-h0"}},

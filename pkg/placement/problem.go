@@ -9,11 +9,11 @@ import (
 	"coppice.dev/coppice/pkg/topology"
 )
 
-// nowhere is the absence of a domain, and none that of a group or member.
-const (
-	nowhere topology.Domain = -1
-	none                    = -1
-)
+// nowhere is the absence of a domain.
+const nowhere topology.Domain = -1
+
+// none is the absence of a group or member.
+const none = -1
 
 // group is a Group with its keys and nodes resolved against the tree.
 type group struct {

@@ -6,6 +6,9 @@ import (
 	"coppice.dev/coppice/pkg/topology"
 )
 
+// judgeSteps is what a question to the filters costs, so that steps stay a fair measure of time.
+const judgeSteps = 10
+
 // search is a depth-first search for one goal. Every step undoes itself on the
 // way out, whether it succeeded or not.
 type search struct {
@@ -42,7 +45,7 @@ func (p *problem) solve(want goal, steps int) (solution, Outcome) {
 	// One hard domain must not use up the budget while an easy one waits, so each
 	// gets a slice of it, and those that were cut short get a larger one.
 	var open []topology.Domain
-	slice := 8*len(s.tasks) + 64
+	slice := (8+judgeSteps)*len(s.tasks) + 64
 	try := func(d topology.Domain) bool {
 		s.floor, s.cut = max(p.steps-slice, last), false
 		if !s.enter(0, d) && s.cut {
@@ -113,6 +116,7 @@ func (s *search) put(i int, leaf topology.Domain) bool {
 		return false
 	}
 	if s.judge != nil {
+		s.steps -= judgeSteps
 		if objection := s.judge.Place(s.members[t.member].Name, s.trial.Name(leaf)); objection != "" {
 			s.objections[objection]++
 			s.rejected++

@@ -10,23 +10,25 @@ import (
 
 // cost is the harm that evictions do. Earlier fields matter more.
 type cost struct {
-	gangs, devices, pods, priorities int64
+	gangs, devices, pods, priorities, importance int64
 }
 
 func (c cost) compare(other cost) int {
 	return cmp.Or(cmp.Compare(c.gangs, other.gangs), cmp.Compare(c.devices, other.devices),
-		cmp.Compare(c.pods, other.pods), cmp.Compare(c.priorities, other.priorities))
+		cmp.Compare(c.pods, other.pods), cmp.Compare(c.priorities, other.priorities), cmp.Compare(c.importance, other.importance))
 }
 
 func (c *cost) addPod(tenant *Tenant, pod *resident, sign int64) {
 	c.devices += sign * pod.devices
 	c.pods += sign
 	c.priorities += sign * int64(tenant.Priority)
+	c.importance += sign * pod.importance
 }
 
 type resident struct {
 	Resident
 	devices           int64
+	importance        int64           // how many pods of its tenant come after it
 	leaf              topology.Domain // nowhere if the gang could not use its node
 	released, charged int             // by how many units
 }
@@ -62,7 +64,7 @@ func (p *problem) unitsOf(occupancy Occupancy) []*unit {
 		tenant := &occupancy.Tenants[t]
 		pods := make([]*resident, len(tenant.Pods))
 		for i, pod := range tenant.Pods {
-			pods[i] = &resident{Resident: pod, devices: pod.Request.Devices(), leaf: p.usable(pod.Node)}
+			pods[i] = &resident{Resident: pod, devices: pod.Request.Devices(), importance: int64(len(pods) - 1 - i), leaf: p.usable(pod.Node)}
 		}
 		add(tenant, pods, true)
 		for i, pod := range pods {

@@ -2,10 +2,10 @@ package podgang
 
 import (
 	"iter"
+	"path"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Source is the API that describes a gang.
@@ -13,11 +13,13 @@ type Source string
 
 // Key identifies a gang.
 type Key struct {
-	Source Source
-	types.NamespacedName
+	Source          Source
+	Namespace, Name string
+	// Instance tells apart gangs that have no object of their own and share a name.
+	Instance string
 }
 
-func (k Key) String() string { return string(k.Source) + " " + k.NamespacedName.String() }
+func (k Key) String() string { return path.Join(string(k.Source), k.Namespace, k.Name, k.Instance) }
 
 // Gang is a set of pods that are placed together or not at all.
 type Gang struct {
@@ -29,11 +31,27 @@ type Gang struct {
 	Base string
 	// Topology is the name of the cluster topology to plan under.
 	Topology string
+	// Indivisible is set if even its surplus pods may be preempted only with the rest.
+	Indivisible bool
 
 	// roleOf returns the name of a member's role.
 	roleOf func(*corev1.Pod) string
 	// listed has the names of the pods that the gang expects.
 	listed []string
+	// counts reports whether a succeeded pod counts toward the minimum. If nil, all do.
+	counts func(*corev1.Pod) bool
+	// advice is for when the gang has too few pods.
+	advice string
+}
+
+// Alone returns the roster of a pod in no gang, as a gang of one.
+func Alone(pod *corev1.Pod) *Roster {
+	return Muster(&Gang{
+		Key:     Key{Source: SourceOwner, Namespace: pod.Namespace, Name: pod.Name, Instance: string(pod.UID)},
+		Created: pod.CreationTimestamp.Time,
+		Root:    &Group{Name: pod.Name, Min: 1},
+		roleOf:  func(*corev1.Pod) string { return pod.Name },
+	}, []*corev1.Pod{pod}, func(*corev1.Pod) string { return "" })
 }
 
 // Group is a gang, a group of roles, or a role.

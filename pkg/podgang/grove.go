@@ -7,16 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
-
-// SourcePodGang is the PodGang of scheduler.grove.io.
-const SourcePodGang Source = "PodGang"
 
 // Listed returns the names of the pods that a PodGang refers to. A gang has no
 // say over pods of other namespaces, so those are left out.
@@ -44,7 +40,7 @@ func FromPodGang(pg *scheduling.PodGang, members []*corev1.Pod) (*Gang, error) {
 	}
 
 	gang := &Gang{
-		Key:      Key{SourcePodGang, types.NamespacedName{Namespace: pg.Namespace, Name: pg.Name}},
+		Key:      Key{Source: SourcePodGang, Namespace: pg.Namespace, Name: pg.Name},
 		Created:  pg.CreationTimestamp.Time,
 		Root:     root,
 		Base:     pg.Labels[grove.LabelBasePodGang],

@@ -34,6 +34,8 @@ type Members struct {
 	Bound   []*corev1.Pod
 	// Need is how many more must be bound to reach the minimum.
 	Need int
+	// Spare is how many of the bound pods it could lose and still have it.
+	Spare int
 
 	held    int
 	heldFor string
@@ -59,10 +61,12 @@ func Muster(gang *Gang, pods []*corev1.Pod, hold func(*corev1.Pod) string) *Rost
 		case pod.DeletionTimestamp != nil:
 			continue
 		case pod.Status.Phase == corev1.PodSucceeded:
-			members.Need = max(members.Need-1, 0)
+			if gang.counts == nil || gang.counts(pod) {
+				members.Need--
+			}
 			continue
 		case pod.Spec.NodeName != "":
-			members.Bound, members.Need = append(members.Bound, pod), max(members.Need-1, 0)
+			members.Bound, members.Need = append(members.Bound, pod), members.Need-1
 		default:
 			if reason := hold(pod); reason != "" {
 				members.held, members.heldFor = members.held+1, cmp.Or(members.heldFor, pod.Name+": "+reason)
@@ -71,6 +75,9 @@ func Muster(gang *Gang, pods []*corev1.Pod, hold func(*corev1.Pod) string) *Rost
 			}
 		}
 		r.Priority = min(r.Priority, corehelpers.PodPriority(pod))
+	}
+	for _, members := range r.roles {
+		members.Need, members.Spare = max(members.Need, 0), min(max(-members.Need, 0), len(members.Bound))
 	}
 	r.Unseen = unseen.Len()
 	return r
@@ -138,6 +145,8 @@ func (r *Roster) Short() string {
 			short := fmt.Sprintf("%s has %d of the %d pods that it needs", role.Name, role.Min-missing, role.Min)
 			if members.held > 0 {
 				short += fmt.Sprintf("; %d more cannot be placed yet (%s)", members.held, members.heldFor)
+			} else if r.advice != "" && members.Need == role.Min {
+				short += "; " + r.advice
 			}
 			return short
 		}

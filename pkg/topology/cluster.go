@@ -172,11 +172,11 @@ func (c *Cluster) Width(keys ...string) int {
 	return cached(c.widths, strings.Join(keys, " "), func() int {
 		combinations := sets.New[string]()
 		for _, slot := range c.slots {
-			var values string
-			for _, key := range keys {
-				values += c.nodes[slot].labels[key] + " "
+			values := make([]string, len(keys))
+			for i, key := range keys {
+				values[i] = c.nodes[slot].labels[key]
 			}
-			combinations.Insert(values)
+			combinations.Insert(strings.Join(values, " "))
 		}
 		return len(combinations)
 	})

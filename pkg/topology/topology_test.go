@@ -114,24 +114,28 @@ func TestCountsFollowTheNodes(t *testing.T) {
 				trial.Take(0, leaf)
 				trial.Give(0, leaf)
 			}
-			type room struct{ Fits, Loose int32 }
-			got, want := make([]room, trial.Len()), make([]room, trial.Len())
-			for d := range topology.Domain(trial.Len()) {
-				got[d] = room{trial.Fits(0, d), trial.Loose(0, d)}
-			}
-			for name, n := range nodes {
-				leaf, _ := trial.Leaf(name)
-				for depth := range trial.LeafDepth() + 1 {
-					sum, fits := &want[trial.Above(leaf, depth)], int32(max(n.Free[gpu], 0)/size)
-					sum.Fits += fits
-					if n.Busy {
-						sum.Loose += fits
-					}
-				}
-			}
-			if diff := cmp.Diff(want, got); diff != "" {
+			if diff := miscounts(trial, nodes, size); diff != "" {
 				t.Fatalf("seed %d (-want +got):\n%s", seed, diff)
 			}
 		}
 	}
+}
+
+func miscounts(trial *topology.Trial, nodes map[string]topology.Node, size int64) string {
+	type room struct{ Fits, Loose int32 }
+	got, want := make([]room, trial.Len()), make([]room, trial.Len())
+	for d := range topology.Domain(trial.Len()) {
+		got[d] = room{trial.Fits(0, d), trial.Loose(0, d)}
+	}
+	for name, n := range nodes {
+		leaf, _ := trial.Leaf(name)
+		for depth := range trial.LeafDepth() + 1 {
+			sum, fits := &want[trial.Above(leaf, depth)], int32(max(n.Free[gpu], 0)/size)
+			sum.Fits += fits
+			if n.Busy {
+				sum.Loose += fits
+			}
+		}
+	}
+	return cmp.Diff(want, got)
 }

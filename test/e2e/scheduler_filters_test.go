@@ -140,17 +140,7 @@ func (s *site) localDisks(hosts ...int) func(*corev1.Pod) {
 	for i, host := range hosts {
 		s.localDisk(fmt.Sprint(i), host)
 	}
-	return func(pod *corev1.Pod) {
-		_, err := s.Kube.CoreV1().PersistentVolumeClaims(s.ns).Create(s.t.Context(), &corev1.PersistentVolumeClaim{
-			ObjectMeta: metav1.ObjectMeta{Name: pod.Name},
-			Spec: corev1.PersistentVolumeClaimSpec{
-				StorageClassName: &s.ns, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-				Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
-			},
-		}, metav1.CreateOptions{})
-		harness.Must(s.t, err)
-		pod.Spec.Volumes = []corev1.Volume{{Name: "disk", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pod.Name}}}}
-	}
+	return s.claimVolume
 }
 
 func (s *site) localDisk(name string, host int) {

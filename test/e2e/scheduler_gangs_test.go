@@ -114,7 +114,9 @@ func TestHigherPriorityGoesFirst(t *testing.T) {
 
 func TestAGangWaitsForItsPodsAndItsPodGang(t *testing.T) {
 	s := newSite(t, harness.Layout{{3}})
-	gated := hosts("b", 1).with(func(pod *corev1.Pod) { pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/quota"}} })
+	gated := hosts("b", 1).with(func(pod *corev1.Pod) {
+		pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/quota"}}
+	})
 	g := gangOf("g", hosts("a", 2), gated)
 
 	s.createMember(g, g.roles[0], 0)

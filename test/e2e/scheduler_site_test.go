@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -106,11 +107,15 @@ func requiring(key string) *scheduling.TopologyConstraint {
 func (s *site) submit(gangs ...*handGang) {
 	s.t.Helper()
 	for _, g := range gangs {
+		var creating errgroup.Group
+		creating.SetLimit(8)
 		for _, role := range g.roles {
 			for i := range role.pods {
-				s.createMember(g, role, i)
+				pod := s.member(g, role, i)
+				creating.Go(func() error { return s.create(pod) })
 			}
 		}
+		harness.Must(s.t, creating.Wait())
 		s.declare(g)
 	}
 }
@@ -131,21 +136,31 @@ func (s *site) declare(g *handGang) {
 
 func (s *site) createMember(g *handGang, role *handRole, i int) {
 	s.t.Helper()
-	label := func(pod *corev1.Pod) {
-		pod.Labels = map[string]string{grove.LabelPodGang: g.Name, grove.LabelPodClique: role.Name}
-	}
-	s.createPod(fmt.Sprint(g.Name, "-", role.Name, "-", i), role.gpus, append([]func(*corev1.Pod){label}, role.edits...)...)
+	harness.Must(s.t, s.create(s.member(g, role, i)))
 }
 
 func (s *site) createPod(name string, gpus int64, edits ...func(*corev1.Pod)) {
 	s.t.Helper()
+	harness.Must(s.t, s.create(s.pod(name, gpus, edits...)))
+}
+
+func (s *site) member(g *handGang, role *handRole, i int) *corev1.Pod {
+	label := labelled(grove.LabelPodGang, g.Name, grove.LabelPodClique, role.Name)
+	return s.pod(fmt.Sprint(g.Name, "-", role.Name, "-", i), role.gpus, append([]func(*corev1.Pod){label}, role.edits...)...)
+}
+
+func (s *site) pod(name string, gpus int64, edits ...func(*corev1.Pod)) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: s.pool.PodSpec(gpus)}
 	pod.Spec.SchedulerName = "coppice"
 	for _, edit := range edits {
 		edit(pod)
 	}
+	return pod
+}
+
+func (s *site) create(pod *corev1.Pod) error {
 	_, err := s.Kube.CoreV1().Pods(s.ns).Create(s.t.Context(), pod, metav1.CreateOptions{})
-	harness.Must(s.t, err)
+	return err
 }
 
 // fill takes whole hosts, by their index in the pool, with pods named filler-INDEX.

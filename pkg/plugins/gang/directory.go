@@ -8,13 +8,18 @@ import (
 	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	nativeinformers "k8s.io/client-go/informers/scheduling/v1beta1"
 	"k8s.io/client-go/tools/cache"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
+	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
 
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -30,43 +35,70 @@ const (
 	byPod  = "coppice.dev/pod"  // PodGangs, by the pods that they list
 )
 
-// errAbsent means that pods name a gang whose object does not exist.
-var errAbsent = errors.New("does not exist")
-
-func isAbsent(err error) bool { return errors.Is(err, errAbsent) }
-
 // directory answers, from informers, which gang a pod is in and what a gang
 // consists of. It is safe for concurrent use.
 type directory struct {
-	pods       store[*corev1.Pod]
-	podGangs   store[*scheduling.PodGang]
-	topologies store[*grove.ClusterTopology]
+	// The scheduler's own informers.
+	pods        store[*corev1.Pod]
+	budgets     store[*policyv1.PodDisruptionBudget]
+	replicaSets store[*appsv1.ReplicaSet]
+	// succeeded has pods that the scheduler's informer leaves out.
+	succeeded store[*corev1.Pod]
+
+	// Those of resources that a cluster may not serve.
+	podGangs         store[*scheduling.PodGang]
+	topologies       store[*grove.ClusterTopology]
+	podGroups        store[*coscheduling.PodGroup]
+	nativePodGroups  store[*schedulingv1beta1.PodGroup]
+	leaderWorkerSets store[*leaderWorkerSet]
 }
 
 func newDirectory(ctx context.Context, handle fwk.Handle, client versioned.Interface) (*directory, error) {
-	d := &directory{
-		pods:       store[*corev1.Pod]{handle.SharedInformerFactory().Core().V1().Pods().Informer()},
-		podGangs:   store[*scheduling.PodGang]{schedulinginformers.NewPodGangInformer(client, metav1.NamespaceAll, 0, cache.Indexers{})},
-		topologies: store[*grove.ClusterTopology]{groveinformers.NewClusterTopologyInformer(client, 0, cache.Indexers{})},
+	generic, err := dynamic.NewForConfig(handle.KubeConfig())
+	if err != nil {
+		return nil, fmt.Errorf("making a client for other projects' gangs: %w", err)
 	}
-	discovery := handle.ClientSet().Discovery()
+	const all = metav1.NamespaceAll
+	kube, shared := handle.ClientSet(), handle.SharedInformerFactory()
+	podGroups, sets := coscheduling.SchemeGroupVersion.WithResource("podgroups"), leaderWorkerSets.WithResource("leaderworkersets")
+
+	d := &directory{}
+	d.pods.informer = shared.Core().V1().Pods().Informer()
+	d.budgets.informer = shared.Policy().V1().PodDisruptionBudgets().Informer()
+	d.replicaSets.informer = shared.Apps().V1().ReplicaSets().Informer()
+	d.succeeded.informer = coreinformers.NewFilteredPodInformer(kube, all, 0, cache.Indexers{}, func(options *metav1.ListOptions) {
+		options.FieldSelector = "status.phase=" + string(corev1.PodSucceeded)
+	})
+	d.podGangs.informer = schedulinginformers.NewPodGangInformer(client, all, 0, cache.Indexers{})
+	d.topologies.informer = groveinformers.NewClusterTopologyInformer(client, 0, cache.Indexers{})
+	d.nativePodGroups.informer = nativeinformers.NewPodGroupInformer(kube, all, 0, cache.Indexers{})
+
+	gangNamed := func(pod *corev1.Pod) []string {
+		if key, ok := podgang.NamedBy(pod); ok {
+			return []string{key.String()}
+		}
+		return nil
+	}
+	podsListed := func(pg *scheduling.PodGang) []string {
+		names := podgang.Listed(pg)
+		for i, name := range names {
+			names[i] = pg.Namespace + "/" + name
+		}
+		return names
+	}
 	return d, errors.Join(
-		d.pods.index(byGang, func(pod *corev1.Pod) []string {
-			if key, ok := podgang.NamedBy(pod); ok {
-				return []string{key.String()}
-			}
-			return nil
-		}),
-		d.podGangs.index(byPod, func(pg *scheduling.PodGang) []string {
-			names := podgang.Listed(pg)
-			for i, name := range names {
-				names[i] = pg.Namespace + "/" + name
-			}
-			return names
-		}),
-		d.podGangs.trim(),
-		runOptional(ctx, discovery, scheduling.SchemeGroupVersion.WithResource("podgangs"), d.podGangs.informer),
-		runOptional(ctx, discovery, grove.SchemeGroupVersion.WithResource("clustertopologies"), d.topologies.informer),
+		d.pods.index(byGang, gangNamed), d.pods.indexByNamespace(), d.budgets.indexByNamespace(),
+		d.succeeded.index(byGang, gangNamed), d.succeeded.reduce(remains),
+		d.podGangs.index(byPod, podsListed), d.podGangs.reduce(func(pg *scheduling.PodGang) *scheduling.PodGang { pg.ManagedFields = nil; return pg }),
+		decodeInto(&d.podGroups, generic, podGroups),
+		decodeInto(&d.leaderWorkerSets, generic, sets),
+
+		runOptional(ctx, kube.Discovery(), corev1.SchemeGroupVersion.WithResource("pods"), d.succeeded.informer),
+		runOptional(ctx, kube.Discovery(), scheduling.SchemeGroupVersion.WithResource("podgangs"), d.podGangs.informer),
+		runOptional(ctx, kube.Discovery(), grove.SchemeGroupVersion.WithResource("clustertopologies"), d.topologies.informer),
+		runOptional(ctx, kube.Discovery(), schedulingv1beta1.SchemeGroupVersion.WithResource("podgroups"), d.nativePodGroups.informer),
+		runOptional(ctx, kube.Discovery(), podGroups, d.podGroups.informer),
+		runOptional(ctx, kube.Discovery(), sets, d.leaderWorkerSets.informer),
 	)
 }
 
@@ -79,19 +111,32 @@ func (d *directory) subscribe(ctx context.Context, in *inbox, recheck func(podga
 		}
 	}
 	touchPodGang := func(pg *scheduling.PodGang) {
-		in.touch(podGangKey(pg.Namespace, pg.Name))
-		// It may have won pods from another gang that lists them, or lost some to it.
+		in.touch(keyOf(podgang.SourcePodGang, pg))
+		// It may have won or lost pods that only a listing puts in a gang.
 		for _, name := range podgang.Listed(pg) {
-			for _, rival := range d.podGangs.lookup(byPod, pg.Namespace+"/"+name) {
-				in.touch(podGangKey(rival.Namespace, rival.Name))
+			if pod := d.pods.get(pg.Namespace, name); pod != nil {
+				if _, named := podgang.NamedBy(pod); !named {
+					in.post(func(n *news) { n.relisted = append(n.relisted, pod) })
+				}
 			}
 		}
 	}
 	return errors.Join(
-		d.topologies.watch(ctx, specDiffers, func(*grove.ClusterTopology) { in.post(func(n *news) { n.levels = true }) }),
+		d.topologies.watch(ctx, specDiffers, func(*grove.ClusterTopology) { in.post(func(n *news) { n.everything = true }) }),
+		d.budgets.watch(ctx, budgetDiffers, func(*policyv1.PodDisruptionBudget) { in.post(func(n *news) { n.budgets = true }) }),
 		d.pods.watch(ctx, podDiffers, touchGangOf),
+		d.succeeded.watch(ctx, podDiffers, touchGangOf),
+		d.podGroups.watch(ctx, specDiffers, func(pg *coscheduling.PodGroup) { in.touch(keyOf(podgang.SourcePodGroup, pg)) }),
+		d.nativePodGroups.watch(ctx, specDiffers, func(pg *schedulingv1beta1.PodGroup) { in.touch(keyOf(podgang.SourceNativePodGroup, pg)) }),
+		d.leaderWorkerSets.watch(ctx, func(a, b *leaderWorkerSet) bool { return a.Spec != b.Spec }, func(set *leaderWorkerSet) {
+			for _, pod := range d.pods.inNamespace(set.Namespace) {
+				if podgang.LeaderWorkerSetOf(pod) == set.Name {
+					touchGangOf(pod)
+				}
+			}
+		}),
 		d.podGangs.watch(ctx, func(old, pg *scheduling.PodGang) bool {
-			recheck(podGangKey(pg.Namespace, pg.Name))
+			recheck(keyOf(podgang.SourcePodGang, pg))
 			return specDiffers(old, pg)
 		}, touchPodGang),
 	)
@@ -99,45 +144,63 @@ func (d *directory) subscribe(ctx context.Context, in *inbox, recheck func(podga
 
 // specDiffers ignores status, so that our own reports do not come back as news.
 func specDiffers[T metav1.Object](a, b T) bool {
-	return a.GetUID() != b.GetUID() || a.GetGeneration() != b.GetGeneration() ||
+	return a.GetUID() != b.GetUID() || a.GetGeneration() != b.GetGeneration() || (a.GetDeletionTimestamp() == nil) != (b.GetDeletionTimestamp() == nil) ||
 		!maps.Equal(a.GetLabels(), b.GetLabels()) || !maps.Equal(a.GetAnnotations(), b.GetAnnotations())
 }
 
 func podDiffers(a, b *corev1.Pod) bool {
-	return specDiffers(a, b) || a.Spec.NodeName != b.Spec.NodeName || (a.DeletionTimestamp == nil) != (b.DeletionTimestamp == nil) ||
+	return specDiffers(a, b) || a.Spec.NodeName != b.Spec.NodeName || a.Status.Phase != b.Status.Phase || len(a.OwnerReferences) != len(b.OwnerReferences) ||
 		!equality.Semantic.DeepEqual(a.Status.ResourceClaimStatuses, b.Status.ResourceClaimStatuses)
 }
 
-func podGangKey(namespace, name string) podgang.Key {
-	return podgang.Key{Source: podgang.SourcePodGang, NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}
+func budgetDiffers(a, b *policyv1.PodDisruptionBudget) bool {
+	return a.Status.ObservedGeneration != b.Status.ObservedGeneration || a.Status.DisruptionsAllowed != b.Status.DisruptionsAllowed
 }
 
-func (d *directory) pod(namespace, name string) *corev1.Pod { return d.pods.get(namespace, name) }
+func keyOf(source podgang.Source, obj metav1.Object) podgang.Key {
+	return podgang.Key{Source: source, Namespace: obj.GetNamespace(), Name: obj.GetName()}
+}
+
+// current returns the latest version of a pod, or nil if it has gone or ended.
+func (d *directory) current(pod *corev1.Pod) *corev1.Pod {
+	if latest := d.pods.get(pod.Namespace, pod.Name); latest != nil && latest.UID == pod.UID {
+		return latest
+	}
+	return nil
+}
 
 // gangOf returns the gang that a pod names, or else the oldest that lists it.
 func (d *directory) gangOf(pod *corev1.Pod) (podgang.Key, bool) {
 	if key, ok := podgang.NamedBy(pod); ok {
 		return key, true
 	}
-	listing := d.podGangs.lookup(byPod, pod.Namespace+"/"+pod.Name)
+	listing := d.listing(pod)
 	if len(listing) == 0 {
 		return podgang.Key{}, false
 	}
-	oldest := slices.MinFunc(listing, func(a, b *scheduling.PodGang) int {
+	return keyOf(podgang.SourcePodGang, slices.MinFunc(listing, func(a, b *scheduling.PodGang) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	return podGangKey(oldest.Namespace, oldest.Name), true
+	})), true
+}
+
+func (d *directory) listing(pod *corev1.Pod) []*scheduling.PodGang {
+	return d.podGangs.lookup(byPod, pod.Namespace+"/"+pod.Name)
 }
 
 // podsOf returns the pods for which gangOf returns key.
 func (d *directory) podsOf(key podgang.Key) []*corev1.Pod {
 	pods := d.pods.lookup(byGang, key.String())
+	for _, pod := range d.succeeded.lookup(byGang, key.String()) {
+		if d.current(pod) == nil { // for a moment, both informers may have it
+			pods = append(pods, pod)
+		}
+	}
 	pg := d.podGang(key)
 	if pg == nil {
 		return pods
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(podgang.Listed(pg)))) {
-		pod := d.pod(key.Namespace, name)
+		pod := cmp.Or(d.pods.get(key.Namespace, name), d.succeeded.get(key.Namespace, name))
 		if pod == nil {
 			continue
 		}
@@ -149,27 +212,6 @@ func (d *directory) podsOf(key podgang.Key) []*corev1.Pod {
 		}
 	}
 	return pods
-}
-
-func (d *directory) podGang(key podgang.Key) *scheduling.PodGang {
-	if key.Source != podgang.SourcePodGang {
-		return nil
-	}
-	return d.podGangs.get(key.Namespace, key.Name)
-}
-
-func (d *directory) specOf(key podgang.Key, pods []*corev1.Pod) (*podgang.Gang, error) {
-	pg := d.podGang(key)
-	if pg == nil {
-		return nil, fmt.Errorf("%s %s %w", key.Source, key.Name, errAbsent)
-	}
-	return podgang.FromPodGang(pg, pods)
-}
-
-// meantForOthers reports whether a gang says that it is for another scheduler.
-func (d *directory) meantForOthers(key podgang.Key, profiles map[string]framework.Framework) bool {
-	pg := d.podGang(key)
-	return pg != nil && pg.Labels[grove.LabelSchedulerName] != "" && profiles[pg.Labels[grove.LabelSchedulerName]] == nil
 }
 
 // levels returns the hierarchy of the named topology, or of the usual one.

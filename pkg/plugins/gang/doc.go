@@ -6,15 +6,19 @@
 // plugin takes over the function from which the scheduler gets its next pod:
 //
 //  1. A pod in no gang passes through, after any gang that outranks it (queue.go).
-//  2. A gang is due once it has the pods for every minimum (stage.go).
+//  2. A gang is due once it has the pods for every minimum (muster.go, stage.go).
 //  3. The due gang is planned. Its members are then given to the scheduler one
 //     after another, and wait in Permit. When the last has passed, all are
 //     released to bind. If one fails first, all are turned back (plan.go).
-//  4. A gang with no plan holds nothing and costs nothing until room appears.
-//     Its reason is written in the background (reporter.go).
+//  4. A gang that does not fit costs nothing until room appears (try.go). Its
+//     reason is written in the background (reporter.go). It may preempt
+//     (preempt.go), or after a long wait claim nodes (claim.go).
+//  5. A gang that loses a member keeps that room for a while; one that could not
+//     be completed is let go (repair.go).
 //
 // Because no other pod's cycle runs between a plan and its last member's, a
-// plan needs no reservation but the scheduler's own.
+// plan needs no reservation but the scheduler's own. Room that is kept for a
+// gang without a plan is a hold (holds.go).
 //
 // The queue's state belongs to the scheduling goroutine and has no lock. Other
 // goroutines leave notes in the inbox (inbox.go). All of it can be rebuilt from

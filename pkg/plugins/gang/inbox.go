@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	schedqueue "k8s.io/kubernetes/pkg/scheduler/backend/queue"
 	"k8s.io/utils/ptr"
@@ -22,9 +21,14 @@ import (
 type news struct {
 	gangs    sets.Set[podgang.Key] // their pods or specs changed, or their timers fired
 	failures []failure
-	cluster  bool // some cluster event
-	claims   bool // some event of a ResourceClaim
-	levels   bool // some topology changed
+	answers  []answer
+	relisted []*corev1.Pod // a PodGang has begun or ceased to list them
+	spared   []*corev1.Pod // they could not be evicted
+
+	cluster    bool // some cluster event
+	claims     bool // some event of a ResourceClaim
+	budgets    bool // some disruption budget changed
+	everything bool // every gang must be read again
 }
 
 type failure struct {
@@ -41,6 +45,8 @@ type inbox struct {
 	pods schedqueue.SchedulingQueue
 	bell *corev1.Pod
 	rung atomic.Bool
+	// open is set once this replica leads. A standby would only pile news up.
+	open atomic.Bool
 
 	mu   sync.Mutex
 	news news
@@ -72,6 +78,9 @@ func (in *inbox) answer(pod *corev1.Pod) bool {
 }
 
 func (in *inbox) post(write func(*news)) {
+	if !in.open.Load() {
+		return
+	}
 	in.mu.Lock()
 	write(&in.news)
 	in.mu.Unlock()
@@ -97,20 +106,4 @@ func (in *inbox) touch(key podgang.Key) {
 
 func (in *inbox) failed(pod types.UID, status *fwk.Status) {
 	in.post(func(n *news) { n.failures = append(n.failures, failure{pod, status}) })
-}
-
-// eventTap tells the inbox of the events that the scheduler tells its pod queue.
-// A handler of our own could run before the scheduler's cache has the change;
-// these calls come after.
-type eventTap struct {
-	schedqueue.SchedulingQueue
-	inbox *inbox
-}
-
-func (t eventTap) MoveAllToActiveOrBackoffQueue(logger klog.Logger, event fwk.ClusterEvent, oldObj, newObj any, check schedqueue.PreEnqueueCheck) {
-	t.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, oldObj, newObj, check)
-	t.inbox.post(func(n *news) {
-		n.cluster = true
-		n.claims = n.claims || event.Resource == fwk.ResourceClaim
-	})
 }

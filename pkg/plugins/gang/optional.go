@@ -16,7 +16,7 @@ import (
 )
 
 // discoveryInterval is how often a missing API is looked for.
-const discoveryInterval = 3 * time.Second
+const discoveryInterval = 5 * time.Second
 
 // runOptional runs an informer for a resource that the cluster may not serve.
 // If it is served now, runOptional waits for the informer to fill. If not, the
@@ -24,27 +24,24 @@ const discoveryInterval = 3 * time.Second
 func runOptional(ctx context.Context, client discovery.DiscoveryInterface, resource schema.GroupVersionResource, informer cache.SharedIndexInformer) error {
 	logger := klog.FromContext(ctx).WithValues("resource", resource.GroupResource())
 	var served bool
-	ask := func(context.Context) (answered bool, _ error) {
+	// ask reports whether it got an answer.
+	ask := func() bool {
 		list, err := client.ServerResourcesForGroupVersion(resource.GroupVersion().String())
 		if err != nil && !apierrors.IsNotFound(err) {
 			logger.Error(err, "Could not ask whether a resource is served; will ask again")
-			return false, nil
+			return false
 		}
 		served = err == nil && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource })
-		return true, nil
+		return true
 	}
-	if err := wait.PollUntilContextCancel(ctx, discoveryInterval, true, ask); err != nil {
+	if err := wait.PollUntilContextCancel(ctx, discoveryInterval, true, func(context.Context) (bool, error) { return ask(), nil }); err != nil {
 		return fmt.Errorf("looking for %s: %w", resource.GroupResource(), err)
 	}
 
 	if !served {
 		logger.Info("The cluster does not serve a resource; it will be used once it does")
 		go func() {
-			arrived := func(ctx context.Context) (bool, error) {
-				_, err := ask(ctx)
-				return served, err
-			}
-			if wait.PollUntilContextCancel(ctx, discoveryInterval, false, arrived) == nil {
+			if wait.PollUntilContextCancel(ctx, discoveryInterval, false, func(context.Context) (bool, error) { return ask() && served, nil }) == nil {
 				informer.RunWithContext(ctx)
 			}
 		}()

@@ -3,11 +3,12 @@ package gang
 import (
 	"cmp"
 	"container/heap"
+	"math"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
 // need is what a gang asks for, most pressing first.
@@ -37,8 +38,9 @@ func (p place) compare(other place) int {
 	return cmp.Or(p.class(other), p.created.Compare(other.created), cmp.Compare(p.family, other.family), cmp.Compare(p.arrival, other.arrival))
 }
 
-func (p place) outranks(pod *framework.QueuedPodInfo) bool {
-	return p.compare(place{priority: corehelpers.PodPriority(pod.Pod), need: needMinimum, created: pod.Pod.CreationTimestamp.Time, family: p.family + 1}) < 0
+// placeOf ranks a pod in no gang among the gangs.
+func placeOf(pod *corev1.Pod) place {
+	return place{priority: corehelpers.PodPriority(pod), need: needMinimum, created: pod.CreationTimestamp.Time, family: math.MaxInt}
 }
 
 // dueGangs is a heap of the gangs that are ready to be planned.

@@ -22,13 +22,14 @@ const (
 	maxBackoff   = 10 * time.Second
 )
 
-// plan is a placement on its way to being bound. It is given out, then either
-// released or aborted, and ends when its last ticket does.
+// plan is a placement on its way to being bound. It is given out, then released,
+// and can be aborted until its members bind. It ends when its last ticket does.
 type plan struct {
 	gang     *gang
 	tickets  []*ticket
-	given    int // how many have been given to the scheduler
-	open     int // how many have not ended
+	barrier  *barrier // nil for surplus pods, which do not need each other
+	given    int      // how many have been given to the scheduler
+	open     int      // how many have not ended
 	released bool
 	aborted  bool
 	troubled bool // some member failed
@@ -49,22 +50,24 @@ type setbacks struct {
 	notBefore   time.Time
 	lastSetback verdict
 	avoid       sets.Set[string]
-
-	undecided   int // searches that ran out of steps
-	searchAgain time.Time
 }
 
-func (q *queue) begin(g *gang, assignments []placement.Assignment) {
+func (q *queue) begin(ctx context.Context, g *gang, assignments []placement.Assignment) {
 	byName := make(map[string]*corev1.Pod, len(g.pending))
 	for _, pod := range g.pending {
 		byName[pod.Name] = pod
 	}
 	p := &plan{gang: g, open: len(assignments)}
+	if g.need != needSurplus {
+		p.barrier = newBarrier(len(assignments))
+	}
 	for _, a := range assignments {
 		t := &ticket{plan: p, pod: byName[a.Pod], node: a.Node}
 		p.tickets, q.tickets[t.pod.UID] = append(p.tickets, t), t
 	}
-	g.plan, g.since, q.current = p, time.Time{}, p
+	q.dropHold(ctx, g)
+	g.search.stop()
+	g.plan, g.since, g.waitState, q.current = p, time.Time{}, waitState{}, p
 }
 
 // nextMember returns the next pod of the current plan, or nil once it has none.
@@ -88,7 +91,7 @@ func (q *queue) nextMember(ctx context.Context) *framework.QueuedPodInfo {
 
 	t := p.tickets[p.given]
 	p.given++
-	q.packer.Direct(t.pod.UID, t.node)
+	q.plugin.Direct(t.pod.UID, t.node)
 	info, _ := framework.NewPodInfo(t.pod) // as in the pod queue, bad selectors are the filters' business
 	now := time.Now()
 	return &framework.QueuedPodInfo{PodInfo: info, QueueingParams: framework.QueueingParams{
@@ -129,9 +132,9 @@ func (q *queue) release(ctx context.Context, p *plan) {
 	}
 }
 
-// abort turns back every member of a plan that has not been released.
+// abort turns back every member of a plan, unless they have begun to bind.
 func (q *queue) abort(ctx context.Context, p *plan, why string) {
-	if p.released || p.aborted {
+	if p.aborted || p.released && (p.barrier == nil || !p.barrier.fail(why)) {
 		return
 	}
 	p.aborted = true
@@ -144,6 +147,8 @@ func (q *queue) abort(ctx context.Context, p *plan, why string) {
 			q.end(t)
 		} else if waiting := q.waitingPod(t); waiting != nil {
 			waiting.Reject(Name, why)
+		} else if provisioning := q.handle.GetPodInPreBind(t.pod.UID); provisioning != nil {
+			provisioning.CancelPod(why)
 		}
 	}
 }
@@ -155,14 +160,14 @@ func (q *queue) waitingPod(t *ticket) fwk.WaitingPod {
 // fail deals with a member that the scheduler has let go of.
 func (q *queue) fail(ctx context.Context, t *ticket, status *fwk.Status) {
 	p, why := t.plan, fmt.Sprintf("%s failed on %s: %s", t.pod.Name, t.node, status.Message())
-	if !t.permitted {
-		// The plan passed these same filters, so something unplanned for is wrong here.
+	if !p.aborted {
+		// The plan passed the filters, so something unforeseen may be wrong with the node.
 		p.gang.avoid = p.gang.avoid.Clone().Insert(t.node)
 	}
-	if p.released {
+	if q.abort(ctx, p, why); !p.aborted {
 		q.setBack(ctx, p, reasonBindFailed, why)
+		q.holdSlot(ctx, p.gang, t.pod, t.node, time.Now())
 	}
-	q.abort(ctx, p, why)
 	q.end(t)
 }
 

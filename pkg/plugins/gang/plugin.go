@@ -2,6 +2,7 @@ package gang
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+	"k8s.io/utils/ptr"
 
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 	"coppice.dev/coppice/pkg/plugins/topologypack"
@@ -29,6 +32,7 @@ const permitTimeout = 2 * time.Minute
 // Plugin binds gangs whole. All profiles share one.
 type Plugin struct {
 	packer  *topologypack.Plugin
+	args    *Args
 	handles []fwk.Handle
 	queue   *queue
 }
@@ -36,6 +40,7 @@ type Plugin struct {
 var (
 	_ fwk.PostFilterPlugin  = &Plugin{}
 	_ fwk.PermitPlugin      = &Plugin{}
+	_ fwk.PreBindPlugin     = &Plugin{}
 	_ fwk.EnqueueExtensions = &Plugin{}
 )
 
@@ -43,47 +48,59 @@ var (
 func New(packer *topologypack.Plugin) *Plugin { return &Plugin{packer: packer} }
 
 // Factory adds the plugin to a profile.
-func (p *Plugin) Factory(_ context.Context, _ runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+func (p *Plugin) Factory(_ context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+	if raw, ok := obj.(*runtime.Unknown); ok {
+		args, err := decodeArgs(raw)
+		if err != nil {
+			return nil, err
+		}
+		if p.args != nil && *p.args != args {
+			return nil, errors.New("args differ between profiles, which share one queue: give them in one profile only")
+		}
+		p.args = &args
+	}
 	p.handles = append(p.handles, handle)
 	return p, nil
 }
 
-// Attach puts the gang queue in front of a scheduler that has been built and
-// not yet started. It returns once the gangs that exist have been read.
-func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler) error {
+// Attach puts the gang queue in front of a scheduler that has been built from
+// the profiles and not yet started. It returns once the gangs that exist have been read.
+func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profiles []config.KubeSchedulerProfile) error {
 	if len(p.handles) == 0 {
 		return nil
 	}
-	profiles := map[string]framework.Framework{}
+	q := &queue{
+		args: ptr.Deref(p.args, defaultArgs), lifetime: ctx, handle: p.handles[0], profiles: map[string]framework.Framework{},
+		pods: sched.SchedulingQueue, plugin: p.packer, planner: p.packer.Planner(sched),
+		inbox: newInbox(sched.SchedulingQueue, p.handles[0].ProfileName()),
+	}
 	for _, handle := range p.handles {
-		profile := sched.Profiles[handle.ProfileName()]
-		if err := checkProfile(profile); err != nil {
+		q.profiles[handle.ProfileName()] = sched.Profiles[handle.ProfileName()]
+		if err := checkProfile(sched.Profiles[handle.ProfileName()]); err != nil {
 			return err
 		}
-		profiles[handle.ProfileName()] = profile
 	}
-	handle := p.handles[0]
 
-	connection := rest.CopyConfig(handle.KubeConfig())
+	connection := rest.CopyConfig(q.handle.KubeConfig())
 	connection.ContentType, connection.AcceptContentTypes = runtime.ContentTypeJSON, "" // custom resources have no protobuf
 	client, err := versioned.NewForConfig(connection)
 	if err != nil {
 		return fmt.Errorf("making a client for gangs: %w", err)
 	}
-	dir, err := newDirectory(ctx, handle, client)
-	if err != nil {
+	if q.side.planner, err = topologypack.NewSidePlanner(ctx, sched, profiles); err != nil {
 		return err
 	}
+	if q.dir, err = newDirectory(ctx, q.handle, client); err != nil {
+		return err
+	}
+	q.reporter, p.queue = newReporter(q.handle, client, q.dir), q
 
-	p.packer.Attach(sched)
-	p.queue = newQueue(sched, profiles, p.packer, dir, newReporter(handle, client, dir))
-	sched.SchedulingQueue = eventTap{sched.SchedulingQueue, p.queue.inbox}
-	sched.NextEntity = func(klog.Logger) (framework.QueuedEntityInfo, error) { return p.queue.next(ctx) }
-
+	sched.SchedulingQueue, sched.Cache = queueTap{sched.SchedulingQueue, q}, cacheTap{sched.Cache, q}
+	sched.NextEntity = func(klog.Logger) (framework.QueuedEntityInfo, error) { return q.next(ctx) }
 	requeue := sched.FailureHandler
 	sched.FailureHandler = func(ctx context.Context, profile framework.Framework, info *framework.QueuedPodInfo, status *fwk.Status, nominating *fwk.NominatingInfo, start time.Time) {
 		if isPlanned(info) {
-			p.queue.inbox.failed(info.Pod.UID, status)
+			q.inbox.failed(info.Pod.UID, status)
 			return
 		}
 		requeue(ctx, profile, info, status, nominating, start)
@@ -94,6 +111,10 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler) error {
 // checkProfile refuses a profile that would bind gangs without their guarantees.
 func checkProfile(profile framework.Framework) error {
 	plugins := profile.ListPlugins()
+	if enabled(plugins.PostFilter, names.DefaultPreemption) {
+		return fmt.Errorf("profile %s enables %s, which would break gangs pod by pod: remove it, since %s preempts for all pods",
+			profile.ProfileName(), names.DefaultPreemption, Name)
+	}
 	for _, need := range []struct {
 		point, name string
 		enabled     bool
@@ -101,6 +122,7 @@ func checkProfile(profile framework.Framework) error {
 		{"preFilter", topologypack.Name, enabled(plugins.PreFilter, topologypack.Name)},
 		{"filter", topologypack.Name, enabled(plugins.Filter, topologypack.Name)},
 		{"postFilter", Name, enabled(plugins.PostFilter, Name)},
+		{"preBind", Name, enabled(plugins.PreBind, Name)},
 		{"permit", Name, enabled(plugins.Permit, Name)},
 	} {
 		if !need.enabled {
@@ -118,21 +140,25 @@ func enabled(set config.PluginSet, name string) bool {
 // Name returns [Name].
 func (p *Plugin) Name() string { return Name }
 
-// PostFilter keeps later plugins from preempting on behalf of a single member.
-func (p *Plugin) PostFilter(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, _ fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
+// PostFilter preempts for a pod in no gang. A member that gets here has failed
+// its plan, and any preempting is for its whole gang to do.
+func (p *Plugin) PostFilter(ctx context.Context, _ fwk.CycleState, pod *corev1.Pod, _ fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
 	if p.queue.tickets[pod.UID] != nil {
 		return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
 	}
-	return nil, fwk.NewStatus(fwk.Unschedulable)
+	return p.queue.preemptForLoner(ctx, pod)
 }
 
 // Permit makes a member wait until its plan is released.
-func (p *Plugin) Permit(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, _ string) (*fwk.Status, time.Duration) {
+func (p *Plugin) Permit(_ context.Context, state fwk.CycleState, pod *corev1.Pod, _ string) (*fwk.Status, time.Duration) {
 	t := p.queue.tickets[pod.UID]
 	if t == nil {
 		return nil, 0
 	}
 	t.permitted = true
+	if t.plan.barrier != nil {
+		state.Write(barrierKey, t.plan.barrier)
+	}
 	return fwk.NewStatus(fwk.Wait), permitTimeout
 }
 

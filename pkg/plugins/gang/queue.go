@@ -3,16 +3,15 @@ package gang
 import (
 	"container/heap"
 	"context"
-	"maps"
-	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
-	"k8s.io/kubernetes/pkg/scheduler"
+	fwk "k8s.io/kube-scheduler/framework"
 	schedqueue "k8s.io/kubernetes/pkg/scheduler/backend/queue"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
@@ -35,54 +34,66 @@ const (
 
 // queue decides what the scheduler does next.
 type queue struct {
+	args     Args
+	lifetime context.Context //nolint:containedctx // It bounds the work that cycles leave running.
+	handle   fwk.Handle
+	profiles map[string]framework.Framework // those that use the plugin
 	pods     schedqueue.SchedulingQueue
-	profiles map[string]framework.Framework
-	packer   *topologypack.Plugin
+	plugin   *topologypack.Plugin
+	planner  *topologypack.Planner
+	side     sidePlanner
 	dir      *directory
 	reporter *reporter
 	inbox    *inbox
-	started  bool
 
 	gangs     map[podgang.Key]*gang
 	followers map[podgang.Key]sets.Set[*gang] // by base
 	arrivals  int
 	due       dueGangs
 	waiting   sets.Set[*gang] // those that did not fit
-	held      sets.Set[*gang] // those with pods that another plugin holds back
+	gated     sets.Set[*gang] // those with pods that another plugin holds back
+	holders   sets.Set[*gang] // those for which room is held
 
 	current *plan // the one whose members are being given out
 	tickets map[types.UID]*ticket
-	loner   *framework.QueuedPodInfo // a pod in no gang, waiting for gangs that outrank it
+	doomed  map[types.UID]*corev1.Pod // being evicted
+	loner   *framework.QueuedPodInfo  // a pod in no gang, waiting for gangs that outrank it
+	stopped map[string]*corev1.Pod    // see wakeLoners
 
-	stale     bool     // the packer needs a Sync
+	stale     bool     // the planner needs a Sync
 	pending   stimulus // what waiting gangs have not been tried against
 	restUntil time.Time
 	stirred   time.Time // when room or a new gang last appeared
 	alarm     *time.Timer
 }
 
-func newQueue(sched *scheduler.Scheduler, profiles map[string]framework.Framework, packer *topologypack.Plugin, dir *directory, reporter *reporter) *queue {
-	q := &queue{
-		pods: sched.SchedulingQueue, profiles: profiles, packer: packer, dir: dir, reporter: reporter,
-		inbox: newInbox(sched.SchedulingQueue, slices.Min(slices.Collect(maps.Keys(profiles)))),
-		gangs: map[podgang.Key]*gang{}, followers: map[podgang.Key]sets.Set[*gang]{}, tickets: map[types.UID]*ticket{},
-		waiting: sets.New[*gang](), held: sets.New[*gang](), stale: true,
+// start begins the queue's work. Only the leader's scheduler asks for a pod, so
+// a standby collects no news and writes nothing.
+func (q *queue) start(ctx context.Context) error {
+	q.gangs, q.followers = map[podgang.Key]*gang{}, map[podgang.Key]sets.Set[*gang]{}
+	q.waiting, q.gated, q.holders = sets.New[*gang](), sets.New[*gang](), sets.New[*gang]()
+	q.tickets, q.doomed, q.stopped = map[types.UID]*ticket{}, map[types.UID]*corev1.Pod{}, map[string]*corev1.Pod{}
+	q.stale, q.alarm = true, time.AfterFunc(time.Hour, q.inbox.ring)
+
+	q.inbox.open.Store(true)
+	if err := q.dir.subscribe(ctx, q.inbox, q.reporter.recheck); err != nil {
+		return err
 	}
-	q.alarm = time.AfterFunc(time.Hour, q.inbox.ring)
-	return q
+	// A PodGang may have let go of pods while nobody was listening.
+	q.inbox.post(func(n *news) { n.relisted = append(n.relisted, q.dir.pods.all()...) })
+	q.reporter.start(ctx)
+	q.finishEvictions(ctx)
+	return nil
 }
 
 // next returns the pod for the scheduler's next cycle, planning gangs until there is one.
 func (q *queue) next(ctx context.Context) (framework.QueuedEntityInfo, error) {
-	// Only the leader gets here, so a standby collects no news and writes nothing.
-	if !q.started {
-		if err := q.dir.subscribe(ctx, q.inbox, q.reporter.recheck); err != nil {
+	if !q.inbox.open.Load() {
+		if err := q.start(ctx); err != nil {
 			return nil, err
 		}
-		q.reporter.start(ctx)
-		q.started = true
 	}
-	q.packer.Direct("", "")
+	q.plugin.Rest()
 	defer func() { q.stale = true }()
 
 	for noPods := false; ctx.Err() == nil; {
@@ -94,12 +105,13 @@ func (q *queue) next(ctx context.Context) (framework.QueuedEntityInfo, error) {
 
 		g := q.head(ctx)
 		switch {
-		case g != nil && (noPods || q.loner != nil && g.outranks(q.loner)):
+		case g != nil && (noPods || q.loner != nil && g.compare(placeOf(q.loner.Pod)) < 0):
 			noPods = false
 			q.try(ctx, g)
 		case q.loner != nil:
 			loner := q.loner
 			q.loner = nil
+			q.plugin.Divert(loner.Pod.UID, roomsOf(q.holdersAgainst(nil, placeOf(loner.Pod))))
 			return loner, nil
 		default:
 			if g != nil {
@@ -118,21 +130,39 @@ func (q *queue) next(ctx context.Context) (framework.QueuedEntityInfo, error) {
 	return nil, nil //nolint:nilnil // This is how the pod queue says that it is closed.
 }
 
-// dropLonerIfMember takes a member out of the pod queue for good. Its gang
-// knows of it from the informer.
-func (q *queue) dropLonerIfMember() {
-	if q.loner == nil || q.profiles[q.loner.Pod.Spec.SchedulerName] == nil || q.loner.Pod.Spec.NodeName != "" {
-		return
+// isMember reports whether a pod is waiting to be placed with a gang. Any goroutine may ask.
+func (q *queue) isMember(pod *corev1.Pod) bool {
+	if !q.isOurs(pod) || pod.Spec.NodeName != "" {
+		return false
 	}
-	if key, ok := q.dir.gangOf(q.loner.Pod); ok {
-		if q.gangs[key] == nil {
-			q.inbox.touch(key) // so that it is forgotten again if the pod is already gone
-		}
-		q.gang(key).taken.Insert(q.loner.Pod.Name)
+	_, ok := q.dir.gangOf(pod)
+	return ok
+}
+
+func (q *queue) isOurs(pod *corev1.Pod) bool { return q.profiles[pod.Spec.SchedulerName] != nil }
+
+// dropLonerIfMember takes out of the pod queue a pod that a PodGang listed after it was added.
+func (q *queue) dropLonerIfMember() {
+	if q.loner != nil && q.isMember(q.loner.Pod) {
 		q.pods.DeleteNominatedPodIfExists(q.loner.Pod)
 		q.pods.Done(q.loner.Pod.UID)
 		q.loner = nil
 	}
+}
+
+// sync shows the planner the cluster as it is, and reports whether it could.
+func (q *queue) sync(ctx context.Context) bool {
+	change, err := q.planner.Sync(ctx)
+	if err != nil {
+		utilruntime.HandleErrorWithContext(ctx, err, "Could not look at the cluster")
+		q.alarm.Reset(time.Second)
+		return false
+	}
+	q.stale = false
+	if change != topology.NoGain {
+		q.pending, q.stirred = max(q.pending, stimulusOf(change)), time.Now()
+	}
+	return true
 }
 
 // head returns the gang to plan next, if any is due.
@@ -141,21 +171,15 @@ func (q *queue) head(ctx context.Context) *gang {
 		return nil
 	}
 	if q.stale {
-		change, err := q.packer.Sync(ctx)
-		if err != nil {
-			utilruntime.HandleErrorWithContext(ctx, err, "Could not look at the cluster")
-			q.alarm.Reset(time.Second)
+		if !q.sync(ctx) {
 			return nil
 		}
-		q.stale = false
-		if change != topology.NoGain {
-			q.pending, q.stirred = max(q.pending, stimulusOf(change)), time.Now()
-		}
+		q.catchUp(ctx) // with any gang that lost the room just seen
 	}
 	q.wake()
 
 	g := q.due.first()
-	if g == nil || g.need != needSurplus || q.due.minimums > 0 || q.loner != nil && g.outranks(q.loner) {
+	if g == nil || g.need != needSurplus || q.due.minimums > 0 || q.loner != nil && g.compare(placeOf(q.loner.Pod)) < 0 {
 		return g
 	}
 	// Only surplus pods are due, and nothing of lower priority could get ahead of them.
@@ -194,7 +218,7 @@ func (q *queue) threatened() bool {
 		if g.wakeOn > q.pending {
 			continue
 		}
-		if first != nil && g.place.class(first.place) < 0 || q.loner != nil && g.priority > corehelpers.PodPriority(q.loner.Pod) {
+		if first != nil && g.class(first.place) < 0 || q.loner != nil && g.priority > corehelpers.PodPriority(q.loner.Pod) {
 			return true
 		}
 	}

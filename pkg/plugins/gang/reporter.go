@@ -2,12 +2,14 @@ package gang
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/client-go/util/workqueue"
@@ -23,6 +25,8 @@ const (
 	reasonWaitingForPods = "WaitingForPods"
 	reasonWaitingForBase = "WaitingForBaseGang"
 	reasonInvalidGang    = "InvalidGang"
+	reasonPreempting     = "Preempting"
+	reasonReserved       = "Reserved"
 	reasonPlanAborted    = "PlanAborted"
 	reasonBindFailed     = "BindFailed"
 )
@@ -42,7 +46,15 @@ type report struct {
 	whole        bool
 	score        *float64
 	pods, strays []*corev1.Pod
+	nominations  map[string]string // by pod name
 	due          time.Time
+	told         told
+}
+
+// told is the latest event on a gang's stand-in.
+type told struct {
+	subject types.UID
+	reason  string
 }
 
 // subject is a gang, or with a name one of its pods.
@@ -99,10 +111,14 @@ func (r *reporter) set(key podgang.Key, next report) {
 			next.due = time.Now().Add(passingTime)
 		}
 	}
+	if next.reason != "" {
+		next.told = last.told
+	}
 	r.reports[key] = next
 	r.mu.Unlock()
 
-	if known && last.verdict == next.verdict && last.whole == next.whole && slices.Equal(last.pods, next.pods) && slices.Equal(last.strays, next.strays) {
+	if known && last.verdict == next.verdict && last.whole == next.whole && slices.Equal(last.pods, next.pods) && slices.Equal(last.strays, next.strays) &&
+		maps.Equal(last.nominations, next.nominations) {
 		return
 	}
 	r.gangs.AddAfter(subject{gang: key}, time.Until(next.due))

@@ -5,6 +5,12 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -33,6 +39,12 @@ func (s store[T]) index(name string, keys func(T) []string) error {
 
 func (s store[T]) lookup(index, key string) []T {
 	objs, _ := s.informer.GetIndexer().ByIndex(index, key) // fails only for an index that was never added
+	return s.castAll(objs)
+}
+
+func (s store[T]) all() []T { return s.castAll(s.informer.GetStore().List()) }
+
+func (s store[T]) castAll(objs []any) []T {
 	typed := make([]T, len(objs))
 	for i, obj := range objs {
 		typed[i] = s.cast(obj)
@@ -40,11 +52,38 @@ func (s store[T]) lookup(index, key string) []T {
 	return typed
 }
 
-// trim keeps managed fields out of the cache.
-func (s store[T]) trim() error {
+func (s store[T]) indexByNamespace() error {
+	if _, has := s.informer.GetIndexer().GetIndexers()[cache.NamespaceIndex]; has {
+		return nil
+	}
+	return s.informer.AddIndexers(cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+}
+
+func (s store[T]) inNamespace(namespace string) []T { return s.lookup(cache.NamespaceIndex, namespace) }
+
+// reduce has only what keep returns of each object cached.
+func (s store[T]) reduce(keep func(T) T) error {
+	return s.informer.SetTransform(func(obj any) (any, error) { return keep(s.cast(obj)), nil })
+}
+
+// decodeInto gives a store an informer for a resource that we have a type for, but no client.
+func decodeInto[E any, T interface {
+	*E
+	metav1.Object
+}](s *store[T], client dynamic.Interface, resource schema.GroupVersionResource) error {
+	s.informer = dynamicinformer.NewFilteredDynamicInformer(client, resource, metav1.NamespaceAll, 0, cache.Indexers{}, nil).Informer()
 	return s.informer.SetTransform(func(obj any) (any, error) {
-		s.cast(obj).SetManagedFields(nil)
-		return obj, nil
+		raw, ok := obj.(*unstructured.Unstructured)
+		if !ok {
+			return obj, nil
+		}
+		raw.SetManagedFields(nil)
+		typed := T(new(E))
+		// One odd object must not stop the informer, so it is cached as far as it was read.
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, typed); err != nil {
+			utilruntime.HandleError(fmt.Errorf("reading %s %s/%s: %w", resource.GroupResource(), raw.GetNamespace(), raw.GetName(), err))
+		}
+		return typed, nil
 	})
 }
 

@@ -2,6 +2,7 @@ package gang
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -13,76 +14,154 @@ import (
 )
 
 const (
-	// A search that runs out of steps is repeated with four times as many, up to
-	// maxEffort times. The time limit matters only when slow filters are in play.
-	maxEffort  = 2
-	searchTime = time.Second
+	// searchTime bounds a search on the scheduling loop. Its steps run out long
+	// before, unless the filters are slow.
+	searchTime = 2 * time.Second
 
 	// How many pods of later gangs a base, and a scaled gang, leaves room for.
 	baseLookahead   = 4096
 	scaledLookahead = 128
 )
 
+// steps is the budget of a search on the scheduling loop: some tens of
+// milliseconds of backtracking, beyond what a plain pass needs.
+func (q *queue) steps(pods int) int { return 20_000 + 100*pods + 10*q.planner.Nodes() }
+
 // try plans a due gang, and either starts on the plan or has the gang wait.
 func (q *queue) try(ctx context.Context, g *gang) {
 	q.due.remove(g)
-	start, effort := time.Now(), 0
-	if start.After(g.searchAgain) {
-		effort = min(g.undecided, maxEffort)
-	}
-	req := q.request(g)
-	req.Steps = placement.DefaultSteps << (2 * effort)
-	limited, cancel := context.WithTimeout(ctx, searchTime<<effort)
+	start := time.Now()
+	limited, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
-	result := q.packer.Plan(limited, req)
-	spent := time.Since(start)
-	klog.FromContext(ctx).V(2).Info("Planned a gang", "gang", g.key, "placed", len(result.Assignments), "reason", result.Reason, "message", result.Message, "took", spent)
+	req := q.request(g)
+	result := q.planner.Plan(limited, req)
+	klog.FromContext(ctx).V(2).Info("Planned a gang", "gang", g.key, "placed", len(result.Assignments), "reason", result.Reason, "message", result.Message, "took", time.Since(start))
 
-	if result.Outcome == placement.Placed {
+	switch {
+	case result.Outcome == placement.Placed:
 		if g.need == needMinimum {
 			g.score = &result.Score
 		}
-		q.begin(g, result.Assignments)
+		q.begin(ctx, g, result.Assignments)
 		q.report(g, verdict{})
-		return
-	}
-
-	q.rest(spent)
-	g.since = time.Time{}
-	if len(g.avoid) > 0 {
+	case len(g.avoid) > 0:
 		// With nowhere else to go, those nodes get another chance.
 		g.avoid = nil
 		q.makeDue(g)
-		return
-	}
-	if result.Outcome == placement.Undecided && start.After(g.searchAgain) {
-		g.undecided++
-		if g.searchAgain = time.Now().Add(max(time.Second, 20*spent)); g.undecided <= maxEffort {
-			q.remind(g, g.searchAgain)
-		}
-	}
-	switch {
-	case result.Filtered:
-		g.wakeOn = anyEvent
-	case result.Reason == placement.NeverFits:
-		g.wakeOn = nodesChanged
 	default:
-		g.wakeOn = roomFreed
+		g.since = time.Time{}
+		q.waiting.Insert(g)
+		q.report(g, q.makeRoom(limited, g, req, result))
+		q.rest(time.Since(start))
 	}
-	q.waiting.Insert(g)
-	q.report(g, verdict{reason: string(result.Reason), message: result.Message})
 }
 
-// request gathers what the planner needs to know of a gang and its family: the
-// base and the scaled gangs that share its domain.
+// makeRoom does what can be done for a gang that did not fit, sets what will
+// wake it, and says why it waits.
+func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request, result placement.Result) verdict {
+	if g.wakeOn = roomFreed; result.Filtered {
+		g.wakeOn = anyEvent
+	}
+	if result.Outcome == placement.Undecided && g.need != needSurplus {
+		result = q.askAside(g, req, result)
+	}
+	why := verdict{reason: string(result.Reason), message: result.Message}
+	switch {
+	case result.Outcome == placement.Undecided:
+		return why
+	case result.Reason == placement.NeverFits:
+		g.wakeOn = nodesChanged
+		q.dropHold(ctx, g)
+		return why
+	}
+
+	draining := q.draining(ctx, g)
+	if draining && g.hold.purpose == forPreemption {
+		return preempting(g)
+	}
+	a := q.preempt(ctx, req)
+	if len(a.assignments) > 0 {
+		q.holdPlaces(ctx, g, forPreemption, a.assignments, a.leavers)
+		return preempting(g)
+	}
+	if a.retry {
+		g.wakeOn = anyEvent
+	}
+
+	if len(req.Held) > 0 {
+		why = q.explainHolds(ctx, g, req, why)
+	}
+	why.message += a.note
+	if g.need != needSurplus {
+		q.claim(ctx, g, req)
+	}
+	if g.hold != nil && g.hold.purpose == forClaim {
+		why.message += claimNote(g.hold)
+	}
+	return why
+}
+
+// askAside returns what the side planner has just found, or sets it searching.
+func (q *queue) askAside(g *gang, req topologypack.Request, undecided placement.Result) placement.Result {
+	s := &g.search
+	unread := s.unread
+	s.unread = false
+	if s.outcome == nil || s.outcome.Outcome == placement.Placed {
+		s.outcome = nil // as a hint, it has just failed
+		q.searchAside(g, req)
+		return undecided
+	}
+	if unread {
+		return *s.outcome
+	}
+	// The cluster has changed since. Keep its reason, but do not act on it.
+	q.searchAside(g, req)
+	if s.cancel == nil {
+		q.remind(g, s.again)
+	}
+	undecided.Reason, undecided.Message = s.outcome.Reason, s.outcome.Message
+	return undecided
+}
+
+// explainHolds says whether it is held room that a gang lacks.
+func (q *queue) explainHolds(ctx context.Context, g *gang, req topologypack.Request, why verdict) verdict {
+	req.Held, req.Later = nil, nil
+	result := q.planner.Plan(ctx, req)
+	if result.Outcome == placement.Impossible {
+		return verdict{reason: string(result.Reason), message: result.Message}
+	}
+	for _, holder := range q.holdersAgainst(g, g.place) {
+		if slices.ContainsFunc(holder.hold.rooms, func(room topologypack.Room) bool {
+			return slices.ContainsFunc(result.Assignments, func(a placement.Assignment) bool { return a.Node == room.Node })
+		}) {
+			return verdict{reason: reasonReserved, message: fmt.Sprintf("%s would fit, but the room is kept for %s %s",
+				g.key.Name, nameFor(g.key, "gang", holder.key.Namespace, holder.key.Name), holder.hold.purpose)}
+		}
+	}
+	return why
+}
+
+// request gathers what the planner needs to know of a gang.
 func (q *queue) request(g *gang) topologypack.Request {
-	req := topologypack.Request{Roster: g.roster, Levels: q.dir.levels(g.roster.Topology), Avoid: g.avoid}
-	base, room := g, baseLookahead
+	req := topologypack.Request{
+		Roster: g.roster, Levels: q.dir.levels(g.roster.Topology), Avoid: g.avoid, Held: roomsOf(q.holdersAgainst(g, g.place)),
+	}
+	if found := g.search.outcome; found != nil {
+		req.Hint = found.Assignments
+	}
+	req.Steps = q.steps(len(g.pending) + q.addFamily(g, &req))
+	return req
+}
+
+// addFamily adds the base and the scaled gangs that share a gang's domain, and
+// returns how many more pods that gives the planner.
+func (q *queue) addFamily(g *gang, req *topologypack.Request) (pods int) {
+	base, limit := g, baseLookahead
 	if g.base.Name != "" {
-		base, room = q.gangs[g.base], scaledLookahead
+		base, limit = q.gangs[g.base], scaledLookahead
 	}
 	if base == nil || !sharesDomain(base) {
-		return req
+		return 0
 	}
 	if base != g {
 		req.Base, req.Kin = base.roster.Root, base.nodes()
@@ -92,20 +171,18 @@ func (q *queue) request(g *gang) topologypack.Request {
 			continue
 		}
 		req.Kin = append(req.Kin, kin.nodes()...)
-		if g.need == needMinimum && kin.plan == nil && kin.fresh() && kin.roster.Short() == "" && room > 0 {
-			req.Later, room = append(req.Later, kin.roster), room-len(kin.pending)
+		if g.fresh() && kin.plan == nil && kin.fresh() && kin.roster.Short() == "" && pods < limit {
+			req.Later, pods = append(req.Later, kin.roster), pods+len(kin.pending)
 		}
 	}
-	return req
+	return pods
 }
 
 // nodes returns where a gang's members are, or are about to be.
 func (g *gang) nodes() []string {
 	var nodes []string
-	if g.roster != nil {
-		for _, pod := range g.roster.Bound() {
-			nodes = append(nodes, pod.Spec.NodeName)
-		}
+	for _, pod := range g.bound {
+		nodes = append(nodes, pod.Spec.NodeName)
 	}
 	if g.plan != nil && !g.plan.aborted {
 		for _, t := range g.plan.tickets {

@@ -20,11 +20,12 @@ import (
 // snapshot, as in Kubernetes' own gang cycle, so that the next pod's filters
 // see it. Nothing reaches the scheduler's cache or the API server.
 type judge struct {
-	*Plugin
+	*Planner
 	ctx     context.Context //nolint:containedctx // A judge lives for one call of Plan.
 	avoid   sets.Set[string]
 	members map[string]*member
 	placed  []trialPod
+	vacated map[string]fwk.PodInfo // by UID
 
 	// asked keeps the latest pod's PreFilter results until the snapshot changes,
 	// since the search usually goes on to ask about the same pod elsewhere.
@@ -55,8 +56,8 @@ type question struct {
 	status    *fwk.Status
 }
 
-func (p *Plugin) newJudge(ctx context.Context, pods []*corev1.Pod, avoid sets.Set[string]) *judge {
-	j := &judge{Plugin: p, ctx: ctx, avoid: avoid, members: make(map[string]*member, len(pods))}
+func (p *Planner) newJudge(ctx context.Context, pods []*corev1.Pod, avoid sets.Set[string]) *judge {
+	j := &judge{Planner: p, ctx: ctx, avoid: avoid, members: make(map[string]*member, len(pods)), vacated: map[string]fwk.PodInfo{}}
 	j.sortIntoShapes(pods)
 	return j
 }
@@ -99,7 +100,7 @@ func reasonOf(status *fwk.Status) string {
 // refuser returns a class's verdicts. They are cached across plans, so the
 // filters that look at a node's pods are left out.
 func (j *judge) refuser(profile framework.Framework, probe *corev1.Pod) func(node string) string {
-	j = &judge{Plugin: j.Plugin, ctx: j.ctx} // the cache should not keep the gang's pods alive
+	j = &judge{Planner: j.Planner, ctx: j.ctx} // the cache should not keep the gang's pods alive
 	q := sync.OnceValue(func() *question {
 		return j.ask(profile, probe, names.NodeResourcesFit, names.InterPodAffinity, names.PodTopologySpread)
 	})
@@ -138,7 +139,7 @@ func (j *judge) Place(pod, node string) string {
 	}
 	trial := trialPod{m, &assumed, j.asked.state}
 	j.placed, j.asked = append(j.placed, trial), nil
-	if m.shape.reserves {
+	if m.shape.reserves && j.mayReserve {
 		if status := m.profile.RunReservePluginsReserve(j.ctx, trial.state, trial.assumed, node); !status.IsSuccess() {
 			j.Undo()
 			return reasonOf(status)
@@ -151,10 +152,33 @@ func (j *judge) Undo() {
 	last := len(j.placed) - 1
 	trial := j.placed[last]
 	j.placed, j.asked = j.placed[:last], nil
-	if trial.shape.reserves {
+	if trial.shape.reserves && j.mayReserve {
 		trial.profile.RunReservePluginsUnreserve(j.ctx, trial.state, trial.assumed, trial.assumed.Spec.NodeName)
 	}
 	if err := j.snapshot.ForgetPod(klog.FromContext(j.ctx), trial.assumed); err != nil {
 		utilruntime.HandleErrorWithContext(j.ctx, err, "Could not take a trial pod out of the snapshot", "pod", klog.KObj(trial.assumed))
+	}
+}
+
+// vacate takes a resident, named by its UID, out of the snapshot or puts it back.
+func (j *judge) vacate(resident placement.Resident, gone bool) {
+	found, _ := j.snapshot.Get(resident.Node)
+	node, ok := found.(*framework.NodeInfo)
+	if !ok {
+		return
+	}
+	// The cache must not see this as a change.
+	defer func(generation int64) { node.Generation, j.asked = generation, nil }(node.Generation)
+	if !gone {
+		if info := j.vacated[resident.Name]; info != nil {
+			node.AddPodInfo(info)
+			delete(j.vacated, resident.Name)
+		}
+		return
+	}
+	if i := slices.IndexFunc(node.Pods, func(info fwk.PodInfo) bool { return string(info.GetPod().UID) == resident.Name }); i >= 0 {
+		if info := node.Pods[i]; node.RemovePod(klog.FromContext(j.ctx), info.GetPod()) == nil {
+			j.vacated[resident.Name] = info
+		}
 	}
 }

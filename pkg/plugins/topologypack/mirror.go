@@ -3,31 +3,24 @@ package topologypack
 import (
 	"context"
 	"fmt"
+	"iter"
+	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"coppice.dev/coppice/pkg/topology"
 )
 
-// mirror is the snapshot as the planner sees it.
-type mirror struct {
-	cluster    *topology.Cluster
-	names      sets.Set[string]
-	generation int64 // the newest that has been copied; they rise across all nodes
-	// selected has the label keys that running pods' anti-affinity looks at.
-	selected sets.Set[string]
-}
-
 // Sync brings the snapshot and the topology up to date, and returns the most
 // helpful change among the nodes.
-func (p *Plugin) Sync(ctx context.Context) (topology.Change, error) {
-	if err := p.sched.Cache.UpdateSnapshot(klog.FromContext(ctx), p.snapshot); err != nil {
+func (p *Planner) Sync(ctx context.Context) (topology.Change, error) {
+	if err := p.cache.UpdateSnapshot(klog.FromContext(ctx), p.snapshot); err != nil {
 		return topology.NoGain, fmt.Errorf("updating the snapshot: %w", err)
 	}
 	infos, err := p.snapshot.List()
@@ -42,23 +35,71 @@ func (p *Plugin) Sync(ctx context.Context) (topology.Change, error) {
 		}
 		p.generation = max(p.generation, info.GetGeneration())
 		change = max(change, p.cluster.Set(nodeOf(info)))
-		p.names.Insert(info.Node().Name)
+		p.noteLowest(info)
 		for _, pod := range info.GetPodsWithRequiredAntiAffinity() {
 			for _, term := range pod.GetRequiredAntiAffinityTerms() {
 				p.selected.Insert(keysOf(term.Selector)...)
 			}
 		}
 	}
-	if p.names.Len() > len(infos) {
-		for name := range p.names {
+	if len(p.lowest) > len(infos) {
+		for name := range p.lowest {
 			if _, err := p.snapshot.Get(name); err != nil {
 				p.cluster.Remove(name)
-				p.names.Delete(name)
+				p.forgetLowest(name)
 				change = topology.Reshaped // gangs that it tied down may move now
 			}
 		}
 	}
 	return change, nil
+}
+
+func (p *Planner) noteLowest(info fwk.NodeInfo) {
+	lowest := int32(math.MaxInt32)
+	for _, pod := range info.GetPods() {
+		if !isFixture(pod.GetPod()) {
+			lowest = min(lowest, corehelpers.PodPriority(pod.GetPod()))
+		}
+	}
+	p.forgetLowest(info.Node().Name)
+	p.lowest[info.Node().Name] = lowest
+	p.nodesByLowest[lowest]++
+}
+
+func (p *Planner) forgetLowest(node string) {
+	if lowest, ok := p.lowest[node]; ok {
+		delete(p.lowest, node)
+		if p.nodesByLowest[lowest]--; p.nodesByLowest[lowest] == 0 {
+			delete(p.nodesByLowest, lowest)
+		}
+	}
+}
+
+// HasBelow reports whether any workload's pod on a node has a lower priority than this.
+func (p *Planner) HasBelow(priority int32) bool {
+	for lowest := range p.nodesByLowest {
+		if lowest < priority {
+			return true
+		}
+	}
+	return false
+}
+
+// Nodes returns the number of nodes.
+func (p *Planner) Nodes() int { return p.cluster.Len() }
+
+// Residents yields the workloads' pods that are on nodes or about to be, with the room that each takes.
+func (p *Planner) Residents() iter.Seq2[*corev1.Pod, topology.Resources] {
+	return func(yield func(*corev1.Pod, topology.Resources) bool) {
+		infos, _ := p.snapshot.List() // a snapshot's never fails
+		for _, info := range infos {
+			for _, pod := range info.GetPods() {
+				if !isFixture(pod.GetPod()) && !yield(pod.GetPod(), resourcesOf(pod.CalculateResource().Resource, 1)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func nodeOf(info fwk.NodeInfo) topology.Node {

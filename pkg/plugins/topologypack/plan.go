@@ -27,12 +27,62 @@ type Request struct {
 	Levels []topology.Level
 	// Avoid are nodes on which an earlier plan for this gang failed.
 	Avoid sets.Set[string]
+	// Held is room that is kept for others.
+	Held []Room
+	// Hint and Steps are as in [placement.Request].
+	Hint  []placement.Assignment
 	Steps int
 }
 
-// Plan plans a gang on the cluster as of the latest [Plugin.Sync]. The result
+// Plan plans a gang on the cluster as of the latest [Planner.Sync]. The result
 // names pods by name. When ctx ends, so does the search.
-func (p *Plugin) Plan(ctx context.Context, req Request) placement.Result {
+func (p *Planner) Plan(ctx context.Context, req Request) placement.Result {
+	defer p.withhold(req.Held)()
+	request, _ := p.translate(ctx, req)
+	return placement.Plan(ctx, p.cluster, request)
+}
+
+// Preempt finds victims that make room for a gang's minimums or, if it has them,
+// for as many of its surplus pods as halving finds. Residents are named by UID.
+func (p *Planner) Preempt(ctx context.Context, req Request, occupancy placement.Occupancy) placement.Preemption {
+	defer p.withhold(req.Held)()
+	req.Later = nil
+	request, judge := p.translate(ctx, req)
+	occupancy.Vacate = judge.vacate
+	if !request.Surplus {
+		return placement.Preempt(ctx, p.cluster, request, occupancy)
+	}
+	var found placement.Preemption
+	for n := len(judge.members); n > 0 && found.Outcome != placement.Placed; n /= 2 {
+		require(request.Root, n)
+		found = placement.Preempt(ctx, p.cluster, request, occupancy)
+	}
+	return found
+}
+
+// require makes the first n pods under g the ones that must be placed, and
+// returns how many that leaves.
+func require(g *placement.Group, n int) int {
+	g.Min = min(n, len(g.Pods))
+	n -= g.Min
+	for _, child := range g.Groups {
+		n = require(child, n)
+	}
+	return n
+}
+
+// withhold takes rooms out of the cluster, and returns a function that puts them back.
+func (p *Planner) withhold(rooms []Room) func() {
+	adjust := func(times int64) {
+		for _, room := range rooms {
+			p.cluster.Adjust(room.Node, room.Request, times)
+		}
+	}
+	adjust(-1)
+	return func() { adjust(1) }
+}
+
+func (p *Planner) translate(ctx context.Context, req Request) (placement.Request, *judge) {
 	pods := req.Roster.Pending()
 	for _, later := range req.Later {
 		pods = append(pods, later.Pending()...)
@@ -52,9 +102,7 @@ func (p *Plugin) Plan(ctx context.Context, req Request) placement.Result {
 	}
 	judge.hintAffinity(root)
 
-	return placement.Plan(ctx, p.cluster, placement.Request{
-		Root: root, Levels: req.Levels, Surplus: req.Roster.Whole(), Filters: judge, Steps: req.Steps,
-	})
+	return placement.Request{Root: root, Levels: req.Levels, Surplus: req.Roster.Whole(), Filters: judge, Hint: req.Hint, Steps: req.Steps}, judge
 }
 
 func (j *judge) group(roster *podgang.Roster, from *podgang.Group) *placement.Group {

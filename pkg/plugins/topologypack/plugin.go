@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler"
 	schedcache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
 
 	"coppice.dev/coppice/pkg/topology"
@@ -18,15 +17,15 @@ import (
 // Name is the plugin's name in a scheduler configuration.
 const Name = "topologypack"
 
-// Plugin plans gangs and holds their members to the plan. All profiles share one.
+// Plugin holds members to their plan, and other pods out of held room. All
+// profiles share one.
 type Plugin struct {
-	sched    *scheduler.Scheduler
 	snapshot *schedcache.Snapshot
-	mirror
 
-	// The member whose cycle is next, and its node.
-	directed types.UID
-	node     string
+	// What the next cycle must keep to.
+	pod   types.UID
+	node  string
+	holds map[string]topology.Resources
 }
 
 var (
@@ -35,11 +34,6 @@ var (
 	_ fwk.SignPlugin        = &Plugin{}
 	_ fwk.EnqueueExtensions = &Plugin{}
 )
-
-// New returns a plugin, which needs [Plugin.Attach] before it can plan.
-func New() *Plugin {
-	return &Plugin{mirror: mirror{cluster: topology.NewCluster(), names: sets.New[string](), selected: sets.New[string]()}}
-}
 
 // Factory adds the plugin to a profile.
 func (p *Plugin) Factory(_ context.Context, _ runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
@@ -51,31 +45,56 @@ func (p *Plugin) Factory(_ context.Context, _ runtime.Object, handle fwk.Handle)
 	return p, nil
 }
 
-// Attach gives the plugin the scheduler that it was built into.
-func (p *Plugin) Attach(sched *scheduler.Scheduler) { p.sched = sched }
-
 // Name returns [Name].
 func (p *Plugin) Name() string { return Name }
 
-// Direct holds the pod of the next cycle to a node. An empty UID frees the cycle.
-func (p *Plugin) Direct(pod types.UID, node string) { p.directed, p.node = pod, node }
+// Direct holds the pod of the next cycle to a node.
+func (p *Plugin) Direct(pod types.UID, node string) { p.pod, p.node, p.holds = pod, node, nil }
+
+// Divert keeps the pod of the next cycle out of room that is held for others.
+func (p *Plugin) Divert(pod types.UID, held []Room) {
+	p.pod, p.node, p.holds = pod, "", map[string]topology.Resources{}
+	for _, room := range held {
+		if p.holds[room.Node] == nil {
+			p.holds[room.Node] = topology.Resources{}
+		}
+		p.holds[room.Node].Add(room.Request, 1)
+	}
+}
+
+// Rest ends what Direct or Divert began, so that trial runs of the filters are left alone.
+func (p *Plugin) Rest() { p.pod = "" }
 
 // PreFilter narrows a member's search to its planned node.
 func (p *Plugin) PreFilter(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, _ []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
-	if p.directed == "" || pod.UID != p.directed {
+	switch {
+	case p.pod == "" || pod.UID != p.pod || p.node == "" && len(p.holds) == 0:
 		return nil, fwk.NewStatus(fwk.Skip)
+	case p.node == "":
+		return nil, nil
+	default:
+		return &fwk.PreFilterResult{NodeNames: sets.New(p.node)}, nil
 	}
-	return &fwk.PreFilterResult{NodeNames: sets.New(p.node)}, nil
 }
 
-// PreFilterExtensions returns nil: the plan does not depend on a node's pods.
+// PreFilterExtensions returns nil: Filter keeps no state that a node's pods could change.
 func (p *Plugin) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
 
-// Filter enforces the plan again, because a nominated node is tried without
-// regard to what PreFilter returned.
-func (p *Plugin) Filter(_ context.Context, _ fwk.CycleState, _ *corev1.Pod, info fwk.NodeInfo) *fwk.Status {
-	if info.Node().Name != p.node {
+// Filter enforces a member's plan again, because a nominated node is tried
+// without regard to what PreFilter returned. Any other pod must fit beside the
+// room that is held.
+func (p *Plugin) Filter(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, info fwk.NodeInfo) *fwk.Status {
+	name := info.Node().Name
+	if p.node != "" && name != p.node {
 		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "node(s) were not the one planned for this pod")
+	}
+	if held := p.holds[name]; held != nil {
+		free := nodeOf(info).Free
+		for resource, n := range RoomOf(pod, name).Request {
+			if held[resource] > 0 && n > free[resource]-held[resource] {
+				return fwk.NewStatus(fwk.Unschedulable, "node(s) were reserved for a waiting gang")
+			}
+		}
 	}
 	return nil
 }
@@ -86,7 +105,11 @@ func (p *Plugin) SignPod(context.Context, *corev1.Pod) ([]fwk.SignFragment, *fwk
 	return nil, nil
 }
 
-// EventsToRegister returns no events: members do not wait in the pod queue.
+// EventsToRegister wakes a pod that held room kept out when room appears
+// elsewhere. The gang queue wakes it when the hold ends.
 func (p *Plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error) {
-	return nil, nil
+	return []fwk.ClusterEventWithHint{
+		{Event: fwk.ClusterEvent{Resource: fwk.AssignedPod, ActionType: fwk.Delete}},
+		{Event: fwk.ClusterEvent{Resource: fwk.Node, ActionType: fwk.Add | fwk.UpdateNodeAllocatable}},
+	}, nil
 }

@@ -33,7 +33,7 @@ func (j *judge) sortIntoShapes(pods []*corev1.Pod) {
 	for _, pod := range pods {
 		// The API server accepts some selectors that do not parse; the filters will say so.
 		info, _ := framework.NewPodInfo(pod)
-		j.members[pod.Name] = &member{info: info, profile: j.sched.Profiles[pod.Spec.SchedulerName]}
+		j.members[pod.Name] = &member{info: info, profile: j.profiles[pod.Spec.SchedulerName]}
 		selected.Insert(selectedBy(info)...)
 	}
 
@@ -41,7 +41,7 @@ func (j *judge) sortIntoShapes(pods []*corev1.Pod) {
 	byKey, classes := map[string]*shape{}, map[string]*topology.Class{}
 	for _, pod := range pods {
 		m := j.members[pod.Name]
-		request, probe, traits := j.requestOf(m), probeOf(pod), traitsOfPod(pod, selected)
+		request, probe, traits := m.request(), probeOf(pod), traitsOfPod(pod, selected)
 		classKey := encode(probe)
 		key := fmt.Sprint(len(classKey), classKey, request.String(), encode(traits))
 		if byKey[key] == nil {
@@ -51,7 +51,7 @@ func (j *judge) sortIntoShapes(pods []*corev1.Pod) {
 			byKey[key] = &shape{
 				Shape:    placement.Shape{Class: classes[classKey], Request: request, Exclusive: exclusiveOf(m.info)},
 				info:     m.info,
-				reserves: len(traits.Spec.Volumes) > 0 || len(pod.Spec.ResourceClaims) > 0 || j.claimsByRequest(m),
+				reserves: len(traits.Spec.Volumes) > 0 || len(pod.Spec.ResourceClaims) > 0 || m.claimsByRequest(),
 			}
 			shapes = append(shapes, byKey[key])
 		}
@@ -105,17 +105,30 @@ func encode(pod *corev1.Pod) string {
 	return string(data)
 }
 
-// requestOf returns what a pod takes from a node's allocatable resources.
-func (j *judge) requestOf(m *member) topology.Resources {
+// Room is part of a node.
+type Room struct {
+	Node    string
+	Request topology.Resources
+}
+
+// RoomOf returns the room that a pod takes, or would take, on a node.
+func RoomOf(pod *corev1.Pod, node string) Room {
 	var sum framework.Resource
-	sum.SetMaxResource(resourcehelper.PodRequests(m.info.GetPod(), resourcehelper.PodResourcesOptions{}))
+	sum.SetMaxResource(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
 	request := resourcesOf(&sum, 1)
-	maps.DeleteFunc(request, func(name corev1.ResourceName, n int64) bool { return n == 0 || m.servedByDRA(name) })
+	maps.DeleteFunc(request, func(_ corev1.ResourceName, n int64) bool { return n == 0 })
+	return Room{node, request}
+}
+
+// request returns what a member takes from a node's allocatable resources.
+func (m *member) request() topology.Resources {
+	request := RoomOf(m.info.Pod, "").Request
+	maps.DeleteFunc(request, func(name corev1.ResourceName, _ int64) bool { return m.servedByDRA(name) })
 	return request
 }
 
 // claimsByRequest reports whether a pod gets devices through a claim that the scheduler makes for it.
-func (j *judge) claimsByRequest(m *member) bool {
+func (m *member) claimsByRequest() bool {
 	for name := range m.info.CalculateResource().Resource.GetScalarResources() {
 		if m.servedByDRA(name) {
 			return true

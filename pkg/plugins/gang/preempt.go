@@ -1,0 +1,116 @@
+package gang
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// attempt is the outcome of trying to preempt.
+type attempt struct {
+	// assignments is where the pods will fit once the leavers have gone. It is empty if they will not.
+	assignments []placement.Assignment
+	leavers     []*corev1.Pod
+	// note says what stood in the way, if that is worth telling.
+	note string
+	// retry is set if the outcome may change without any room being freed.
+	retry bool
+}
+
+// preempt evicts pods of lower priority, but only once it has a placement for
+// the whole request in their room. It counts on pods that are already leaving,
+// so trying again evicts nobody more.
+func (q *queue) preempt(ctx context.Context, req topologypack.Request) attempt {
+	roster := req.Roster
+	never := func(pod *corev1.Pod) bool { return ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever }
+	if !q.planner.HasBelow(roster.Priority) || slices.ContainsFunc(roster.Pending(), never) {
+		return attempt{}
+	}
+	c := q.below(roster.Priority)
+	found := q.planner.Preempt(ctx, req, c.Occupancy)
+	if found.Outcome != placement.Placed {
+		a := attempt{retry: found.Budget != ""}
+		if namespace, name, ok := strings.Cut(found.Budget, "/"); ok {
+			a.note = "; preempting would make room, but " + nameFor(roster.Key, "PodDisruptionBudget", namespace, name) + " forbids it"
+		}
+		return a
+	}
+
+	victims := sets.New(found.Victims...)
+	e := eviction{reason: corev1.PodReasonPreemptionByScheduler, why: "to make room for a workload of higher priority", entire: sets.New[podgang.Key]()}
+	for _, tenant := range c.Tenants {
+		if !slices.ContainsFunc(tenant.Pods, func(pod placement.Resident) bool { return !victims.Has(pod.Name) }) {
+			if key, ok := q.dir.gangOf(c.pods[tenant.Pods[0].Name]); ok {
+				e.entire.Insert(key)
+			}
+		}
+	}
+	e.pods = c.podsOf(found.Victims)
+	q.evict(ctx, e)
+	if len(e.pods) == 0 && len(blockersOf(found.Assignments, c.leaving)) == 0 {
+		return attempt{} // it was not for want of room that it failed
+	}
+	return attempt{assignments: found.Assignments, leavers: slices.Concat(e.pods, c.leaving)}
+}
+
+// nameFor names an object to a gang's owners, unless it is another tenant's.
+func nameFor(reader podgang.Key, kind, namespace, name string) string {
+	if namespace != reader.Namespace {
+		return "a " + kind + " in another namespace"
+	}
+	return kind + " " + name
+}
+
+// preemptForLoner preempts for a pod in no gang, as a gang of one, so that its
+// victims too are whole gangs or spare pods. The pod queue keeps its room.
+func (q *queue) preemptForLoner(ctx context.Context, pod *corev1.Pod) (*fwk.PostFilterResult, *fwk.Status) {
+	q.plugin.Rest()
+	holders := q.holdersAgainst(nil, placeOf(pod))
+	if len(holders) > 0 {
+		q.stopped[string(pod.UID)] = pod
+	}
+	if !q.sync(ctx) {
+		return nil, fwk.NewStatus(fwk.Unschedulable)
+	}
+	q.catchUp(ctx)
+
+	limited, cancel := context.WithTimeout(ctx, searchTime)
+	defer cancel()
+	a := q.preempt(limited, topologypack.Request{Roster: podgang.Alone(pod), Levels: q.dir.levels(""), Held: roomsOf(holders), Steps: q.steps(1)})
+	if a.retry {
+		q.stopped[string(pod.UID)] = pod
+	}
+	if len(a.assignments) == 0 {
+		return framework.NewPostFilterResultWithNominatedNode(""), fwk.NewStatus(fwk.Unschedulable, strings.TrimPrefix(a.note, "; "))
+	}
+	return framework.NewPostFilterResultWithNominatedNode(a.assignments[0].Node), fwk.NewStatus(fwk.Success)
+}
+
+// recallNominations takes up, after a restart, the hold that a gang's pods record.
+func (q *queue) recallNominations(ctx context.Context, g *gang) {
+	h := &hold{purpose: forPreemption, priority: g.roster.Priority, until: time.Now().Add(overdue), nominations: map[string]string{}}
+	for _, pod := range g.pending {
+		if node := pod.Status.NominatedNodeName; node != "" {
+			h.rooms, h.nominations[pod.Name] = append(h.rooms, topologypack.RoomOf(pod, node)), node
+		}
+	}
+	if len(h.rooms) > 0 {
+		q.setHold(ctx, g, h)
+	}
+}
+
+func preempting(g *gang) verdict {
+	return verdict{reason: reasonPreempting, message: fmt.Sprintf("room is being made for %s; pods still to leave it: %d", g.key.Name, len(g.hold.blockers))}
+}

@@ -1,0 +1,94 @@
+package gang
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"coppice.dev/coppice/pkg/plugins/topologypack"
+)
+
+// A replacement goes to its group's domain because the planner ties each group
+// to its bound members. What is here keeps room for it there, and lets go of a
+// gang that cannot be completed.
+
+// holdLostSlots keeps the room of the members that a gang has just lost, and
+// needs. were is its bound pods as last seen.
+func (q *queue) holdLostSlots(ctx context.Context, g *gang, were []*corev1.Pod) {
+	if g.foreign || g.roster == nil || g.roster.Whole() {
+		return
+	}
+	still := sets.New[types.UID]()
+	for _, pod := range g.bound {
+		still.Insert(pod.UID)
+	}
+	for _, pod := range were {
+		if still.Has(pod.UID) || q.doomed[pod.UID] != nil || evictionMark(pod) != nil {
+			continue
+		}
+		gone := time.Now()
+		if latest := q.dir.current(pod); latest != nil && latest.DeletionTimestamp != nil {
+			gone = latest.DeletionTimestamp.Time // the end of its grace period
+		}
+		q.holdSlot(ctx, g, pod, pod.Spec.NodeName, gone)
+	}
+}
+
+func (q *queue) holdSlot(ctx context.Context, g *gang, pod *corev1.Pod, node string, from time.Time) {
+	until := from.Add(q.args.HoldLostSlotFor.Duration)
+	if g.hold == nil {
+		q.setHold(ctx, g, &hold{purpose: forRepair, priority: placeOf(pod).priority, until: until})
+	}
+	if h := g.hold; h.purpose == forRepair {
+		h.rooms = append(h.rooms, topologypack.RoomOf(pod, node))
+		if until.After(h.until) {
+			h.until = until
+		}
+	}
+}
+
+// hasRun reports whether a gang has been running whole since it was last empty.
+func (g *gang) hasRun(firstLook bool) bool {
+	switch {
+	case len(g.bound) == 0:
+		return false
+	case g.ran || g.roster == nil:
+		return g.ran
+	case g.roster.Whole():
+		return !slices.ContainsFunc(g.bound, func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
+	case !firstLook:
+		return false
+	}
+	// We were not watching. If the pods that it lacks were there when the others
+	// were bound, binding was cut short. If they came later, they are replacements.
+	latest := boundAt(slices.MaxFunc(g.bound, func(a, b *corev1.Pod) int { return boundAt(a).Compare(boundAt(b)) }))
+	return len(g.pending) == 0 || slices.ContainsFunc(g.pending, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(latest) })
+}
+
+// releaseIfPartial evicts the bound members of a gang that never ran and has
+// been short of its minimum for too long. They are holding GPUs for nothing, and
+// their replacements can be placed afresh, anywhere. A gang that did run has
+// work to lose, so that decision is left to its owner.
+func (q *queue) releaseIfPartial(ctx context.Context, g *gang) {
+	if g.foreign || g.roster == nil || g.roster.Whole() || g.ran || len(g.bound) == 0 || g.hold != nil && g.hold.purpose == forPreemption {
+		g.partialSince = time.Time{}
+		return
+	}
+	if g.partialSince.IsZero() {
+		g.partialSince = time.Now()
+	}
+	if deadline := g.partialSince.Add(q.args.ReleasePartialAfter.Duration); time.Now().Before(deadline) {
+		q.remind(g, deadline)
+		return
+	}
+	q.dropHold(ctx, g)
+	q.evict(ctx, eviction{
+		pods: g.bound, entire: sets.New(g.key), reason: "GangIncomplete",
+		why: fmt.Sprintf("because the rest of the gang could not be bound within %v", q.args.ReleasePartialAfter.Duration),
+	})
+}

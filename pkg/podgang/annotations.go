@@ -1,0 +1,190 @@
+package podgang
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// What a pod template may carry to make its pods a gang.
+const (
+	// AnnotationSize is how many pods must be placed together.
+	AnnotationSize = "coppice.dev/gang-size"
+	// AnnotationPack names a level at which the gang must share a domain.
+	AnnotationPack = "coppice.dev/pack"
+	// AnnotationPrefer names a level at which it should.
+	AnnotationPrefer = "coppice.dev/prefer"
+	// LabelGang joins the pods of a namespace that share its value, whoever owns them.
+	LabelGang = "coppice.dev/gang"
+)
+
+// Levels returns the levels of the named cluster topology. The name is empty
+// for the usual one.
+type Levels func(name string) []topology.Level
+
+// standardLevels can be named on any cluster.
+var standardLevels = map[string]string{
+	"region": corev1.LabelTopologyRegion,
+	"zone":   corev1.LabelTopologyZone,
+	"host":   corev1.LabelHostname,
+}
+
+func isAnnotated(pod *corev1.Pod) bool {
+	return slices.ContainsFunc([]string{AnnotationSize, AnnotationPack, AnnotationPrefer}, func(key string) bool {
+		return metav1.HasAnnotation(pod.ObjectMeta, key)
+	})
+}
+
+// FromAnnotations reads the gang of a [SourceLabel] or [SourceOwner] key from its pods.
+func FromAnnotations(key Key, members []*corev1.Pod, levels Levels) (*Gang, error) {
+	gang, err := oneRole(key, nil, members, levels)
+	if err != nil {
+		return nil, err
+	}
+	size, found, err := annotation(AnnotationSize, nil, members)
+	switch {
+	case err != nil:
+		return nil, err
+	case found:
+		if gang.Root.Min, err = count(AnnotationSize, size); err != nil {
+			return nil, err
+		}
+	case key.Source == SourceLabel:
+		return nil, fmt.Errorf("label %s needs annotation %s beside it: set that to the number of pods that must start together", LabelGang, AnnotationSize)
+	default:
+		gang.Root.Min = 1
+	}
+
+	for _, pod := range members {
+		gang.Created = earliest(gang.Created, pod)
+		switch owner := metav1.GetControllerOfNoCopy(pod); {
+		case owner != nil:
+			gang.advice = cmp.Or(advice[owner.Kind], gang.advice)
+		case key.Source == SourceOwner && gang.Root.Min > 1:
+			return nil, fmt.Errorf("annotation %s is %d on a pod with no owner: give the gang's pods the same label %s", AnnotationSize, gang.Root.Min, LabelGang)
+		}
+	}
+	if key.Source == SourceLabel {
+		gang.counts = ofThisRun(members)
+	}
+	return gang, nil
+}
+
+// advice has, by kind of owner, the usual reason why it makes too few pods.
+var advice = map[string]string{
+	"Job":         "a Job's parallelism must be at least its gang's size",
+	"StatefulSet": "a StatefulSet needs podManagementPolicy: Parallel, and at least that many replicas",
+	"ReplicaSet":  "its replicas must be at least its gang's size",
+}
+
+// ofThisRun tells which succeeded pods count toward a gang that is known only
+// by a label. Each Job of a CronJob has the same label, and must not be let off
+// its minimum for what the last one did.
+func ofThisRun(members []*corev1.Pod) func(*corev1.Pod) bool {
+	var began time.Time
+	owners := map[string]bool{}
+	for _, pod := range members {
+		if pod.Status.Phase != corev1.PodSucceeded {
+			_, owner := ownerOf(pod)
+			began, owners[owner] = earliest(began, pod), true
+		}
+	}
+	return func(pod *corev1.Pod) bool {
+		_, owner := ownerOf(pod)
+		return metav1.GetControllerOfNoCopy(pod) == nil || owners[owner] ||
+			slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.LastTransitionTime.After(began) })
+	}
+}
+
+func earliest(t time.Time, pod *corev1.Pod) time.Time {
+	if pod.Status.Phase != corev1.PodSucceeded && (t.IsZero() || pod.CreationTimestamp.Time.Before(t)) {
+		return pod.CreationTimestamp.Time
+	}
+	return t
+}
+
+// oneRole returns a gang of a single role, under the constraints annotated on
+// the object that describes it, if there is one, or else on its pods.
+func oneRole(key Key, object *metav1.ObjectMeta, members []*corev1.Pod, levels Levels) (*Gang, error) {
+	gang := &Gang{Key: key, Root: &Group{Name: key.Name}, roleOf: func(*corev1.Pod) string { return key.Name }}
+	if object != nil {
+		gang.Created = object.CreationTimestamp.Time
+	}
+	var err error
+	if gang.Topology, _, err = annotation(grove.AnnotationTopologyName, object, members); err != nil {
+		return nil, err
+	}
+	for _, constraint := range []struct {
+		annotation string
+		key        *string
+	}{{AnnotationPack, &gang.Root.Required}, {AnnotationPrefer, &gang.Root.Preferred}} {
+		level, found, err := annotation(constraint.annotation, object, members)
+		if err == nil && found {
+			*constraint.key, err = keyOfLevel(constraint.annotation, level, levels(gang.Topology))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return gang, nil
+}
+
+// annotation returns the value that the object, or else the pods, give an
+// annotation. Pending pods have the say, as the bound ones may come from an
+// older template; they need not all carry it, but those that do must agree.
+func annotation(key string, object *metav1.ObjectMeta, members []*corev1.Pod) (value string, found bool, err error) {
+	if object != nil && metav1.HasAnnotation(*object, key) {
+		return strings.TrimSpace(object.Annotations[key]), true, nil
+	}
+	pending := func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil }
+	carriers := slices.DeleteFunc(slices.Clone(members), func(pod *corev1.Pod) bool { return !metav1.HasAnnotation(pod.ObjectMeta, key) })
+	if len(carriers) == 0 {
+		return "", false, nil
+	}
+	slices.SortFunc(carriers, func(a, b *corev1.Pod) int {
+		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	speaker := carriers[max(slices.IndexFunc(carriers, pending), 0)]
+	for _, pod := range carriers {
+		if pending(pod) && pod.Annotations[key] != speaker.Annotations[key] {
+			return "", false, fmt.Errorf("annotation %s is %.40q on pod %s but %.40q on pod %s: give the gang's pods the same value",
+				key, speaker.Annotations[key], speaker.Name, pod.Annotations[key], pod.Name)
+		}
+	}
+	return strings.TrimSpace(speaker.Annotations[key]), true, nil
+}
+
+func count(annotation, value string) (int, error) {
+	n, err := strconv.ParseInt(value, 10, 32)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("annotation %s is %.40q: set it to a whole number of pods, 1 or more", annotation, value)
+	}
+	return int(n), nil
+}
+
+// keyOfLevel returns the node label key of a level. A key with a prefix stands for itself.
+func keyOfLevel(annotation, level string, levels []topology.Level) (string, error) {
+	keys := maps.Clone(standardLevels)
+	for _, l := range levels {
+		keys[l.Name] = l.Key
+	}
+	if key, ok := keys[level]; ok {
+		return key, nil
+	}
+	if strings.Contains(level, "/") && len(validation.IsQualifiedName(level)) == 0 {
+		return level, nil
+	}
+	return "", fmt.Errorf("annotation %s is %.40q, which is no level of this cluster: use one of %s, or a node label's full key",
+		annotation, level, strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
+}

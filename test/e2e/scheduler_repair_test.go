@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/test/harness"
+)
+
+func TestAReplacementWinsTheFreedSlot(t *testing.T) {
+	s := newSite(t, harness.Layout{{2}})
+	g := gangOf("g", hosts("w", 2))
+	s.run(g)
+	s.submit(gangOf("newcomer", hosts("w", 1)))
+	s.createPod("loner", 8)
+	s.awaitReason("newcomer", "InsufficientCapacity", "")
+
+	s.remove("g-w-1")
+	s.awaitReason("newcomer", "Reserved", "the room is kept for gang g to replace a lost pod")
+	s.awaitPodsSay("loner", "reserved for a waiting gang")
+	s.createMember(g, g.roles[0], 1)
+	s.awaitBound("g", 2)
+
+	// Once the whole gang has gone, nothing is kept for it.
+	s.remove("g")
+	s.awaitBound("newcomer", 1)
+	s.awaitBound("loner", 1)
+}
+
+// refuseBinding makes the API server refuse to bind pods to a host, until the
+// returned function is called.
+func (s *site) refuseBinding(host int) (allow func()) {
+	s.t.Helper()
+	s.applyText(fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: %[1]s}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding]}]
+  validations: [{expression: "object.target.name != '%[2]s'", message: not on this host}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: %[1]s}
+spec: {policyName: %[1]s, validationActions: [Deny]}`, s.ns, s.pool.Nodes[host].Name))
+	s.Eventually(s.t, "the policy is in force", func() error {
+		err := s.Kube.CoreV1().Pods(s.ns).Bind(s.t.Context(), &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Name: "first"}, Target: corev1.ObjectReference{Name: s.pool.Nodes[host].Name},
+		}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err != nil && strings.Contains(err.Error(), "not on this host") {
+			return nil
+		}
+		return fmt.Errorf("binding gave %w", err)
+	})
+	return func() {
+		harness.Must(s.t, s.Kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Delete(s.t.Context(), s.ns, metav1.DeleteOptions{}))
+	}
+}
+
+func TestAFailedBindIsRetriedUntilTheGangIsWhole(t *testing.T) {
+	s := newSite(t, harness.Layout{{3}})
+	allow := s.refuseBinding(1)
+	s.submit(gangOf("g", hosts("w", 3)))
+	s.awaitReason("g", "BindFailed", "not on this host")
+	s.submit(gangOf("newcomer", hosts("w", 1)))
+	s.awaitPodsSay("newcomer", "newcomer")
+	allow()
+	s.awaitBound("g", 3)
+}
+
+func TestAFailedBindMovesToAnotherNodeOfTheDomain(t *testing.T) {
+	s := newSite(t, harness.Layout{{3, 4}})
+	s.refuseBinding(1)
+	s.run(gangOf("g", hosts("w", 2)).in(fleet.RackLabel))
+	s.wantIn(corev1.LabelHostname, "g", "b0-r0-h0", "b0-r0-h2")
+}
+
+// The default scheduler takes a planned node before its member is bound to it.
+func testPartialGangIsReleased(t *testing.T, c *harness.Cluster) {
+	s := siteIn(t, c, harness.Layout{{3}})
+	allow := s.refuseBinding(2)
+	s.createJob("train", 3, 3, inRackOf("3"))
+	s.awaitBound("train", 2)
+	s.fill(2)
+	allow()
+
+	s.awaitEvent("Pod", "train", "GangIncomplete")
+	s.Eventually(t, "the Job's gang holds nothing", func() error {
+		for _, pod := range s.podsNamed("train") {
+			if pod.Spec.NodeName != "" && pod.Status.Phase != corev1.PodFailed {
+				return fmt.Errorf("%s is on %s", pod.Name, pod.Spec.NodeName)
+			}
+		}
+		return nil
+	})
+	s.run(gangOf("next", hosts("w", 2)))
+}
+
+// A volume that is never provisioned keeps a released plan from binding for as long as the test likes.
+func TestAPodDeletedWhileItsGangWaitsToBindFreesEveryNode(t *testing.T) {
+	s := newSite(t, harness.Layout{{3}})
+	_, err := s.Kube.StorageV1().StorageClasses().Create(t.Context(), &storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{Name: s.ns}, Provisioner: "example.com/absent", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+	}, metav1.CreateOptions{})
+	harness.Must(t, err)
+	s.submit(gangOf("g", hosts("slow", 1).with(s.claimVolume), hosts("w", 2)))
+	s.Eventually(t, "the volume is asked for", func() error {
+		claim, err := s.Kube.CoreV1().PersistentVolumeClaims(s.ns).Get(t.Context(), "g-slow-0", metav1.GetOptions{})
+		if err == nil && claim.Annotations["volume.kubernetes.io/selected-node"] == "" {
+			return fmt.Errorf("its annotations are %v", claim.Annotations)
+		}
+		return err
+	})
+	s.submit(gangOf("next", hosts("w", 2)))
+	s.awaitReason("next", "InsufficientCapacity", "")
+	s.wantBound("g", 0)
+
+	s.remove("g-w-0")
+	s.awaitBound("next", 2)
+	s.wantBound("g", 0)
+	s.awaitReason("g", "WaitingForPods", "")
+	s.run(gangOf("last", hosts("w", 1)))
+}
+
+// claimVolume gives a pod a claim of its own, of the site's storage class.
+func (s *site) claimVolume(pod *corev1.Pod) {
+	_, err := s.Kube.CoreV1().PersistentVolumeClaims(s.ns).Create(s.t.Context(), &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: pod.Name},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			StorageClassName: &s.ns, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+		},
+	}, metav1.CreateOptions{})
+	harness.Must(s.t, err)
+	pod.Spec.Volumes = []corev1.Volume{{Name: "disk", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pod.Name}}}}
+}
