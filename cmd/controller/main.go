@@ -1,4 +1,4 @@
-// Command controller runs Coppice's workload controllers.
+// Command controller runs Coppice's workload controllers and admission webhooks.
 package main
 
 import (

@@ -1,6 +1,9 @@
 // Command trimcrds shortens, in place, the descriptions that CRD files inherit
 // from Kubernetes' own types. Client-side kubectl apply copies an object into an
 // annotation, and PodSpec's documentation alone overflows its 256 KiB.
+//
+// It also narrows the schemas that admit more than Go can decode, since a single
+// such object would stop every informer of its kind.
 package main
 
 import (
@@ -44,6 +47,7 @@ func trimFile(path string) error {
 	}
 	for _, version := range crd.Spec.Versions {
 		trimInherited(version.Schema.OpenAPIV3Schema)
+		narrow(version.Schema.OpenAPIV3Schema)
 	}
 	if data, err = yaml.Marshal(crd); err != nil {
 		return err

@@ -6,14 +6,19 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	"coppice.dev/coppice/pkg/controllers"
+	"coppice.dev/coppice/pkg/operator"
 )
 
 // Options are the command line.
@@ -38,25 +43,31 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	webhooks, registrar, err := newWebhooks(server, config, ownNamespace(options))
+	if err != nil {
+		return err
+	}
+	operators := append(operator.Runtime{registrar.Operator}, workloads.Operators...)
 
 	election := &election{config: config.LeaderElection, server: server}
 	ready := func() error {
-		switch {
-		case !workloads.CachesSynced():
+		if !workloads.CachesSynced() {
 			return errors.New("caches are not synced: check that the CRDs and RBAC rules are installed")
-		case election.standingBy.Load():
-			return nil
 		}
-		return workloads.Operators.Ready()
+		if _, err := registrar.GetCertificate(nil); err != nil || election.standingBy.Load() {
+			return err
+		}
+		return errors.Join(operators.Ready(), registrar.Registered())
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	for _, endpoint := range endpoints(config, ready, workloads.Operators) {
+	for _, endpoint := range append(endpoints(config, ready, operators), webhooks) {
 		group.Go(func() error { return endpoint.serve(ctx) })
 	}
 	// Informers have nothing to finish, and can be slow to leave a back-off.
 	go workloads.RunCaches(ctx)
-	group.Go(func() error { return election.lead(ctx, workloads.Operators.Run) })
+	group.Go(func() error { return registrar.Watch(ctx) })
+	group.Go(func() error { return election.lead(ctx, operators.Run) })
 	klog.FromContext(ctx).Info("Started", "leaderElection", config.LeaderElection.Enabled, "topology", config.TopologyAwareScheduling.Enabled)
 	return group.Wait()
 }
@@ -90,6 +101,16 @@ func loadServer(kubeconfig string) (server *rest.Config, err error) {
 	return server, nil
 }
 
+// ownNamespace is the pod's, or the one in the manifests when running outside a cluster.
+func ownNamespace(options Options) string {
+	if options.Kubeconfig == "" {
+		if name, err := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace"); err == nil {
+			return strings.TrimSpace(string(name))
+		}
+	}
+	return manifests.Namespace
+}
+
 func setUpLogging(config *configv1.OperatorConfiguration) {
 	levels := map[configv1.LogLevel]slog.Level{
 		configv1.DebugLevel: slog.LevelDebug, // V(4): every write, but no request bodies.
@@ -102,13 +123,14 @@ func setUpLogging(config *configv1.OperatorConfiguration) {
 		handler = slog.NewTextHandler(os.Stderr, options)
 	}
 	klog.SetSlogLogger(slog.New(handler))
+	runtimelog.SetLogger(klog.Background())
 }
 
 // warnOfIdleKeys keeps an administrator from relying on a feature that is not there.
 func warnOfIdleKeys(logger klog.Logger, config *configv1.OperatorConfiguration) {
 	for key, enabled := range map[string]bool{
-		"authorizer.enabled":       config.Authorizer.Enabled,
-		"network.autoMNNVLEnabled": config.Network.AutoMNNVLEnabled,
+		"scheduler.profiles[].config": slices.ContainsFunc(config.Scheduler.Profiles, func(p configv1.SchedulerProfile) bool { return p.Config != nil }),
+		"network.autoMNNVLEnabled":    config.Network.AutoMNNVLEnabled,
 	} {
 		if enabled {
 			logger.Error(nil, "This configuration key has no effect in this version", "key", key)

@@ -2,7 +2,7 @@ package daemon
 
 import (
 	"context"
-	"errors"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"k8s.io/klog/v2"
 
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 )
@@ -22,6 +23,8 @@ type endpoint struct {
 	key     string
 	address configv1.Server
 	handler http.Handler
+	// tls is nil for plain HTTP.
+	tls *tls.Config
 }
 
 func endpoints(config *configv1.OperatorConfiguration, ready func() error, operators prometheus.Collector) []endpoint {
@@ -35,8 +38,8 @@ func endpoints(config *configv1.OperatorConfiguration, ready func() error, opera
 	metrics.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 
 	all := []endpoint{
-		{"server.healthProbes", config.Server.HealthProbes, probes},
-		{"server.metrics", config.Server.Metrics, metrics},
+		{key: "server.healthProbes", address: config.Server.HealthProbes, handler: probes},
+		{key: "server.metrics", address: config.Server.Metrics, handler: metrics},
 	}
 	if debugging := config.Debugging; debugging.EnableProfiling {
 		profiles := http.NewServeMux()
@@ -44,7 +47,7 @@ func endpoints(config *configv1.OperatorConfiguration, ready func() error, opera
 		profiles.HandleFunc("/debug/pprof/profile", pprof.Profile)
 		profiles.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
 		profiles.HandleFunc("/debug/pprof/trace", pprof.Trace)
-		all = append(all, endpoint{"debugging", configv1.Server{BindAddress: debugging.PprofBindHost, Port: debugging.PprofBindPort}, profiles})
+		all = append(all, endpoint{key: "debugging", address: configv1.Server{BindAddress: debugging.PprofBindHost, Port: debugging.PprofBindPort}, handler: profiles})
 	}
 	return all
 }
@@ -59,16 +62,30 @@ func probe(check func() error) http.HandlerFunc {
 	}
 }
 
-// serve answers requests until ctx ends.
+// serve answers requests until ctx ends, and gives those under way a moment to finish.
 func (e endpoint) serve(ctx context.Context) error {
 	server := &http.Server{
 		Addr:              net.JoinHostPort(e.address.BindAddress, strconv.Itoa(e.address.Port)),
 		Handler:           e.handler,
+		TLSConfig:         e.tls,
 		ReadHeaderTimeout: 10 * time.Second,
+		ErrorLog:          klog.NewStandardLogger("INFO"),
 	}
-	context.AfterFunc(ctx, func() { _ = server.Close() }) // The process is exiting.
-	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+	failed := make(chan error, 1)
+	go func() {
+		if e.tls != nil {
+			failed <- server.ListenAndServeTLS("", "")
+		} else {
+			failed <- server.ListenAndServe()
+		}
+	}()
+	select {
+	case err := <-failed:
 		return fmt.Errorf("%s: %w", e.key, err)
+	case <-ctx.Done():
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		_ = server.Shutdown(ctx) // The process exits either way.
+		return nil
 	}
-	return nil
 }

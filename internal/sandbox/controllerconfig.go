@@ -16,7 +16,7 @@ import (
 func (s *Sandbox) controllerConfigPath() string { return s.Dir.Path("controller.generated.yaml") }
 
 // writeControllerConfig completes the user's configuration, or the default one,
-// with the sandbox's addresses and certificate.
+// with the sandbox's addresses, and its certificate in case the mode is manual.
 func (s *Sandbox) writeControllerConfig() error {
 	if !s.options.runs(Controller) {
 		return nil
@@ -32,13 +32,15 @@ func (s *Sandbox) writeControllerConfig() error {
 	server := func(listener string) configv1.Server {
 		return configv1.Server{BindAddress: loopback, Port: s.state.Ports[listener]}
 	}
+	s.certMode = config.Server.Webhooks.CertProvisionMode
 	config.Server = configv1.ServerConfiguration{
 		HealthProbes: server(Controller),
 		Metrics:      server(controllerMetrics),
 		Webhooks: configv1.WebhookServer{
 			Server:            server(controllerWebhooks),
 			ServerCertDir:     s.Dir.Path(secretsDir),
-			CertProvisionMode: configv1.CertProvisionModeManual,
+			SecretName:        config.Server.Webhooks.SecretName,
+			CertProvisionMode: s.certMode,
 		},
 	}
 	config.Debugging.PprofBindHost, config.Debugging.PprofBindPort = loopback, s.state.Ports[controllerProfiling]

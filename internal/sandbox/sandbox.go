@@ -26,6 +26,7 @@ import (
 	"coppice.dev/coppice/internal/sandbox/kubelet"
 	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/internal/sandbox/statedir"
+	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 )
 
 const (
@@ -52,6 +53,7 @@ type Sandbox struct {
 	state      *statedir.State
 	client     kubernetes.Interface
 	prober     *http.Client
+	certMode   configv1.CertProvisionMode
 	// stops undo the start, last first.
 	stops []func()
 }
@@ -64,7 +66,9 @@ func Start(ctx context.Context, options Options, progress io.Writer) (*Sandbox, 
 		return nil, err
 	}
 	s := &Sandbox{options: options, progress: progress}
-	for _, step := range []func(context.Context) error{s.prepare, s.connect, s.startStorage, s.install, s.addNodes, s.startClients, s.publish} {
+	for _, step := range []func(context.Context) error{
+		s.prepare, s.connect, s.startStorage, s.install, s.installWebhooks, s.addNodes, s.startClients, s.awaitWebhooks, s.publish,
+	} {
 		if err := step(ctx); err != nil {
 			s.Stop()
 			return nil, err

@@ -111,7 +111,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   type: string
@@ -119,7 +119,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -179,7 +179,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   type: string
@@ -187,7 +187,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -261,7 +261,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   type: string
@@ -269,7 +269,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -329,7 +329,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   type: string
@@ -337,7 +337,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -365,7 +365,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   type: string
@@ -373,7 +373,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -938,7 +938,7 @@ spec:
                                         anyOf:
                                         - type: integer
                                         - type: string
-                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                         x-kubernetes-int-or-string: true
                                       resource:
                                         type: string
@@ -1038,6 +1038,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1062,6 +1064,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1100,6 +1104,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1124,6 +1130,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1182,6 +1190,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                                 protocol:
                                   type: string
@@ -1207,6 +1217,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                               required:
                               - port
@@ -1296,6 +1308,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                                 protocol:
                                   type: string
@@ -1321,6 +1335,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                               required:
                               - port
@@ -1368,7 +1384,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                 x-kubernetes-int-or-string: true
                               type: object
                             requests:
@@ -1376,7 +1392,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                 x-kubernetes-int-or-string: true
                               type: object
                           type: object
@@ -1534,6 +1550,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                                 protocol:
                                   type: string
@@ -1559,6 +1577,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                               required:
                               - port
@@ -1760,7 +1780,7 @@ spec:
                                         anyOf:
                                         - type: integer
                                         - type: string
-                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                         x-kubernetes-int-or-string: true
                                       resource:
                                         type: string
@@ -1859,6 +1879,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1883,6 +1905,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1921,6 +1945,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1945,6 +1971,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2003,6 +2031,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                                 protocol:
                                   type: string
@@ -2028,6 +2058,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                               required:
                               - port
@@ -2118,6 +2150,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                                 protocol:
                                   type: string
@@ -2143,6 +2177,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                               required:
                               - port
@@ -2190,7 +2226,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                 x-kubernetes-int-or-string: true
                               type: object
                             requests:
@@ -2198,7 +2234,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                 x-kubernetes-int-or-string: true
                               type: object
                           type: object
@@ -2355,6 +2391,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                                 protocol:
                                   type: string
@@ -2380,6 +2418,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                               required:
                               - port
@@ -2634,7 +2674,7 @@ spec:
                                         anyOf:
                                         - type: integer
                                         - type: string
-                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                         x-kubernetes-int-or-string: true
                                       resource:
                                         type: string
@@ -2734,6 +2774,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2758,6 +2800,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2796,6 +2840,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2820,6 +2866,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2878,6 +2926,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                                 protocol:
                                   type: string
@@ -2903,6 +2953,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                               required:
                               - port
@@ -2992,6 +3044,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                                 protocol:
                                   type: string
@@ -3017,6 +3071,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                               required:
                               - port
@@ -3064,7 +3120,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                 x-kubernetes-int-or-string: true
                               type: object
                             requests:
@@ -3072,7 +3128,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                 x-kubernetes-int-or-string: true
                               type: object
                           type: object
@@ -3230,6 +3286,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                                 protocol:
                                   type: string
@@ -3255,6 +3313,8 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   x-kubernetes-int-or-string: true
                               required:
                               - port
@@ -3370,7 +3430,7 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                       x-kubernetes-int-or-string: true
                     description: Overhead represents the resource overhead associated
                       with running a pod for a given RuntimeClass.
@@ -3450,7 +3510,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                           x-kubernetes-int-or-string: true
                         description: Limits describes the maximum amount of compute
                           resources allowed.
@@ -3460,7 +3520,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                           x-kubernetes-int-or-string: true
                         description: Requests describes the minimum amount of compute
                           resources required.
@@ -3940,7 +4000,7 @@ spec:
                                         anyOf:
                                         - type: integer
                                         - type: string
-                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                         x-kubernetes-int-or-string: true
                                       resource:
                                         type: string
@@ -3970,7 +4030,7 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                               x-kubernetes-int-or-string: true
                           type: object
                         ephemeral:
@@ -4039,7 +4099,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                           type: object
                                         requests:
@@ -4047,7 +4107,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                           type: object
                                       type: object
@@ -4418,7 +4478,7 @@ spec:
                                                   anyOf:
                                                   - type: integer
                                                   - type: string
-                                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                   x-kubernetes-int-or-string: true
                                                 resource:
                                                   type: string
@@ -4681,9 +4741,10 @@ spec:
               replicas:
                 default: 1
                 description: |-
-                  Replicas is the number of pods. In a set's template, 0 stands for the
-                  default of 1; scale the PodClique itself to run none.
+                  Replicas is the number of pods. In a set's template, 0 stands for
+                  minAvailable, or else 1; scale the PodClique itself to run none.
                 format: int32
+                maximum: 100000
                 minimum: 0
                 type: integer
               roleName:
@@ -4874,6 +4935,12 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.replicas
+          message: 'the last pod''s hostname, NAME-INDEX, would exceed 63 characters:
+            run fewer pods, or use a shorter name'
+          rule: self.spec.replicas <= 0 || size(self.metadata.name) + size(string(self.spec.replicas
+            - 1)) < 63
     served: true
     storage: true
     subresources:

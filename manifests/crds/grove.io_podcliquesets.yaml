@@ -149,7 +149,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                               type:
                                                 type: string
@@ -157,7 +157,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - type
@@ -218,7 +218,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                               type:
                                                 type: string
@@ -226,7 +226,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - type
@@ -301,7 +301,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                               type:
                                                 type: string
@@ -309,7 +309,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - type
@@ -370,7 +370,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                               type:
                                                 type: string
@@ -378,7 +378,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - type
@@ -408,7 +408,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                               type:
                                                 type: string
@@ -416,7 +416,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - type
@@ -986,7 +986,7 @@ spec:
                                                       anyOf:
                                                       - type: integer
                                                       - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                       x-kubernetes-int-or-string: true
                                                     resource:
                                                       type: string
@@ -1087,6 +1087,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -1111,6 +1113,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -1149,6 +1153,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -1173,6 +1179,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -1231,6 +1239,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -1256,6 +1266,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -1348,6 +1360,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -1373,6 +1387,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -1422,7 +1438,7 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
-                                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                               x-kubernetes-int-or-string: true
                                             type: object
                                           requests:
@@ -1430,7 +1446,7 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
-                                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                               x-kubernetes-int-or-string: true
                                             type: object
                                         type: object
@@ -1589,6 +1605,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -1614,6 +1632,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -1822,7 +1842,7 @@ spec:
                                                       anyOf:
                                                       - type: integer
                                                       - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                       x-kubernetes-int-or-string: true
                                                     resource:
                                                       type: string
@@ -1922,6 +1942,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -1946,6 +1968,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -1984,6 +2008,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -2008,6 +2034,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -2067,6 +2095,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -2092,6 +2122,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -2184,6 +2216,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -2209,6 +2243,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -2258,7 +2294,7 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
-                                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                               x-kubernetes-int-or-string: true
                                             type: object
                                           requests:
@@ -2266,7 +2302,7 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
-                                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                               x-kubernetes-int-or-string: true
                                             type: object
                                         type: object
@@ -2427,6 +2463,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -2452,6 +2490,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -2716,7 +2756,7 @@ spec:
                                                       anyOf:
                                                       - type: integer
                                                       - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                       x-kubernetes-int-or-string: true
                                                     resource:
                                                       type: string
@@ -2817,6 +2857,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -2841,6 +2883,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -2879,6 +2923,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -2903,6 +2949,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -2961,6 +3009,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -2986,6 +3036,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -3078,6 +3130,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -3103,6 +3157,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -3152,7 +3208,7 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
-                                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                               x-kubernetes-int-or-string: true
                                             type: object
                                           requests:
@@ -3160,7 +3216,7 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
-                                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                               x-kubernetes-int-or-string: true
                                             type: object
                                         type: object
@@ -3319,6 +3375,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -3344,6 +3402,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -3466,7 +3526,7 @@ spec:
                                     anyOf:
                                     - type: integer
                                     - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                     x-kubernetes-int-or-string: true
                                   description: Overhead represents the resource overhead
                                     associated with running a pod for a given RuntimeClass.
@@ -3551,7 +3611,7 @@ spec:
                                         anyOf:
                                         - type: integer
                                         - type: string
-                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                         x-kubernetes-int-or-string: true
                                       description: Limits describes the maximum amount
                                         of compute resources allowed.
@@ -3561,7 +3621,7 @@ spec:
                                         anyOf:
                                         - type: integer
                                         - type: string
-                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                         x-kubernetes-int-or-string: true
                                       description: Requests describes the minimum
                                         amount of compute resources required.
@@ -4062,7 +4122,7 @@ spec:
                                                       anyOf:
                                                       - type: integer
                                                       - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                       x-kubernetes-int-or-string: true
                                                     resource:
                                                       type: string
@@ -4092,7 +4152,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                         type: object
                                       ephemeral:
@@ -4161,7 +4221,7 @@ spec:
                                                           anyOf:
                                                           - type: integer
                                                           - type: string
-                                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                           x-kubernetes-int-or-string: true
                                                         type: object
                                                       requests:
@@ -4169,7 +4229,7 @@ spec:
                                                           anyOf:
                                                           - type: integer
                                                           - type: string
-                                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                           x-kubernetes-int-or-string: true
                                                         type: object
                                                     type: object
@@ -4546,7 +4606,7 @@ spec:
                                                                 anyOf:
                                                                 - type: integer
                                                                 - type: string
-                                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                                                 x-kubernetes-int-or-string: true
                                                               resource:
                                                                 type: string
@@ -4813,9 +4873,10 @@ spec:
                             replicas:
                               default: 1
                               description: |-
-                                Replicas is the number of pods. In a set's template, 0 stands for the
-                                default of 1; scale the PodClique itself to run none.
+                                Replicas is the number of pods. In a set's template, 0 stands for
+                                minAvailable, or else 1; scale the PodClique itself to run none.
                               format: int32
+                              maximum: 100000
                               minimum: 0
                               type: integer
                             roleName:
@@ -4973,7 +5034,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                           type:
                                             type: string
@@ -4981,7 +5042,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - type
@@ -5041,7 +5102,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                           type:
                                             type: string
@@ -5049,7 +5110,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - type
@@ -5124,7 +5185,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                           type:
                                             type: string
@@ -5132,7 +5193,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - type
@@ -5193,7 +5254,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                           type:
                                             type: string
@@ -5201,7 +5262,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - type
@@ -5231,7 +5292,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                           type:
                                             type: string
@@ -5239,7 +5300,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - type

@@ -67,7 +67,7 @@ func testLaggingCache(t *testing.T, c *harness.Cluster) {
 	w.awaitAvailable("s")
 	w.awaitPods("s-0-a-0", "s-0-a-1", "s-0-a-2")
 	// One create is sent twice, as its first reply was lost.
-	want := []string{"POST podcliques", "POST podgangs", "POST pods", "POST pods", "POST pods", "POST pods", "POST services"}
+	want := []string{"POST controllerrevisions", "POST events", "POST podcliques", "POST podgangs", "POST pods", "POST pods", "POST pods", "POST pods", "POST services"}
 	awaitEqual(w, "nothing else was created or deleted", want, func() []string {
 		return slices.DeleteFunc(line.written(), func(write string) bool {
 			return strings.HasPrefix(write, http.MethodPut) || strings.HasPrefix(write, http.MethodPatch)
@@ -179,7 +179,8 @@ leaderElection: {enabled: true, retryPeriod: 200ms}
 server:
   healthProbes: {bindAddress: 127.0.0.1, port: %d}
   metrics: {bindAddress: 127.0.0.1, port: %d}
-topologyAwareScheduling: {enabled: %t, levels: [%s]}`, probes, metrics, levels != "", levels), 0o600))
+  webhooks: {bindAddress: 127.0.0.1, port: %d}
+topologyAwareScheduling: {enabled: %t, levels: [%s]}`, probes, metrics, unusedPort(t), levels != "", levels), 0o600))
 
 	cmd := exec.Command(filepath.Join(harness.Root(), "bin", "controller"), "--config", config, "--kubeconfig", c.Dir.Kubeconfig())
 	cmd.Stderr, cmd.SysProcAttr = t.Output(), process.Tethered()

@@ -14,6 +14,8 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
 // Parse reads a configuration in YAML or JSON, and returns it defaulted and valid.
@@ -96,6 +98,7 @@ func (c *OperatorConfiguration) Default() {
 	fill(&c.Kind, Kind)
 	fill(&c.LogLevel, InfoLevel)
 	fill(&c.LogFormat, LogFormatJSON)
+	fill(&c.Scheduler.DefaultProfileName, grovev1.SchedulerName)
 
 	fill(&c.ClientConnection.QPS, 100)
 	fill(&c.ClientConnection.Burst, 120)

@@ -1,7 +1,10 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -26,6 +29,7 @@ type OperatorConfiguration struct {
 	Authorizer              AuthorizerConfig                     `json:"authorizer,omitzero"`
 	TopologyAwareScheduling TopologyAwareSchedulingConfiguration `json:"topologyAwareScheduling,omitzero"`
 	Network                 NetworkAcceleration                  `json:"network,omitzero"`
+	Scheduler               SchedulerConfiguration               `json:"scheduler,omitzero"`
 }
 
 // ClientConnectionConfiguration tunes requests to the API server.
@@ -79,9 +83,9 @@ type Server struct {
 // WebhookServer is the admission server's address and certificate.
 type WebhookServer struct {
 	Server `json:",inline"`
-	// ServerCertDir holds tls.crt and tls.key.
+	// ServerCertDir holds tls.crt and tls.key in manual mode.
 	ServerCertDir string `json:"serverCertDir,omitempty"`
-	// SecretName names the Secret with tls.crt, tls.key and ca.crt.
+	// SecretName names the Secret with tls.crt, tls.key and ca.crt in auto mode.
 	SecretName string `json:"secretName,omitempty"`
 	// CertProvisionMode says who makes the certificate.
 	CertProvisionMode CertProvisionMode `json:"certProvisionMode,omitempty"`
@@ -161,4 +165,31 @@ type TopologyAwareSchedulingConfiguration struct {
 type NetworkAcceleration struct {
 	// AutoMNNVLEnabled gives GPU workloads multi-node NVLink ComputeDomains.
 	AutoMNNVLEnabled bool `json:"autoMNNVLEnabled,omitempty"`
+}
+
+// SchedulerConfiguration says which schedulers new sets may use.
+type SchedulerConfiguration struct {
+	// Profiles are the schedulers allowed beside Coppice's own. With none, any is.
+	Profiles []SchedulerProfile `json:"profiles,omitempty"`
+	// DefaultProfileName is the scheduler of a new set that names none.
+	DefaultProfileName string `json:"defaultProfileName,omitempty"`
+}
+
+// SchedulerProfile is a scheduler that sets may use.
+type SchedulerProfile struct {
+	// Name is its schedulerName.
+	Name string `json:"name"`
+	// Config is not used: every scheduler gets the same PodGangs.
+	Config *runtime.RawExtension `json:"config,omitempty"`
+}
+
+// Names returns the schedulers that new sets may use, or nil if they may use any.
+func (c *SchedulerConfiguration) Names() (names []string) {
+	for _, profile := range c.Profiles {
+		names = append(names, profile.Name)
+	}
+	if len(names) > 0 && !slices.Contains(names, grovev1.SchedulerName) {
+		names = append(names, grovev1.SchedulerName)
+	}
+	return names
 }

@@ -26,10 +26,12 @@ func (c *OperatorConfiguration) Validate() field.ErrorList {
 		c.LeaderElection.validate(field.NewPath("leaderElection")),
 		c.Server.Webhooks.validate(server.Child("webhooks")),
 		oneOf(server.Child("webhooks", "certProvisionMode"), c.Server.Webhooks.CertProvisionMode, CertProvisionModeAuto, CertProvisionModeManual),
+		invalid(server.Child("webhooks", "secretName"), c.Server.Webhooks.SecretName, validation.IsDNS1123Subdomain),
 		c.Server.HealthProbes.validate(server.Child("healthProbes")),
 		c.Server.Metrics.validate(server.Child("metrics")),
 		validateHost(field.NewPath("debugging", "pprofBindHost"), c.Debugging.PprofBindHost),
 		invalid(field.NewPath("debugging", "pprofBindPort"), c.Debugging.PprofBindPort, validation.IsValidPortNum),
+		c.Scheduler.validate(field.NewPath("scheduler")),
 	)
 	for _, controller := range c.Controllers.all() {
 		errs = append(errs, positive(field.NewPath("controllers", controller.key, "concurrentSyncs"), *controller.config.ConcurrentSyncs)...)
@@ -51,7 +53,33 @@ func (c *ClientConnectionConfiguration) validate(path *field.Path) field.ErrorLi
 		positive(path.Child("qps"), c.QPS),
 		positive(path.Child("burst"), c.Burst),
 		oneOf(path.Child("contentType"), c.ContentType, runtime.ContentTypeProtobuf, runtime.ContentTypeJSON),
+		invalid(path.Child("acceptContentTypes"), c.AcceptContentTypes, isAcceptHeader),
 	)
+}
+
+func isAcceptHeader(header string) []string {
+	for entry := range strings.SplitSeq(header, ",") {
+		mediaType, _, _ := strings.Cut(entry, ";")
+		if header != "" && !slices.Contains([]string{runtime.ContentTypeProtobuf, runtime.ContentTypeJSON, "*/*"}, strings.TrimSpace(mediaType)) {
+			return []string{fmt.Sprintf("must list %s, %s or both, with a comma between", runtime.ContentTypeProtobuf, runtime.ContentTypeJSON)}
+		}
+	}
+	return nil
+}
+
+func (c *SchedulerConfiguration) validate(path *field.Path) (errs field.ErrorList) {
+	names := c.Names()
+	for i, profile := range c.Profiles {
+		namePath := path.Child("profiles").Index(i).Child("name")
+		errs = append(errs, invalid(namePath, profile.Name, validation.IsDNS1123Subdomain)...)
+		if slices.Contains(names[:i], profile.Name) {
+			errs = append(errs, field.Invalid(namePath, profile.Name, "list each scheduler once"))
+		}
+	}
+	if len(names) > 0 {
+		return append(errs, oneOf(path.Child("defaultProfileName"), c.DefaultProfileName, names...)...)
+	}
+	return invalid(path.Child("defaultProfileName"), c.DefaultProfileName, validation.IsDNS1123Subdomain)
 }
 
 func (c *LeaderElectionConfiguration) validate(path *field.Path) field.ErrorList {

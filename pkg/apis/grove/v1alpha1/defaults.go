@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 const defaultTerminationDelay = 4 * time.Hour
@@ -34,7 +35,7 @@ func DefaultPodCliqueSet(set *PodCliqueSet) {
 func defaultClique(clique *PodCliqueTemplateSpec) {
 	spec := &clique.Spec
 	spec.RoleName = cmp.Or(spec.RoleName, clique.Name)
-	spec.Replicas = cmp.Or(spec.Replicas, 1)
+	spec.Replicas = cmp.Or(spec.Replicas, max(1, ptr.Deref(spec.MinAvailable, 1)))
 	fill(&spec.MinAvailable, spec.Replicas)
 	if spec.ScaleConfig != nil {
 		fill(&spec.ScaleConfig.MinReplicas, spec.Replicas)

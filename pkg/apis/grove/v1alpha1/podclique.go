@@ -13,6 +13,7 @@ import (
 // +kubebuilder:resource:shortName=pclq
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.hpaPodSelector
+// +kubebuilder:validation:XValidation:rule="self.spec.replicas <= 0 || size(self.metadata.name) + size(string(self.spec.replicas - 1)) < 63",fieldPath=".spec.replicas",message="the last pod's hostname, NAME-INDEX, would exceed 63 characters: run fewer pods, or use a shorter name"
 // +kubebuilder:printcolumn:name="MinAvail",type=integer,JSONPath=`.spec.minAvailable`
 // +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.spec.replicas`
 // +kubebuilder:printcolumn:name="Ready",type=integer,JSONPath=`.status.readyReplicas`
@@ -53,11 +54,12 @@ type PodCliqueSpec struct {
 	RoleName string `json:"roleName,omitempty"`
 	// PodSpec is the spec of each pod. An empty schedulerName means "coppice".
 	PodSpec corev1.PodSpec `json:"podSpec"`
-	// Replicas is the number of pods. In a set's template, 0 stands for the
-	// default of 1; scale the PodClique itself to run none.
+	// Replicas is the number of pods. In a set's template, 0 stands for
+	// minAvailable, or else 1; scale the PodClique itself to run none.
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100000
 	Replicas int32 `json:"replicas"`
 	// MinAvailable is the number of pods that the gang cannot do without. The rest
 	// are placed as room allows. It defaults to the template's replicas.

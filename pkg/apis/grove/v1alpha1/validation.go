@@ -12,9 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// maxNameLength bounds the set, group and clique names in a hostname, and leaves
-// the rest of a DNS label to dashes and indices.
-const maxNameLength = 45
+const (
+	// maxNameLength bounds the set, group and clique names in a hostname, and leaves
+	// the rest of a DNS label to dashes and indices.
+	maxNameLength = 45
+	// maxReplicas is the schema's limit on every replicas field.
+	maxReplicas = 100_000
+)
 
 var (
 	templatePath = field.NewPath("spec", "template")
@@ -27,9 +31,11 @@ var (
 func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 	template := &set.Spec.Template
 	errs := validateName(set.Name, field.NewPath("metadata", "name"))
-	errs = append(errs, apivalidation.ValidateNonnegativeField(int64(set.Spec.Replicas), field.NewPath("spec", "replicas"))...)
+	errs = append(errs, validateCount(set.Spec.Replicas, field.NewPath("spec", "replicas"))...)
+	errs = append(errs, validateEnum(set.Spec.UpdateStrategy.Type, field.NewPath("spec", "updateStrategy", "type"), RollingRecreateStrategy, OnDeleteStrategy)...)
 	if delay := template.TerminationDelay.Duration; delay <= 0 {
-		errs = append(errs, field.Invalid(templatePath.Child("terminationDelay"), delay.String(), "must be positive"))
+		errs = append(errs, field.Invalid(templatePath.Child("terminationDelay"), delay.String(),
+			"must be a positive duration, such as 90s, 30m or 4h").MarkCoveredByDeclarative())
 	}
 	if len(template.Cliques) == 0 {
 		errs = append(errs, field.Required(cliquesPath, "add at least one clique"))
@@ -43,17 +49,23 @@ func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 		errs = append(errs, validateGroup(template, i)...)
 		errs = append(errs, validateMembers(template, i, members)...)
 	}
-	return append(errs, validateConstraints(template)...)
+	return slices.Concat(errs, validateStartOrder(template), validateConstraints(template))
 }
 
-// ScalingGroupOf returns the scaling group that lists a clique, or nil.
-func (t *PodCliqueSetTemplateSpec) ScalingGroupOf(clique string) *PodCliqueScalingGroupConfig {
-	for i := range t.PodCliqueScalingGroupConfigs {
-		if group := &t.PodCliqueScalingGroupConfigs[i]; slices.Contains(group.CliqueNames, clique) {
-			return group
-		}
+// validateCount and validateEnum repeat rules of the CRD's schema, and mark their
+// errors as such, so that admission can report them together with all others.
+func validateCount(count int32, path *field.Path) field.ErrorList {
+	if count >= 0 && count <= maxReplicas {
+		return nil
 	}
-	return nil
+	return field.ErrorList{field.Invalid(path, count, validation.InclusiveRangeError(0, maxReplicas)).MarkCoveredByDeclarative()}
+}
+
+func validateEnum[T ~string](value T, path *field.Path, allowed ...T) field.ErrorList {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	return field.ErrorList{field.NotSupported(path, value, allowed).MarkCoveredByDeclarative()}
 }
 
 func validateName(name string, path *field.Path) field.ErrorList {
@@ -114,8 +126,26 @@ func validateCliqueInSet(set *PodCliqueSet, i int) (errs field.ErrorList) {
 	if length := len(strings.Join(names, "")); length > maxNameLength {
 		errs = append(errs, field.Invalid(path.Child("name"), clique.Name,
 			fmt.Sprintf("the names %q go into pod hostnames and total %d characters: shorten them to %d", names, length, maxNameLength)))
+	} else if hostname := longestHostname(set, clique); len(hostname) > validation.DNS1123LabelMaxLength {
+		errs = append(errs, field.Invalid(path.Child("name"), clique.Name,
+			fmt.Sprintf("the hostname %s would exceed %d characters: shorten the names, or run fewer replicas", hostname, validation.DNS1123LabelMaxLength)))
 	}
 	return errs
+}
+
+// longestHostname is that of a clique's last pod when everything is at full size.
+func longestHostname(set *PodCliqueSet, clique *PodCliqueTemplateSpec) string {
+	last := func(name string, replicas int32, scale *AutoScalingConfig) string {
+		if scale != nil {
+			replicas = max(replicas, scale.MaxReplicas)
+		}
+		return fmt.Sprintf("%s-%d", name, min(max(replicas, 1), maxReplicas)-1)
+	}
+	parts := []string{last(set.Name, set.Spec.Replicas, nil)}
+	if group := set.Spec.Template.ScalingGroupOf(clique.Name); group != nil {
+		parts = append(parts, last(group.Name, *group.Replicas, group.ScaleConfig))
+	}
+	return strings.Join(append(parts, last(clique.Name, clique.Spec.Replicas, clique.Spec.ScaleConfig)), "-")
 }
 
 // validateUnlikeCopies refuses a name such as "prefill-0-leader" beside a group
@@ -143,6 +173,10 @@ func validateGroup(template *PodCliqueSetTemplateSpec, i int) field.ErrorList {
 	errs = append(errs, validateSize(*group.Replicas, *group.MinAvailable, path)...)
 	if group.ScaleConfig != nil {
 		errs = append(errs, validateScaleConfig(group.ScaleConfig, *group.MinAvailable, 0, path.Child("scaleConfig"))...)
+		if namesake := template.Clique(group.Name); namesake != nil && namesake.Spec.ScaleConfig != nil {
+			errs = append(errs, field.Invalid(path.Child("name"), group.Name,
+				"an autoscaled clique has this name too, so their HorizontalPodAutoscalers would clash: rename one"))
+		}
 	}
 	return append(errs, apivalidation.ValidateAnnotations(group.Annotations, path.Child("annotations"))...)
 }
@@ -153,10 +187,7 @@ func validateMembers(template *PodCliqueSetTemplateSpec, i int, taken sets.Set[s
 	if len(members) == 0 {
 		return field.ErrorList{field.Required(path, "name at least one clique")}
 	}
-	var known []string
-	for _, clique := range template.Cliques {
-		known = append(known, clique.Name)
-	}
+	known := template.cliqueNames()
 	for j, member := range members {
 		switch {
 		case !slices.Contains(known, member):
@@ -172,8 +203,8 @@ func validateMembers(template *PodCliqueSetTemplateSpec, i int, taken sets.Set[s
 // validateSize lets replicas be 0 whatever the minimum: that is scaled to zero.
 func validateSize(replicas, minAvailable int32, path *field.Path) field.ErrorList {
 	switch {
-	case replicas < 0:
-		return apivalidation.ValidateNonnegativeField(int64(replicas), path.Child("replicas"))
+	case replicas < 0 || replicas > maxReplicas:
+		return validateCount(replicas, path.Child("replicas"))
 	case minAvailable < 1:
 		return field.ErrorList{field.Invalid(path.Child("minAvailable"), minAvailable, "must be at least 1")}
 	case replicas > 0 && minAvailable > replicas:
@@ -191,6 +222,8 @@ func validateScaleConfig(config *AutoScalingConfig, minAvailable, mustReach int3
 	if least := max(*config.MinReplicas, mustReach); config.MaxReplicas < least {
 		errs = append(errs, field.Invalid(path.Child("maxReplicas"), config.MaxReplicas,
 			fmt.Sprintf("is below minReplicas or replicas: raise it to at least %d", least)))
+	} else if config.MaxReplicas > maxReplicas {
+		errs = append(errs, field.Invalid(path.Child("maxReplicas"), config.MaxReplicas, validation.InclusiveRangeError(int(least), maxReplicas)))
 	}
 	return errs
 }

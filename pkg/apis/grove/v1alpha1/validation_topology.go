@@ -2,10 +2,12 @@ package v1alpha1
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -106,6 +108,7 @@ func validateConstraints(template *PodCliqueSetTemplateSpec) (errs field.ErrorLi
 		case c.Pack != nil && c.Pack.Required != "" && c.PackDomain != "":
 			errs = append(errs, field.Forbidden(c.path.Child("packDomain"), "is another spelling of pack.required: keep one of the two"))
 		}
+		errs = append(errs, validateSpelling(c)...)
 		if c.TopologyName != "" && c.TopologyName != topology {
 			errs = append(errs, field.Invalid(c.path.Child("topologyName"), c.TopologyName,
 				fmt.Sprintf("a set uses one topology: write %q, or leave it out to inherit that", topology)))
@@ -113,6 +116,29 @@ func validateConstraints(template *PodCliqueSetTemplateSpec) (errs field.ErrorLi
 		if topology == "" {
 			errs = append(errs, validateNesting(c, topologyDomains)...)
 		}
+	}
+	return errs
+}
+
+// domainPattern is the schema's rule for a TopologyDomain.
+var domainPattern = regexp.MustCompile(`^[a-z][a-z0-9-]{0,62}$`)
+
+func validateSpelling(c placedConstraint) (errs field.ErrorList) {
+	check := func(domain TopologyDomain, path *field.Path) {
+		if domain != "" && !domainPattern.MatchString(string(domain)) {
+			errs = append(errs, field.Invalid(path, domain,
+				"must be a lower-case letter and up to 62 more letters, digits and dashes").MarkCoveredByDeclarative())
+		}
+	}
+	if c.PackDomain != "" {
+		errs = validateEnum(c.PackDomain, c.path.Child("packDomain"), topologyDomains...)
+	}
+	if c.Pack != nil {
+		check(c.Pack.Required, c.requiredPath())
+		check(c.Pack.Preferred, c.preferredPath())
+	}
+	if c.TopologyName != "" && len(validation.IsDNS1123Subdomain(c.TopologyName)) > 0 {
+		errs = append(errs, field.Invalid(c.path.Child("topologyName"), c.TopologyName, "must be the name of a ClusterTopologyBinding"))
 	}
 	return errs
 }

@@ -16,8 +16,8 @@ type PodCliqueSpecApplyConfiguration struct {
 	RoleName *string `json:"roleName,omitempty"`
 	// PodSpec is the spec of each pod. An empty schedulerName means "coppice".
 	PodSpec *v1.PodSpec `json:"podSpec,omitempty"`
-	// Replicas is the number of pods. In a set's template, 0 stands for the
-	// default of 1; scale the PodClique itself to run none.
+	// Replicas is the number of pods. In a set's template, 0 stands for
+	// minAvailable, or else 1; scale the PodClique itself to run none.
 	Replicas *int32 `json:"replicas,omitempty"`
 	// MinAvailable is the number of pods that the gang cannot do without. The rest
 	// are placed as room allows. It defaults to the template's replicas.

@@ -1,0 +1,23 @@
+package main
+
+import (
+	"math"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"coppice.dev/coppice/internal/decode"
+)
+
+// narrow bounds quantities and ports, the two kinds of integer-or-string. Only
+// quantities come with a pattern.
+func narrow(schema *apiextensionsv1.JSONSchemaProps) {
+	switch {
+	case schema.XIntOrString && schema.Pattern != "":
+		schema.Pattern = decode.QuantityPattern
+	case schema.XIntOrString:
+		schema.Minimum, schema.Maximum = new(float64(math.MinInt32)), new(float64(math.MaxInt32))
+	case schema.AdditionalProperties != nil && schema.AdditionalProperties.Schema != nil:
+		narrow(schema.AdditionalProperties.Schema)
+	}
+	eachField(schema, func(_ string, field *apiextensionsv1.JSONSchemaProps) { narrow(field) })
+}

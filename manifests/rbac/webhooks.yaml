@@ -1,0 +1,55 @@
+# What the controller needs for its webhooks, beyond controller.yaml.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-webhooks
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [coppice]
+    verbs: [list, watch, update]
+  - apiGroups: [grove.io]
+    resources: [podcliquesets, clustertopologies, clustertopologybindings]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: coppice-webhooks
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: coppice-webhooks
+subjects:
+  - kind: ServiceAccount
+    name: coppice-controller
+    namespace: coppice-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: coppice-webhooks
+  namespace: coppice-system
+rules:
+  # The certificate in auto mode. Its name is configurable, so none is given here.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch, create, update]
+  # Only ever as a dry run, to have the API server check a pod spec.
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: coppice-webhooks
+  namespace: coppice-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: coppice-webhooks
+subjects:
+  - kind: ServiceAccount
+    name: coppice-controller
+    namespace: coppice-system

@@ -1,0 +1,23 @@
+# With certProvisionMode auto, the controller fills in caBundle.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: coppice
+webhooks:
+  - name: default.podcliquesets.coppice.dev
+    clientConfig:
+      service: {namespace: coppice-system, name: coppice-webhooks, path: /default-podcliqueset}
+    rules:
+      - apiGroups: [grove.io]
+        apiVersions: [v1alpha1]
+        resources: [podcliquesets]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    # A set can be labelled, scaled and deleted even while the controller is down.
+    matchConditions:
+      - name: spec-is-new
+        expression: oldObject == null || object.?spec != oldObject.?spec
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]

@@ -1,0 +1,84 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+func (w *Webhooks) defaultSet(ctx context.Context, request admission.Request) admission.Response {
+	r, err := w.newReview(request)
+	if err != nil {
+		return failed("read the set", err)
+	}
+	// The schema is checked next. If it refused the set, the validator would never be
+	// asked, and the user would learn of the other errors only on the next try.
+	if len(r.undecodable) > 0 || len(grovev1.ValidatePodCliqueSet(r.set).ExtractCoveredByDeclarative()) > 0 {
+		return w.judge(ctx, r)
+	}
+
+	for i := range r.written.Spec.Template.Cliques {
+		if r.written.Spec.Template.Cliques[i].Spec.Replicas == 0 {
+			r.warn(cliquesPath.Index(i).Child("spec", "replicas"),
+				fmt.Sprintf("0 stands for %d here: to run no pods, scale the PodClique or the set", r.set.Spec.Template.Cliques[i].Spec.Replicas))
+		}
+	}
+	before, beforeErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.written.Spec)
+	after, afterErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.set.Spec)
+	r.document["spec"] = overlay(r.document["spec"], before, after)
+	defaulted, err := json.Marshal(r.document)
+	if err := errors.Join(beforeErr, afterErr, err); err != nil {
+		return failed("write the defaults", err)
+	}
+	return admission.PatchResponseFromRaw(request.Object.Raw, defaulted).WithWarnings(r.warnings...)
+}
+
+// inherit lets immutable fields that an update leaves out keep their values. A fresh
+// default could differ, and then a manifest could not be applied with new replicas.
+func inherit(template, old *grovev1.PodCliqueSetTemplateSpec) {
+	for i := range template.Cliques {
+		spec, before := &template.Cliques[i].Spec, old.Clique(template.Cliques[i].Name)
+		if before == nil {
+			continue
+		}
+		spec.RoleName = cmp.Or(spec.RoleName, before.Spec.RoleName)
+		spec.PodSpec.SchedulerName = cmp.Or(spec.PodSpec.SchedulerName, before.Spec.PodSpec.SchedulerName)
+		if spec.MinAvailable == nil {
+			spec.MinAvailable = new(max(1, min(*before.Spec.MinAvailable, spec.Replicas)))
+		}
+	}
+}
+
+// overlay copies into the user's JSON what differs between before and after. Encoding
+// the whole Go value instead would turn "4h" into "4h0m0s" and add empty fields.
+func overlay(users, before, after any) any {
+	if reflect.DeepEqual(before, after) {
+		return users
+	}
+	switch users := users.(type) {
+	case map[string]any:
+		before, _ := before.(map[string]any)
+		after, _ := after.(map[string]any)
+		for key := range after {
+			if value := overlay(users[key], before[key], after[key]); value != nil {
+				users[key] = value
+			}
+		}
+		return users
+	case []any:
+		// Defaulting never changes the length of a list.
+		for i := range users {
+			users[i] = overlay(users[i], before.([]any)[i], after.([]any)[i])
+		}
+		return users
+	}
+	return after
+}

@@ -1,0 +1,110 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+func (w *Webhooks) validateSet(ctx context.Context, request admission.Request) admission.Response {
+	r, err := w.newReview(request)
+	if err != nil {
+		return failed("read the set", err)
+	}
+	return w.judge(ctx, r)
+}
+
+func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
+	r.refuse(grovev1.ValidatePodCliqueSet(r.set)...)
+	if r.old != nil && !neverAccepted(r.old) {
+		// A level or profile that has since been removed must not block updates.
+		r.refuse(grovev1.ValidatePodCliqueSetUpdate(r.set, r.old)...)
+	} else {
+		w.checkScheduler(r)
+		if err := w.checkTopology(ctx, r); err != nil {
+			return failed("read the topology", err)
+		}
+	}
+	w.rehearse(ctx, r)
+	warnOfIdleFields(r)
+	return r.verdict()
+}
+
+// neverAccepted reports whether a stored set, which got in while no webhook was
+// installed, is invalid. Then any field may change, or it could not be mended.
+func neverAccepted(old *grovev1.PodCliqueSet) bool {
+	return len(grovev1.ValidatePodCliqueSet(old)) > 0
+}
+
+func (w *Webhooks) checkScheduler(r *review) {
+	allowed, cliques := w.options.Config.Scheduler.Names(), r.set.Spec.Template.Cliques
+	// All cliques have to agree with the first.
+	if len(allowed) > 0 && len(cliques) > 0 && !slices.Contains(allowed, cliques[0].Spec.PodSpec.SchedulerName) {
+		r.refuse(field.NotSupported(cliquesPath.Index(0).Child("spec", "podSpec", "schedulerName"), cliques[0].Spec.PodSpec.SchedulerName, allowed))
+	}
+}
+
+func (w *Webhooks) checkTopology(ctx context.Context, r *review) error {
+	name := r.set.Spec.Template.TopologyName()
+	// Only a set without constraints is content with no levels.
+	if len(grovev1.ValidateTopologyUse(r.set, nil)) == 0 || name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return nil
+	}
+	levels, err := w.levels(ctx, name)
+	for _, problem := range grovev1.ValidateTopologyUse(r.set, levels) {
+		if !anyCovers(r.errs, problem) {
+			r.refuse(problem)
+		}
+	}
+	return err
+}
+
+// levels returns those of the named topology: none, if it does not exist.
+func (w *Webhooks) levels(ctx context.Context, name string) ([]grovev1.TopologyLevel, error) {
+	grove, configured := w.options.Coppice.GroveV1alpha1(), w.options.Config.TopologyAwareScheduling
+	if name != "" {
+		binding, err := grove.ClusterTopologyBindings().Get(ctx, name, metav1.GetOptions{})
+		switch {
+		case err == nil:
+			return binding.Spec.Levels, nil
+		case !apierrors.IsNotFound(err):
+			return nil, err
+		case name != grovev1.ClusterTopologyName:
+			return nil, nil
+		}
+	}
+	if !configured.Enabled {
+		return nil, nil
+	}
+	levels := configured.Levels // The object is recreated from these if it is missing.
+	if topology, err := grove.ClusterTopologies().Get(ctx, grovev1.ClusterTopologyName, metav1.GetOptions{}); err == nil {
+		levels = topology.Spec.Levels
+	} else if !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	return slices.SortedFunc(slices.Values(levels), func(a, b grovev1.TopologyLevel) int { return a.Domain.Compare(b.Domain) }), nil
+}
+
+func warnOfIdleFields(r *review) {
+	template := &r.set.Spec.Template
+	for i := range template.Cliques {
+		spec, path := &template.Cliques[i].Spec, cliquesPath.Index(i).Child("spec")
+		if len(spec.StartsAfter) > 0 && *template.StartupType != grovev1.CliqueStartupTypeExplicit {
+			r.warn(path.Child("startsAfter"), fmt.Sprintf("is ignored unless cliqueStartupType is %s", grovev1.CliqueStartupTypeExplicit))
+		}
+		if spec.PodSpec.Hostname != "" {
+			r.warn(path.Child("podSpec", "hostname"), "is ignored: each pod is named after its PodClique and index")
+		}
+		if spec.PodSpec.Subdomain != "" {
+			r.warn(path.Child("podSpec", "subdomain"), "is ignored: the subdomain is the set replica's Service")
+		}
+	}
+}
