@@ -14,6 +14,9 @@ import (
 func (s *search) span(box int, within topology.Domain) (first, end topology.Domain) {
 	part := &s.parts[box]
 	if part.pin != nowhere {
+		if s.trial.Above(part.pin, s.trial.Depth(within)) != within {
+			return part.pin, part.pin
+		}
 		return part.pin, part.pin + 1
 	}
 	return s.trial.Below(within, part.depth)

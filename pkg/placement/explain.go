@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"coppice.dev/coppice/pkg/topology"
@@ -206,7 +207,7 @@ func (s *search) units(gauge int, n int32) string {
 		case topology.IsDevice(name) || request[name]%1024 != 0:
 			quantity.Format = resource.DecimalSI
 		}
-		amounts = append(amounts, quantity.String()+" "+string(name))
+		amounts = append(amounts, quantity.String()+" "+strings.TrimPrefix(string(name), resourceapi.ResourceDeviceClassPrefix))
 	}
 	each := strings.Join(amounts, ", ")
 	if n != 1 {

@@ -18,7 +18,7 @@ type huddleSpot struct {
 func (s *search) beginHuddles() {
 	s.huddled = map[huddleSpot]int{}
 	for g := range s.groups {
-		for _, node := range s.groups[g].Bound {
+		for _, node := range slices.Concat(s.groups[g].Bound, s.groups[g].Near) {
 			if leaf, ok := s.trial.Leaf(node); ok {
 				s.huddle(g, leaf, 1)
 			}

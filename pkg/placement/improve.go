@@ -104,7 +104,7 @@ func (im *improver) preferences(slack int) []wish {
 	var wishes []wish
 	for g, group := range im.groups {
 		depth := group.preferred - slack
-		strayed := group.anchor != nowhere && im.trial.Depth(group.anchor) < depth
+		strayed := group.near != nowhere && im.trial.Depth(group.near) < depth
 		if depth > im.best.depth[g] && group.later == none && !strayed {
 			wishes = append(wishes, wish{group: g, depth: depth, secondBest: slack > 0})
 		}

@@ -11,9 +11,10 @@ import (
 )
 
 // levelsFor returns the levels to plan under, broadest first. That is the known
-// hierarchy if it covers every key that the gang names. If not, the gang's own
+// hierarchy if it has every key that the gang requires. If not, the gang's own
 // keys are all that can be trusted to nest.
 func levelsFor(cluster *topology.Cluster, root *Group, known []topology.Level) []topology.Level {
+	fits := len(known) > 0
 	var keys []string
 	around := map[string][]string{} // the required keys that enclose each key
 	var walk func(g *Group, outer []string)
@@ -27,6 +28,7 @@ func levelsFor(cluster *topology.Cluster, root *Group, known []topology.Level) [
 			}
 			around[key] = append(around[key], outer...)
 			if i == 0 {
+				fits = fits && depthOf(known, key) > 0
 				outer = append(slices.Clip(outer), key)
 			}
 		}
@@ -36,7 +38,10 @@ func levelsFor(cluster *topology.Cluster, root *Group, known []topology.Level) [
 	}
 	walk(root, nil)
 
-	if !slices.ContainsFunc(keys, func(key string) bool { return depthOf(known, key) == 0 }) {
+	if fits {
+		for _, key := range keys {
+			known = withPreferred(cluster, known, key)
+		}
 		return known
 	}
 
@@ -57,6 +62,23 @@ func levelsFor(cluster *topology.Cluster, root *Group, known []topology.Level) [
 		keys = slices.Delete(keys, next, next+1)
 	}
 	return levels
+}
+
+// withPreferred adds a key to a hierarchy that lacks it, as high as it can go
+// without cutting any domain in two. A preference must not change what fits.
+func withPreferred(cluster *topology.Cluster, levels []topology.Level, key string) []topology.Level {
+	if depthOf(levels, key) > 0 {
+		return levels
+	}
+	var above []string
+	at := 0
+	for ; at < len(levels); at++ {
+		above = append(above, levels[at].Key)
+		if cluster.Width(append(slices.Clip(above), key)...) == cluster.Width(above...) {
+			break
+		}
+	}
+	return slices.Insert(slices.Clone(levels), at, topology.Level{Name: levelName(nil, key), Key: key})
 }
 
 // depthOf returns the depth of the level with a key, or 0 if there is none.

@@ -21,6 +21,7 @@ type group struct {
 	parent              int
 	required, preferred int             // depths; 0 if not set
 	anchor              topology.Domain // the smallest domain around its bound members
+	near                topology.Domain // and around those and its Near nodes
 	later               int             // the Later group that it is part of
 	first               int             // its pods are members[first:][:len(Pods)]
 }
@@ -64,7 +65,7 @@ func newProblem(ctx context.Context, cluster *topology.Cluster, levels []topolog
 	p.flatten(tree, root, none)
 	if view == topology.Emptied {
 		for g := range p.groups {
-			p.groups[g].anchor = nowhere
+			p.groups[g].anchor, p.groups[g].near = nowhere, nowhere
 		}
 	}
 	p.gauges = newGauges(cluster, p.members, classOf)
@@ -97,6 +98,12 @@ func (p *problem) flatten(tree *topology.Tree, from *Group, parent int) {
 		next := len(p.groups)
 		p.flatten(tree, child, self)
 		p.groups[self].anchor = enclosing(tree, p.groups[self].anchor, p.groups[next].anchor)
+	}
+	p.groups[self].near = p.groups[self].anchor
+	for _, node := range from.Near {
+		if leaf, ok := tree.Leaf(node); ok {
+			p.groups[self].near = enclosing(tree, p.groups[self].near, leaf)
+		}
 	}
 }
 

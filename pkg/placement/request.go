@@ -40,6 +40,8 @@ type Group struct {
 	// Bound lists the nodes of members that have one. They tie the group to
 	// their domain.
 	Bound []string
+	// Near lists further nodes that count toward its preferred level only.
+	Near []string
 	// Later marks a group that is not placed now. The plan leaves room for its
 	// minimums if it can.
 	Later bool

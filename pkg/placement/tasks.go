@@ -106,8 +106,12 @@ func (s *search) enbox(g int) bool {
 		return true
 	}
 	part.lead, part.hosts = s.lead(part.demand)
-	if group.anchor != nowhere && depth > 0 {
-		part.pin = s.trial.Above(group.anchor, depth)
+	anchor := group.anchor
+	if depth > group.required {
+		anchor = group.near
+	}
+	if anchor != nowhere && depth > 0 {
+		part.pin = s.trial.Above(anchor, depth)
 		return s.trial.Depth(part.pin) == depth
 	}
 	return true

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 )
 
 // Resources holds amounts in the scheduler's units: millicores for CPU, bytes
@@ -43,9 +44,10 @@ func (r Resources) String() string {
 	return string(b)
 }
 
-// IsDevice reports whether name is an extended resource, such as a GPU.
+// IsDevice reports whether name is an extended resource, such as a GPU, or a class of DRA devices.
 func IsDevice(name corev1.ResourceName) bool {
-	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
+	return strings.HasPrefix(string(name), resourceapi.ResourceDeviceClassPrefix) ||
+		strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 }
 
 // vector holds one amount per dimension of the cluster. It may be shorter than

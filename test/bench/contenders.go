@@ -22,6 +22,7 @@ import (
 
 const (
 	coppice = "coppice"
+	dra     = "coppice-dra"
 	native  = "native"
 )
 
@@ -40,18 +41,15 @@ type contender struct {
 	join    func(*corev1.Pod, gang, group)
 	// packs is whether its placements have to meet the topology constraints.
 	packs bool
+	// claims is whether GPUs are DRA devices, for which each pod has a claim.
+	claims bool
 }
 
 const nativeGates = "--feature-gates=GenericWorkload=true,TopologyAwareWorkloadScheduling=true,CompositePodGroup=true"
 
 var contenders = []contender{
-	{
-		name: coppice, process: sandbox.Scheduler, schedulerName: grovev1.SchedulerName, packs: true,
-		declare: declarePodGang,
-		join: func(pod *corev1.Pod, gang gang, group group) {
-			pod.Labels = map[string]string{grovev1.LabelPodGang: gang.name, grovev1.LabelPodClique: group.name}
-		},
-	},
+	{name: coppice, process: sandbox.Scheduler, schedulerName: grovev1.SchedulerName, packs: true, declare: declarePodGang, join: joinPodGang},
+	{name: dra, process: sandbox.Scheduler, schedulerName: grovev1.SchedulerName, packs: true, declare: declarePodGang, join: joinPodGang, claims: true},
 	{
 		name: native, process: sandbox.DefaultScheduler, schedulerName: corev1.DefaultSchedulerName, packs: true,
 		flags: []string{
@@ -111,6 +109,10 @@ func (c *contender) start(ctx context.Context, dir statedir.Dir) (*harness.Clust
 		flags = append(flags, "--arg=kube-scheduler=--config="+path)
 	}
 	return harness.Start(ctx, string(dir), flags...)
+}
+
+func joinPodGang(pod *corev1.Pod, gang gang, group group) {
+	pod.Labels = map[string]string{grovev1.LabelPodGang: gang.name, grovev1.LabelPodClique: group.name}
 }
 
 func declarePodGang(ctx context.Context, cluster *harness.Cluster, gang gang) error {

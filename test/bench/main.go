@@ -50,7 +50,7 @@ func newCommand() *cobra.Command {
 	flags.IntVar(&o.grid.HostsPerRack, "hosts-per-rack", 16, "hosts in a rack; 8 racks make a block")
 	flags.IntVar(&o.gangs, "gangs", 250, "gangs of 8 whole-host pods")
 	flags.BoolVar(&o.nested, "nested", false, "ask for each gang in one block and each half of it in one rack, not for the gang in one rack")
-	flags.StringSliceVar(&o.contenders, "contenders", []string{coppice, native}, "whom to race: all, or some of "+contenderNames())
+	flags.StringSliceVar(&o.contenders, "contenders", []string{coppice, dra, native}, "whom to race: all, or some of "+contenderNames())
 	flags.Float64Var(&o.minRatio, "min-ratio", 5, "fail unless coppice is this many times as fast as native, if both run")
 	flags.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile of Coppice's scheduler to this `file`")
 	flags.DurationVar(&o.profileFor, "profile-for", 10*time.Second, "how long the CPU profile runs, from the first create")

@@ -105,6 +105,11 @@ func (h *heat) run(ctx context.Context) (*result, error) {
 func (h *heat) prepare(ctx context.Context) error {
 	h.say("registering %d nodes", h.nodes)
 	nodes := h.grid.Nodes(h.nodes)
+	if h.contender.claims {
+		if err := h.publishGPUs(ctx, nodes); err != nil {
+			return err
+		}
+	}
 	last := len(nodes) - 1
 	if err := errors.Join(fleet.Create(ctx, h.cluster.Kube, nodes[:last]), fleet.Create(ctx, h.cluster.Kube, nodes[last:])); err != nil {
 		return err
@@ -154,6 +159,11 @@ func (h *heat) submitGang(ctx context.Context, gang gang, watch *stopwatch) erro
 				c.join(pod, gang, group)
 			}
 			watch.creating(name)
+			if c.claims {
+				if err := h.claimGPUs(ctx, pod); err != nil {
+					return err
+				}
+			}
 			if _, err := h.cluster.Kube.CoreV1().Pods(namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
 				return fmt.Errorf("creating pod %s: %w", name, err)
 			}
@@ -190,6 +200,11 @@ func (h *heat) verify(ctx context.Context) error {
 	placement := map[string]string{}
 	for i := range pods.Items {
 		placement[pods.Items[i].Name] = pods.Items[i].Spec.NodeName
+	}
+	if h.contender.claims {
+		if err := h.verifyClaims(ctx, placement); err != nil {
+			return err
+		}
 	}
 	return h.check(placement, h.contender.packs)
 }

@@ -62,7 +62,7 @@ func (q *queue) below(priority int32) *census {
 	c := q.newCensus()
 	members := map[podgang.Key][]placement.Resident{}
 	var gangs []podgang.Key
-	for pod, request := range q.planner.Residents() {
+	for pod, request := range q.planner.Residents(q.dir.exists) {
 		// The informer is ahead of the scheduler's cache.
 		latest := q.dir.current(pod)
 		if latest == nil || latest.DeletionTimestamp != nil || q.doomed[pod.UID] != nil {

@@ -169,6 +169,8 @@ func (d *directory) current(pod *corev1.Pod) *corev1.Pod {
 	return nil
 }
 
+func (d *directory) exists(pod *corev1.Pod) bool { return d.current(pod) != nil }
+
 // gangOf returns the gang that a pod names, or else the oldest that lists it.
 func (d *directory) gangOf(pod *corev1.Pod) (podgang.Key, bool) {
 	if key, ok := podgang.NamedBy(pod); ok {

@@ -12,7 +12,7 @@
 //     released to bind. If one fails first, all are turned back (plan.go).
 //  4. A gang that does not fit costs nothing until room appears (try.go). Its
 //     reason is written in the background (reporter.go). It may preempt
-//     (preempt.go), or after a long wait claim nodes (claim.go).
+//     (preempt.go), or after a long wait claim nodes (starvation.go).
 //  5. A gang that loses a member keeps that room for a while; one that could not
 //     be completed is let go (repair.go).
 //

@@ -43,19 +43,18 @@ func (q *queue) setHold(ctx context.Context, g *gang, h *hold) {
 }
 
 // holdPlaces holds the room of a placement that some of the leavers still occupy.
-func (q *queue) holdPlaces(ctx context.Context, g *gang, why purpose, assignments []placement.Assignment, leavers []*corev1.Pod) *hold {
+func (q *queue) holdPlaces(ctx context.Context, g *gang, why purpose, assignments []placement.Assignment, leavers []*corev1.Pod) {
 	h := &hold{purpose: why, priority: g.priority, nominations: map[string]string{}, blockers: blockersOf(assignments, leavers)}
 	for _, a := range assignments {
 		h.nominations[a.Pod] = a.Node
 	}
 	for _, pod := range g.pending {
 		if node, ok := h.nominations[pod.Name]; ok {
-			h.rooms = append(h.rooms, topologypack.RoomOf(pod, node))
+			h.rooms = append(h.rooms, q.planner.RoomOf(pod, node))
 		}
 	}
 	h.until = time.Now().Add(q.patience(g, h))
 	q.setHold(ctx, g, h)
-	return h
 }
 
 func blockersOf(assignments []placement.Assignment, leavers []*corev1.Pod) []*corev1.Pod {
@@ -88,7 +87,7 @@ func (q *queue) draining(ctx context.Context, g *gang) bool {
 		return false
 	}
 	before := len(h.blockers)
-	h.blockers = slices.DeleteFunc(h.blockers, func(pod *corev1.Pod) bool { return q.dir.current(pod) == nil })
+	h.blockers = slices.DeleteFunc(h.blockers, func(pod *corev1.Pod) bool { return !q.dir.exists(pod) && !q.planner.HoldsDevices(pod) })
 	if len(h.blockers) == 0 {
 		q.dropHold(ctx, g)
 		return false
@@ -147,6 +146,13 @@ func roomsOf(holders []*gang) []topologypack.Room {
 		rooms = append(rooms, g.hold.rooms...)
 	}
 	return rooms
+}
+
+// divert keeps a pod in no gang out of held room.
+func (q *queue) divert(ctx context.Context, pod *corev1.Pod) {
+	if holders := q.holdersAgainst(nil, placeOf(pod)); len(holders) > 0 && (!q.stale || q.sync(ctx)) {
+		q.plugin.Divert(pod.UID, q.planner.Crowded(pod, roomsOf(holders)))
+	}
 }
 
 // wakeLoners retries the pods in no gang that were stopped by something that the pod queue cannot see end.

@@ -26,7 +26,7 @@ type news struct {
 	spared   []*corev1.Pod // they could not be evicted
 
 	cluster    bool // some cluster event
-	claims     bool // some event of a ResourceClaim
+	devices    bool // some event of DRA
 	budgets    bool // some disruption budget changed
 	everything bool // every gang must be read again
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,8 +38,9 @@ type gang struct {
 	waitState
 	setbacks
 
-	timer    *time.Timer
-	reminder time.Time
+	releasing atomic.Bool // see releaseDevices
+	timer     *time.Timer
+	reminder  time.Time
 }
 
 // waitState is what a gang keeps from one failed search to the next.
@@ -101,7 +103,10 @@ func (q *queue) read(ctx context.Context, news news) sets.Set[*gang] {
 	if news.everything {
 		changed.Insert(slices.Collect(maps.Values(q.gangs))...)
 	}
-	if news.claims {
+	if news.devices || len(news.failures) > 0 {
+		q.lookAgain()
+	}
+	if news.devices {
 		changed.Insert(q.gated.UnsortedList()...)
 	}
 	for _, f := range news.failures {
@@ -153,13 +158,19 @@ func (q *queue) muster(ctx context.Context, g *gang) {
 	were := g.bound
 	g.bound, g.live, g.managed = only(isBound), anyLive(pods), q.dir.managed(g.key)
 
+	releasing := q.releaseDevices(ctx, g, pods)
 	spec, err := q.dir.specOf(g.key, pods)
 	g.roster, g.problem = nil, err
 	var base podgang.Key
 	if err != nil {
 		g.pending = only(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && q.isOurs(pod) })
 	} else {
-		g.roster = podgang.Muster(spec, pods, func(pod *corev1.Pod) string { return q.gate(ctx, pod) })
+		g.roster = podgang.Muster(spec, pods, func(pod *corev1.Pod) string {
+			if slices.Contains(releasing, pod) {
+				return "its devices from an earlier plan are being released"
+			}
+			return q.gate(ctx, pod)
+		})
 		g.pending = g.roster.Pending()
 		if spec.Base != "" {
 			base = podgang.Key{Source: g.key.Source, Namespace: g.key.Namespace, Name: spec.Base}

@@ -35,11 +35,13 @@ type attempt struct {
 func (q *queue) preempt(ctx context.Context, req topologypack.Request) attempt {
 	roster := req.Roster
 	never := func(pod *corev1.Pod) bool { return ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever }
-	if !q.planner.HasBelow(roster.Priority) || slices.ContainsFunc(roster.Pending(), never) {
+	// A nominated pod's victims may have gone, and left only their devices to wait for.
+	nominated := func(pod *corev1.Pod) bool { return pod.Status.NominatedNodeName != "" }
+	if !q.planner.HasBelow(roster.Priority) && !slices.ContainsFunc(roster.Pending(), nominated) || slices.ContainsFunc(roster.Pending(), never) {
 		return attempt{}
 	}
 	c := q.below(roster.Priority)
-	found := q.planner.Preempt(ctx, req, c.Occupancy)
+	found := q.planner.Preempt(ctx, req, c.Occupancy, c.pods)
 	if found.Outcome != placement.Placed {
 		a := attempt{retry: found.Budget != ""}
 		if namespace, name, ok := strings.Cut(found.Budget, "/"); ok {
@@ -103,7 +105,7 @@ func (q *queue) recallNominations(ctx context.Context, g *gang) {
 	h := &hold{purpose: forPreemption, priority: g.roster.Priority, until: time.Now().Add(overdue), nominations: map[string]string{}}
 	for _, pod := range g.pending {
 		if node := pod.Status.NominatedNodeName; node != "" {
-			h.rooms, h.nominations[pod.Name] = append(h.rooms, topologypack.RoomOf(pod, node)), node
+			h.rooms, h.nominations[pod.Name] = append(h.rooms, q.planner.RoomOf(pod, node)), node
 		}
 	}
 	if len(h.rooms) > 0 {

@@ -94,7 +94,7 @@ func (q *queue) next(ctx context.Context) (framework.QueuedEntityInfo, error) {
 		}
 	}
 	q.plugin.Rest()
-	defer func() { q.stale = true }()
+	defer q.lookAgain()
 
 	for noPods := false; ctx.Err() == nil; {
 		q.catchUp(ctx)
@@ -111,7 +111,7 @@ func (q *queue) next(ctx context.Context) (framework.QueuedEntityInfo, error) {
 		case q.loner != nil:
 			loner := q.loner
 			q.loner = nil
-			q.plugin.Divert(loner.Pod.UID, roomsOf(q.holdersAgainst(nil, placeOf(loner.Pod))))
+			q.divert(ctx, loner.Pod)
 			return loner, nil
 		default:
 			if g != nil {
@@ -148,6 +148,12 @@ func (q *queue) dropLonerIfMember() {
 		q.pods.Done(q.loner.Pod.UID)
 		q.loner = nil
 	}
+}
+
+// lookAgain notes that a cycle is about to change the cluster.
+func (q *queue) lookAgain() {
+	q.stale = true
+	q.planner.DevicesChanged()
 }
 
 // sync shows the planner the cluster as it is, and reports whether it could.

@@ -9,8 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"coppice.dev/coppice/pkg/plugins/topologypack"
 )
 
 // A replacement goes to its group's domain because the planner ties each group
@@ -45,7 +43,7 @@ func (q *queue) holdSlot(ctx context.Context, g *gang, pod *corev1.Pod, node str
 		q.setHold(ctx, g, &hold{purpose: forRepair, priority: placeOf(pod).priority, until: until})
 	}
 	if h := g.hold; h.purpose == forRepair {
-		h.rooms = append(h.rooms, topologypack.RoomOf(pod, node))
+		h.rooms = append(h.rooms, q.planner.RoomOf(pod, node))
 		if until.After(h.until) {
 			h.until = until
 		}

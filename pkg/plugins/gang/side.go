@@ -58,6 +58,7 @@ func (q *queue) searchAside(g *gang, req topologypack.Request) {
 		limited, stop := context.WithTimeout(ctx, limit)
 		defer stop()
 		start, result := time.Now(), placement.Result{Outcome: placement.Undecided}
+		q.side.planner.DevicesChanged()
 		if _, err := q.side.planner.Sync(limited); err == nil {
 			result = q.side.planner.Plan(limited, req)
 		}

@@ -3,7 +3,10 @@ package gang
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // gatherTime is how long a gang that has its minimum waits for the other pods
@@ -83,15 +86,18 @@ func (q *queue) mayFollow(g *gang) bool {
 // gathering reports whether pods that bear on a gang's domain are still to come.
 func (q *queue) gathering(g *gang) bool {
 	for follower := range q.followers[g.key] {
-		if sharesDomain(g) && follower.fresh() && follower.roster.Short() != "" {
+		if follower.fresh() && follower.roster.Short() != "" && sharesDomain(g) {
 			return true
 		}
 	}
 	return g.roster.Unseen > 0
 }
 
-func sharesDomain(base *gang) bool {
-	return base.roster != nil && (base.roster.Root.Required != "" || base.roster.Root.Preferred != "")
+// sharesDomain reports whether where a gang goes bears on where its family does.
+// It does through the root's constraint, and may through a claim on an NVLink domain.
+func sharesDomain(g *gang) bool {
+	hasClaims := func(pod *corev1.Pod) bool { return len(pod.Spec.ResourceClaims) > 0 }
+	return g.roster != nil && (g.roster.Root.Required != "" || g.roster.Root.Preferred != "" || slices.ContainsFunc(g.pending, hasClaims))
 }
 
 func (q *queue) rank(g *gang) {

@@ -39,7 +39,7 @@ func (t queueTap) MoveAllToActiveOrBackoffQueue(logger klog.Logger, event fwk.Cl
 	t.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, old, obj, check)
 	t.q.inbox.post(func(n *news) {
 		n.cluster = true
-		n.claims = n.claims || event.Resource == fwk.ResourceClaim
+		n.devices = n.devices || event.Resource == fwk.ResourceClaim || event.Resource == fwk.ResourceSlice || event.Resource == fwk.DeviceClass
 	})
 }
 

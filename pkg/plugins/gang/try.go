@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
 	"coppice.dev/coppice/pkg/placement"
@@ -44,6 +45,7 @@ func (q *queue) try(ctx context.Context, g *gang) {
 		}
 		q.begin(ctx, g, result.Assignments)
 		q.report(g, verdict{})
+		q.shareClaims(ctx, g, result.Assignments)
 	case len(g.avoid) > 0:
 		// With nowhere else to go, those nodes get another chance.
 		g.avoid = nil
@@ -160,17 +162,17 @@ func (q *queue) addFamily(g *gang, req *topologypack.Request) (pods int) {
 	if g.base.Name != "" {
 		base, limit = q.gangs[g.base], scaledLookahead
 	}
-	if base == nil || !sharesDomain(base) {
+	if base == nil || base.roster == nil || !sharesDomain(base) && !sharesDomain(g) {
 		return 0
 	}
 	if base != g {
-		req.Base, req.Kin = base.roster.Root, base.nodes()
+		req.Base, req.Kin = base.roster.Root, base.placed()
 	}
 	for _, kin := range slices.SortedFunc(maps.Keys(q.followers[base.key]), func(a, b *gang) int { return a.arrival - b.arrival }) {
 		if kin == g {
 			continue
 		}
-		req.Kin = append(req.Kin, kin.nodes()...)
+		req.Kin = append(req.Kin, kin.placed()...)
 		if g.fresh() && kin.plan == nil && kin.fresh() && kin.roster.Short() == "" && pods < limit {
 			req.Later, pods = append(req.Later, kin.roster), pods+len(kin.pending)
 		}
@@ -178,16 +180,15 @@ func (q *queue) addFamily(g *gang, req *topologypack.Request) (pods int) {
 	return pods
 }
 
-// nodes returns where a gang's members are, or are about to be.
-func (g *gang) nodes() []string {
-	var nodes []string
-	for _, pod := range g.bound {
-		nodes = append(nodes, pod.Spec.NodeName)
-	}
+// placed returns a gang's members that are on nodes, or about to be.
+func (g *gang) placed() []*corev1.Pod {
+	pods := slices.Clip(g.bound)
 	if g.plan != nil && !g.plan.aborted {
 		for _, t := range g.plan.tickets {
-			nodes = append(nodes, t.node)
+			pod := *t.pod
+			pod.Spec.NodeName = t.node
+			pods = append(pods, &pod)
 		}
 	}
-	return nodes
+	return pods
 }

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
@@ -13,7 +15,9 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
+	"coppice.dev/coppice/internal/devices"
 	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // judge puts a plan to the real filters. Each pod that passes is assumed in the
@@ -25,7 +29,8 @@ type judge struct {
 	avoid   sets.Set[string]
 	members map[string]*member
 	placed  []trialPod
-	vacated map[string]fwk.PodInfo // by UID
+	trial   *devices.Trial
+	vacated map[types.UID]fwk.PodInfo
 
 	// asked keeps the latest pod's PreFilter results until the snapshot changes,
 	// since the search usually goes on to ask about the same pod elsewhere.
@@ -35,15 +40,21 @@ type judge struct {
 var _ placement.Filters = &judge{}
 
 type member struct {
-	info    *framework.PodInfo
+	pod     *corev1.Pod
 	profile framework.Framework
 	shape   *shape
+	// info is the pod as the filters see it: without its devices, which the judge allocates itself.
+	info          *framework.PodInfo
+	request       topology.Resources
+	claims        []*resourceapi.ResourceClaim
+	computeDomain string
 }
 
 type trialPod struct {
 	*member
 	assumed *corev1.Pod
 	state   fwk.CycleState
+	release func() // its devices
 }
 
 // question is a pod that has been through PreFilter.
@@ -57,7 +68,7 @@ type question struct {
 }
 
 func (p *Planner) newJudge(ctx context.Context, pods []*corev1.Pod, avoid sets.Set[string]) *judge {
-	j := &judge{Planner: p, ctx: ctx, avoid: avoid, members: make(map[string]*member, len(pods)), vacated: map[string]fwk.PodInfo{}}
+	j := &judge{Planner: p, ctx: ctx, avoid: avoid, members: make(map[string]*member, len(pods)), trial: p.devices.Trial(), vacated: map[types.UID]fwk.PodInfo{}}
 	j.sortIntoShapes(pods)
 	return j
 }
@@ -118,13 +129,29 @@ func (j *judge) judge(m *member, node string, screening bool, skip ...string) st
 	return j.refusal(j.asked, node, m.profile.RunFilterPluginsWithNominatedPods)
 }
 
+// allocate gives a member its devices on a node.
+func (j *judge) allocate(m *member, node string) (release func(), refusal string) {
+	info, err := j.snapshot.Get(node)
+	if err != nil || m.info.Pod == m.pod {
+		return func() {}, ""
+	}
+	return j.trial.Place(j.ctx, m.pod, m.claims, m.request, info.Node())
+}
+
 // Screen leaves out the filters that other members could bring round.
 func (j *judge) Screen(pod, node string) string {
-	m := j.members[pod]
+	m, skip := j.members[pod], []string{names.PodTopologySpread}
 	if m.shape.follows {
-		return j.judge(m, node, true, names.PodTopologySpread, names.InterPodAffinity)
+		skip = append(skip, names.InterPodAffinity)
 	}
-	return j.judge(m, node, true, names.PodTopologySpread)
+	if refusal := j.judge(m, node, true, skip...); refusal != "" {
+		return refusal
+	}
+	release, refusal := j.allocate(m, node)
+	if refusal == "" {
+		release()
+	}
+	return refusal
 }
 
 func (j *judge) Place(pod, node string) string {
@@ -132,12 +159,17 @@ func (j *judge) Place(pod, node string) string {
 	if refusal := j.judge(m, node, false); refusal != "" {
 		return refusal
 	}
+	release, refusal := j.allocate(m, node)
+	if refusal != "" {
+		return refusal
+	}
 	assumed, info := *m.info.Pod, *m.info
 	assumed.Spec.NodeName, info.Pod = node, &assumed
 	if err := j.snapshot.AssumePod(&info); err != nil {
+		release()
 		return err.Error()
 	}
-	trial := trialPod{m, &assumed, j.asked.state}
+	trial := trialPod{m, &assumed, j.asked.state, release}
 	j.placed, j.asked = append(j.placed, trial), nil
 	if m.shape.reserves && j.mayReserve {
 		if status := m.profile.RunReservePluginsReserve(j.ctx, trial.state, trial.assumed, node); !status.IsSuccess() {
@@ -152,6 +184,7 @@ func (j *judge) Undo() {
 	last := len(j.placed) - 1
 	trial := j.placed[last]
 	j.placed, j.asked = j.placed[:last], nil
+	trial.release()
 	if trial.shape.reserves && j.mayReserve {
 		trial.profile.RunReservePluginsUnreserve(j.ctx, trial.state, trial.assumed, trial.assumed.Spec.NodeName)
 	}
@@ -160,9 +193,10 @@ func (j *judge) Undo() {
 	}
 }
 
-// vacate takes a resident, named by its UID, out of the snapshot or puts it back.
-func (j *judge) vacate(resident placement.Resident, gone bool) {
-	found, _ := j.snapshot.Get(resident.Node)
+// vacate takes a resident out of the snapshot, or puts it back.
+func (j *judge) vacate(pod *corev1.Pod, gone bool) {
+	j.trial.Vacate(pod, gone)
+	found, _ := j.snapshot.Get(pod.Spec.NodeName)
 	node, ok := found.(*framework.NodeInfo)
 	if !ok {
 		return
@@ -170,15 +204,15 @@ func (j *judge) vacate(resident placement.Resident, gone bool) {
 	// The cache must not see this as a change.
 	defer func(generation int64) { node.Generation, j.asked = generation, nil }(node.Generation)
 	if !gone {
-		if info := j.vacated[resident.Name]; info != nil {
+		if info := j.vacated[pod.UID]; info != nil {
 			node.AddPodInfo(info)
-			delete(j.vacated, resident.Name)
+			delete(j.vacated, pod.UID)
 		}
 		return
 	}
-	if i := slices.IndexFunc(node.Pods, func(info fwk.PodInfo) bool { return string(info.GetPod().UID) == resident.Name }); i >= 0 {
+	if i := slices.IndexFunc(node.Pods, func(info fwk.PodInfo) bool { return info.GetPod().UID == pod.UID }); i >= 0 {
 		if info := node.Pods[i]; node.RemovePod(klog.FromContext(j.ctx), info.GetPod()) == nil {
-			j.vacated[resident.Name] = info
+			j.vacated[pod.UID] = info
 		}
 	}
 }

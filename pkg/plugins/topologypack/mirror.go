@@ -3,19 +3,22 @@ package topologypack
 import (
 	"context"
 	"fmt"
-	"iter"
 	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"coppice.dev/coppice/pkg/topology"
 )
+
+// DevicesChanged has the next Sync read the DRA devices again.
+func (p *Planner) DevicesChanged() { p.devicesStale = true }
 
 // Sync brings the snapshot and the topology up to date, and returns the most
 // helpful change among the nodes.
@@ -29,12 +32,22 @@ func (p *Planner) Sync(ctx context.Context) (topology.Change, error) {
 	}
 
 	change, copied := topology.NoGain, p.generation
+	var redo sets.Set[string]
+	if p.devicesStale {
+		var recounted bool
+		if redo, recounted, err = p.devices.Refresh(ctx); err != nil {
+			return topology.NoGain, err
+		}
+		if p.devicesStale = false; recounted {
+			change = topology.Reshaped
+		}
+	}
 	for _, info := range infos {
-		if info.GetGeneration() <= copied {
+		if info.GetGeneration() <= copied && (len(redo) == 0 || !redo.Has(info.Node().Name)) {
 			continue
 		}
 		p.generation = max(p.generation, info.GetGeneration())
-		change = max(change, p.cluster.Set(nodeOf(info)))
+		change = max(change, p.cluster.Set(p.nodeOf(info)))
 		p.noteLowest(info)
 		for _, pod := range info.GetPodsWithRequiredAntiAffinity() {
 			for _, term := range pod.GetRequiredAntiAffinityTerms() {
@@ -88,21 +101,7 @@ func (p *Planner) HasBelow(priority int32) bool {
 // Nodes returns the number of nodes.
 func (p *Planner) Nodes() int { return p.cluster.Len() }
 
-// Residents yields the workloads' pods that are on nodes or about to be, with the room that each takes.
-func (p *Planner) Residents() iter.Seq2[*corev1.Pod, topology.Resources] {
-	return func(yield func(*corev1.Pod, topology.Resources) bool) {
-		infos, _ := p.snapshot.List() // a snapshot's never fails
-		for _, info := range infos {
-			for _, pod := range info.GetPods() {
-				if !isFixture(pod.GetPod()) && !yield(pod.GetPod(), resourcesOf(pod.CalculateResource().Resource, 1)) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func nodeOf(info fwk.NodeInfo) topology.Node {
+func (p *Planner) nodeOf(info fwk.NodeInfo) topology.Node {
 	node := info.Node()
 	n := topology.Node{
 		Name: node.Name, Labels: node.Labels, Traits: traitsOf(node),
@@ -118,6 +117,7 @@ func nodeOf(info fwk.NodeInfo) topology.Node {
 			n.Busy = true
 		}
 	}
+	p.devices.Count(&n)
 	return n
 }
 

@@ -2,6 +2,7 @@ package topologypack
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,8 +20,8 @@ type Request struct {
 	Roster *podgang.Roster
 	// Base is the root of the gang that this one extends, if it extends one.
 	Base *podgang.Group
-	// Kin are the nodes of the other gangs that share the base's domain.
-	Kin []string
+	// Kin are the placed pods of the base and of its other scaled gangs.
+	Kin []*corev1.Pod
 	// Later are gangs that will share that domain, and should find room in it.
 	Later []*podgang.Roster
 
@@ -43,12 +44,13 @@ func (p *Planner) Plan(ctx context.Context, req Request) placement.Result {
 }
 
 // Preempt finds victims that make room for a gang's minimums or, if it has them,
-// for as many of its surplus pods as halving finds. Residents are named by UID.
-func (p *Planner) Preempt(ctx context.Context, req Request, occupancy placement.Occupancy) placement.Preemption {
+// for as many of its surplus pods as halving finds.
+// residents has the occupancy's pods, by the names that it gives them.
+func (p *Planner) Preempt(ctx context.Context, req Request, occupancy placement.Occupancy, residents map[string]*corev1.Pod) placement.Preemption {
 	defer p.withhold(req.Held)()
 	req.Later = nil
 	request, judge := p.translate(ctx, req)
-	occupancy.Vacate = judge.vacate
+	occupancy.Vacate = func(resident placement.Resident, gone bool) { judge.vacate(residents[resident.Name], gone) }
 	if !request.Surplus {
 		return placement.Preempt(ctx, p.cluster, request, occupancy)
 	}
@@ -58,6 +60,30 @@ func (p *Planner) Preempt(ctx context.Context, req Request, occupancy placement.
 		found = placement.Preempt(ctx, p.cluster, request, occupancy)
 	}
 	return found
+}
+
+// ShareClaims allocates, and reserves for their pods, the claims that several
+// members of a placement share. The DRA plugin would let only one of them through.
+func (p *Planner) ShareClaims(ctx context.Context, roster *podgang.Roster, assignments []placement.Assignment) error {
+	pods := roster.Pending()
+	named := func(c corev1.PodResourceClaim) bool { return c.ResourceClaimName != nil }
+	if !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return slices.ContainsFunc(pod.Spec.ResourceClaims, named) }) {
+		return nil
+	}
+	judge := p.newJudge(ctx, pods, nil)
+	for _, a := range assignments {
+		release, refusal := judge.allocate(judge.members[a.Pod], a.Node)
+		if refusal != "" {
+			return fmt.Errorf("%s failed on %s: %s", a.Pod, a.Node, refusal)
+		}
+		defer release()
+	}
+	for _, use := range judge.trial.Shared() {
+		if err := p.devices.Reserve(ctx, judge.members[use.Pods[0].Name].profile.ClientSet(), use); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // require makes the first n pods under g the ones that must be placed, and
@@ -94,13 +120,16 @@ func (p *Planner) translate(ctx context.Context, req Request) (placement.Request
 	if req.Base != nil {
 		root = &placement.Group{Name: root.Name, Required: req.Base.Required, Preferred: req.Base.Preferred, Groups: []*placement.Group{root}}
 	}
-	root.Bound = append(root.Bound, req.Kin...)
+	for _, pod := range req.Kin {
+		root.Bound = append(root.Bound, pod.Spec.NodeName)
+	}
 	for _, roster := range req.Later {
 		later := judge.group(roster, roster.Root)
 		later.Later = true
 		root.Groups = append(root.Groups, later)
 	}
 	judge.hintAffinity(root)
+	judge.preferNVLink(root, slices.Concat(req.Roster.Bound(), req.Kin))
 
 	return placement.Request{Root: root, Levels: req.Levels, Surplus: req.Roster.Whole(), Filters: judge, Hint: req.Hint, Steps: req.Steps}, judge
 }

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
+	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	schedcache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 	"k8s.io/kubernetes/pkg/scheduler/profile"
 
+	"coppice.dev/coppice/internal/devices"
 	"coppice.dev/coppice/pkg/topology"
 )
 
@@ -24,8 +26,12 @@ type Planner struct {
 	cache    schedcache.Cache
 	snapshot *schedcache.Snapshot
 	profiles profile.Map // whose filters read that snapshot
-	// mayReserve allows trial runs of Reserve, which take devices that the scheduling loop can see.
+	// mayReserve allows trial runs of Reserve, which take volumes. Only the real profiles have it.
 	mayReserve bool
+
+	devices *devices.Inventory
+	// devicesStale is set when the inventory may be behind. Reading it costs a pass over all allocations.
+	devicesStale bool
 
 	cluster    *topology.Cluster
 	generation int64 // the newest copied to cluster; they rise across all nodes
@@ -36,8 +42,9 @@ type Planner struct {
 	nodesByLowest map[int32]int
 }
 
-func newPlanner(cache schedcache.Cache, snapshot *schedcache.Snapshot, profiles profile.Map) *Planner {
+func newPlanner(cache schedcache.Cache, snapshot *schedcache.Snapshot, profiles profile.Map, dra fwk.SharedDRAManager) *Planner {
 	return &Planner{
+		devices: devices.NewInventory(dra), devicesStale: true,
 		cache: cache, snapshot: snapshot, profiles: profiles,
 		cluster: topology.NewCluster(), selected: sets.New[string](), lowest: map[string]int32{}, nodesByLowest: map[int32]int{},
 	}
@@ -45,7 +52,7 @@ func newPlanner(cache schedcache.Cache, snapshot *schedcache.Snapshot, profiles 
 
 // Planner returns a planner for use between the cycles of the scheduler that the plugin is in.
 func (p *Plugin) Planner(sched *scheduler.Scheduler) *Planner {
-	planner := newPlanner(sched.Cache, p.snapshot, sched.Profiles)
+	planner := newPlanner(sched.Cache, p.snapshot, sched.Profiles, p.dra)
 	planner.mayReserve = true
 	return planner
 }
@@ -88,5 +95,5 @@ func NewSidePlanner(ctx context.Context, sched *scheduler.Scheduler, profiles []
 	for name := range sched.Profiles {
 		byName[name] = frameworks[name+sideSuffix]
 	}
-	return newPlanner(sched.Cache, snapshot, byName), nil
+	return newPlanner(sched.Cache, snapshot, byName, handle.SharedDRAManager()), nil
 }

@@ -10,8 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	schedcache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
-
-	"coppice.dev/coppice/pkg/topology"
 )
 
 // Name is the plugin's name in a scheduler configuration.
@@ -21,11 +19,12 @@ const Name = "topologypack"
 // profiles share one.
 type Plugin struct {
 	snapshot *schedcache.Snapshot
+	dra      fwk.SharedDRAManager
 
 	// What the next cycle must keep to.
-	pod   types.UID
-	node  string
-	holds map[string]topology.Resources
+	pod  types.UID
+	node string
+	held sets.Set[string]
 }
 
 var (
@@ -41,7 +40,7 @@ func (p *Plugin) Factory(_ context.Context, _ runtime.Object, handle fwk.Handle)
 	if !ok {
 		return nil, fmt.Errorf("%s needs the scheduler's own snapshot, got %T", Name, handle.SnapshotSharedLister())
 	}
-	p.snapshot = snapshot
+	p.snapshot, p.dra = snapshot, handle.SharedDRAManager()
 	return p, nil
 }
 
@@ -49,18 +48,10 @@ func (p *Plugin) Factory(_ context.Context, _ runtime.Object, handle fwk.Handle)
 func (p *Plugin) Name() string { return Name }
 
 // Direct holds the pod of the next cycle to a node.
-func (p *Plugin) Direct(pod types.UID, node string) { p.pod, p.node, p.holds = pod, node, nil }
+func (p *Plugin) Direct(pod types.UID, node string) { p.pod, p.node, p.held = pod, node, nil }
 
-// Divert keeps the pod of the next cycle out of room that is held for others.
-func (p *Plugin) Divert(pod types.UID, held []Room) {
-	p.pod, p.node, p.holds = pod, "", map[string]topology.Resources{}
-	for _, room := range held {
-		if p.holds[room.Node] == nil {
-			p.holds[room.Node] = topology.Resources{}
-		}
-		p.holds[room.Node].Add(room.Request, 1)
-	}
-}
+// Divert keeps the pod of the next cycle off nodes whose room is held for others.
+func (p *Plugin) Divert(pod types.UID, held sets.Set[string]) { p.pod, p.node, p.held = pod, "", held }
 
 // Rest ends what Direct or Divert began, so that trial runs of the filters are left alone.
 func (p *Plugin) Rest() { p.pod = "" }
@@ -68,7 +59,7 @@ func (p *Plugin) Rest() { p.pod = "" }
 // PreFilter narrows a member's search to its planned node.
 func (p *Plugin) PreFilter(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, _ []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
 	switch {
-	case p.pod == "" || pod.UID != p.pod || p.node == "" && len(p.holds) == 0:
+	case p.pod == "" || pod.UID != p.pod || p.node == "" && len(p.held) == 0:
 		return nil, fwk.NewStatus(fwk.Skip)
 	case p.node == "":
 		return nil, nil
@@ -81,22 +72,16 @@ func (p *Plugin) PreFilter(_ context.Context, _ fwk.CycleState, pod *corev1.Pod,
 func (p *Plugin) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
 
 // Filter enforces a member's plan again, because a nominated node is tried
-// without regard to what PreFilter returned. Any other pod must fit beside the
-// room that is held.
-func (p *Plugin) Filter(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, info fwk.NodeInfo) *fwk.Status {
-	name := info.Node().Name
-	if p.node != "" && name != p.node {
+// without regard to what PreFilter returned.
+func (p *Plugin) Filter(_ context.Context, _ fwk.CycleState, _ *corev1.Pod, info fwk.NodeInfo) *fwk.Status {
+	switch name := info.Node().Name; {
+	case p.node != "" && name != p.node:
 		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "node(s) were not the one planned for this pod")
+	case p.held.Has(name):
+		return fwk.NewStatus(fwk.Unschedulable, "node(s) were reserved for a waiting gang")
+	default:
+		return nil
 	}
-	if held := p.holds[name]; held != nil {
-		free := nodeOf(info).Free
-		for resource, n := range RoomOf(pod, name).Request {
-			if held[resource] > 0 && n > free[resource]-held[resource] {
-				return fwk.NewStatus(fwk.Unschedulable, "node(s) were reserved for a waiting gang")
-			}
-		}
-	}
-	return nil
 }
 
 // SignPod keeps batching on for pods in no gang. Members are handed to the

@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	resourcehelper "k8s.io/component-helpers/resource"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
@@ -21,7 +22,7 @@ import (
 type shape struct {
 	placement.Shape
 	info fwk.PodInfo // of one of them
-	// reserves is set if the pods take volumes or devices, which move only in Reserve.
+	// reserves is set if the pods take volumes, which move only in Reserve.
 	reserves bool
 	// follows is set if another member can satisfy the pods' affinity.
 	follows bool
@@ -30,18 +31,26 @@ type shape struct {
 // sortIntoShapes makes the judge's members.
 func (j *judge) sortIntoShapes(pods []*corev1.Pod) {
 	selected := j.selected.Clone()
+	users := map[types.UID]int{} // by claim
 	for _, pod := range pods {
+		m := &member{pod: pod, profile: j.profiles[pod.Spec.SchedulerName], request: requestOf(pod), claims: j.devices.ClaimsOf(pod)}
 		// The API server accepts some selectors that do not parse; the filters will say so.
-		info, _ := framework.NewPodInfo(pod)
-		j.members[pod.Name] = &member{info: info, profile: j.profiles[pod.Spec.SchedulerName]}
-		selected.Insert(selectedBy(info)...)
+		m.info, _ = framework.NewPodInfo(j.devices.Without(pod, m.request))
+		m.computeDomain = computeDomainOf(pod, m.claims)
+		j.members[pod.Name] = m
+		selected.Insert(selectedBy(m.info)...)
+		for _, claim := range m.claims {
+			users[claim.UID]++
+		}
 	}
 
 	var shapes []*shape
 	byKey, classes := map[string]*shape{}, map[string]*topology.Class{}
 	for _, pod := range pods {
 		m := j.members[pod.Name]
-		request, probe, traits := m.request(), probeOf(pod), traitsOfPod(pod, selected)
+		request, probe, traits := maps.Clone(m.request), probeOf(pod), traitsOfPod(pod, selected)
+		// A shared claim is paid for once, by whichever pod comes first, so it cannot be counted.
+		j.devices.AddWanted(request, slices.DeleteFunc(slices.Clone(m.claims), func(claim *resourceapi.ResourceClaim) bool { return users[claim.UID] > 1 }))
 		classKey := encode(probe)
 		key := fmt.Sprint(len(classKey), classKey, request.String(), encode(traits))
 		if byKey[key] == nil {
@@ -51,7 +60,7 @@ func (j *judge) sortIntoShapes(pods []*corev1.Pod) {
 			byKey[key] = &shape{
 				Shape:    placement.Shape{Class: classes[classKey], Request: request, Exclusive: exclusiveOf(m.info)},
 				info:     m.info,
-				reserves: len(traits.Spec.Volumes) > 0 || len(pod.Spec.ResourceClaims) > 0 || m.claimsByRequest(),
+				reserves: len(traits.Spec.Volumes) > 0,
 			}
 			shapes = append(shapes, byKey[key])
 		}
@@ -103,45 +112,6 @@ func traitsOfPod(pod *corev1.Pod, selected sets.Set[string]) *corev1.Pod {
 func encode(pod *corev1.Pod) string {
 	data, _ := pod.Marshal() // fails only for a buffer that it did not size itself
 	return string(data)
-}
-
-// Room is part of a node.
-type Room struct {
-	Node    string
-	Request topology.Resources
-}
-
-// RoomOf returns the room that a pod takes, or would take, on a node.
-func RoomOf(pod *corev1.Pod, node string) Room {
-	var sum framework.Resource
-	sum.SetMaxResource(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
-	request := resourcesOf(&sum, 1)
-	maps.DeleteFunc(request, func(_ corev1.ResourceName, n int64) bool { return n == 0 })
-	return Room{node, request}
-}
-
-// request returns what a member takes from a node's allocatable resources.
-func (m *member) request() topology.Resources {
-	request := RoomOf(m.info.Pod, "").Request
-	maps.DeleteFunc(request, func(name corev1.ResourceName, _ int64) bool { return m.servedByDRA(name) })
-	return request
-}
-
-// claimsByRequest reports whether a pod gets devices through a claim that the scheduler makes for it.
-func (m *member) claimsByRequest() bool {
-	for name := range m.info.CalculateResource().Resource.GetScalarResources() {
-		if m.servedByDRA(name) {
-			return true
-		}
-	}
-	return false
-}
-
-// servedByDRA reports whether a device class stands behind an extended resource.
-// Nodes need not advertise such a one, so it is left to the filters.
-func (m *member) servedByDRA(name corev1.ResourceName) bool {
-	dra := m.profile.SharedDRAManager()
-	return topology.IsDevice(name) && dra != nil && dra.DeviceClassResolver().GetDeviceClass(name) != nil
 }
 
 // exclusiveOf names what keeps two such pods off one node, so that the planner

@@ -36,7 +36,7 @@ func (q *queue) claim(ctx context.Context, g *gang, req topologypack.Request) {
 	defer func() { g.claimAgain = time.Now().Add(restFactor * time.Since(now)) }()
 
 	c := q.newCensus()
-	for pod, request := range q.planner.Residents() {
+	for pod, request := range q.planner.Residents(q.dir.exists) {
 		if !boundAt(pod).After(g.waitingSince) || corehelpers.PodPriority(pod) > g.priority {
 			continue
 		}
@@ -47,7 +47,7 @@ func (q *queue) claim(ctx context.Context, g *gang, req topologypack.Request) {
 	if len(c.Tenants) == 0 {
 		return
 	}
-	found := q.planner.Preempt(ctx, req, c.Occupancy)
+	found := q.planner.Preempt(ctx, req, c.Occupancy, c.pods)
 	if found.Outcome != placement.Placed || len(found.Victims) == 0 {
 		return
 	}

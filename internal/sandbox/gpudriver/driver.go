@@ -1,0 +1,132 @@
+// Package gpudriver stands in for NVIDIA's DRA driver in the sandbox. It makes the
+// API objects that the real one makes, and nothing else: no daemon runs, and no
+// memory is shared.
+//
+//   - Each node gets one channel, and its rack's name as its NVLink domain.
+//   - A node with the annotation [GPUsAnnotation] also gets GPUs as DRA devices.
+//   - Each ComputeDomain gets its claim template, which goes when it does.
+package gpudriver
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"coppice.dev/coppice/internal/apply"
+	"coppice.dev/coppice/internal/nvidia"
+	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/pkg/operator"
+)
+
+// GPUsAnnotation on a node is the number of GPUs to publish for it as DRA devices.
+const GPUsAnnotation = "sandbox.coppice.dev/dra-gpus"
+
+//go:embed *.yaml
+var manifests embed.FS
+
+// Install applies the driver's CRD and device classes.
+func Install(ctx context.Context, config *rest.Config) error {
+	return apply.Files(ctx, config, manifests, "*.yaml")
+}
+
+type driver struct {
+	kube    kubernetes.Interface
+	nodes   corelisters.NodeLister
+	domains cache.Store
+}
+
+// Run does the driver's work until ctx ends.
+func Run(ctx context.Context, config *rest.Config, kube kubernetes.Interface) error {
+	client, err := nvidia.NewClient(config)
+	if err != nil {
+		return err
+	}
+	nodes, domains := coreinformers.NewNodeInformer(kube, 0, cache.Indexers{}), client.Informer(cache.Indexers{}, func(*metav1.ListOptions) {})
+	d := &driver{kube: kube, nodes: corelisters.NewNodeLister(nodes.GetIndexer()), domains: domains.GetStore()}
+
+	onNodes := operator.New(operator.Options{Name: "gpu-nodes", Workers: 4}, d.equip)
+	operator.Watch(onNodes, nodes, func(before, after *corev1.Node) {
+		if after != nil && (before == nil || before.UID != after.UID || before.Annotations[GPUsAnnotation] != after.Annotations[GPUsAnnotation]) {
+			onNodes.Enqueue(after.Name)
+		}
+	})
+	onDomains := operator.New(operator.Options{Name: "compute-domains", Workers: 2}, d.serve)
+	operator.WatchEach(onDomains, domains, func(domain *nvidia.ComputeDomain) { onDomains.Enqueue(cache.MetaObjectToName(domain).String()) })
+
+	ctx, cancel := context.WithCancel(ctx)
+	var informers sync.WaitGroup
+	defer informers.Wait()
+	defer cancel()
+	informers.Go(func() { nodes.RunWithContext(ctx) })
+	informers.Go(func() { domains.RunWithContext(ctx) })
+	return operator.Runtime{onNodes, onDomains}.Run(ctx)
+}
+
+// equip labels a node first, so that no pod can take its channel before its NVLink domain is known.
+func (d *driver) equip(ctx context.Context, name string) (operator.Result, error) {
+	node, _ := d.nodes.Get(name)
+	if node == nil {
+		return operator.Result{}, nil
+	}
+	if rack := node.Labels[fleet.RackLabel]; rack != "" && !metav1.HasLabel(node.ObjectMeta, nvidia.CliqueLabel) {
+		patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, nvidia.CliqueLabel, rack)
+		if _, err := d.kube.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			return operator.Result{}, err
+		}
+	}
+	err := d.publish(ctx, ChannelSlice(node))
+	if value, ok := node.Annotations[GPUsAnnotation]; ok {
+		gpus, _ := strconv.Atoi(value)
+		if gpus < 1 || gpus > resourceapi.ResourceSliceMaxDevices {
+			return operator.Result{}, fmt.Errorf("annotation %s is %q: set it to a number from 1 to %d", GPUsAnnotation, value, resourceapi.ResourceSliceMaxDevices)
+		}
+		err = errors.Join(err, d.publish(ctx, GPUSlice(node, gpus)))
+	}
+	return operator.Result{}, err
+}
+
+func (d *driver) publish(ctx context.Context, slice *resourceapi.ResourceSlice) error {
+	slices := d.kube.ResourceV1().ResourceSlices()
+	_, err := slices.Create(ctx, slice, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		_, err = slices.Update(ctx, slice, metav1.UpdateOptions{})
+	}
+	return err
+}
+
+func (d *driver) serve(ctx context.Context, key string) (operator.Result, error) {
+	obj, _, _ := d.domains.GetByKey(key)
+	domain, ok := obj.(*nvidia.ComputeDomain)
+	if !ok || domain.DeletionTimestamp != nil {
+		return operator.Result{}, nil
+	}
+	template := &resourceapi.ResourceClaimTemplate{Spec: resourceapi.ResourceClaimTemplateSpec{Spec: ClaimSpec(nvidia.ChannelClass, 1)}}
+	template.Name = domain.Spec.Channel.ResourceClaimTemplate.Name
+	template.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(domain, nvidia.ComputeDomains.GroupVersion().WithKind("ComputeDomain"))}
+
+	templates := d.kube.ResourceV1().ResourceClaimTemplates(domain.Namespace)
+	_, err := templates.Create(ctx, template, metav1.CreateOptions{})
+	if !apierrors.IsAlreadyExists(err) {
+		return operator.Result{}, err
+	}
+	// An earlier domain's template may not have been collected yet.
+	existing, err := templates.Get(ctx, template.Name, metav1.GetOptions{})
+	if err == nil && !metav1.IsControlledBy(existing, domain) {
+		err = fmt.Errorf("ResourceClaimTemplate %s belongs to something else", template.Name)
+	}
+	return operator.Result{}, err
+}
