@@ -20,7 +20,15 @@ type Blueprint struct {
 
 	cliques    map[string]*cliqueTemplate
 	standalone []*cliqueTemplate
-	levels     []grovev1.TopologyLevel
+	topology   Topology
+}
+
+// Topology is the hierarchy that a set's constraints refer to.
+type Topology struct {
+	// Name is that of a ClusterTopology or ClusterTopologyBinding.
+	Name string
+	// Levels are none if there is no such hierarchy.
+	Levels []grovev1.TopologyLevel
 }
 
 type cliqueTemplate struct {
@@ -28,27 +36,31 @@ type cliqueTemplate struct {
 	hash string
 }
 
-// New prepares set for a cluster with the given topology levels.
+// New prepares set for the topology that it uses.
 //
 // A domain that the cluster lacks keeps a new set from running. A set that has
 // run before carries on without the constraint, so that an administrator's edit
 // to the topology cannot stop a live workload from healing and scaling.
-func New(set *grovev1.PodCliqueSet, levels []grovev1.TopologyLevel) *Blueprint {
+func New(set *grovev1.PodCliqueSet, topology Topology) *Blueprint {
 	hasRun := set.Status.CurrentGenerationHash != nil
 	set = &grovev1.PodCliqueSet{ObjectMeta: *set.ObjectMeta.DeepCopy(), Spec: *set.Spec.DeepCopy()}
 	grovev1.DefaultPodCliqueSet(set)
 	b := &Blueprint{
 		Set:         set,
 		Errors:      grovev1.ValidatePodCliqueSet(set),
-		LostDomains: grovev1.ValidatePackDomains(set, levels),
-		cliques:     map[string]*cliqueTemplate{},
-		levels:      levels,
+		LostDomains: grovev1.ValidatePackDomains(set, topology.Levels),
+		topology:    topology,
 	}
 	if !hasRun {
-		b.Errors = append(b.Errors, b.LostDomains...)
+		b.Errors = append(b.Errors, grovev1.ValidateTopologyUse(set, topology.Levels)...)
 	}
+	b.indexCliques()
+	return b
+}
 
-	template := &set.Spec.Template
+func (b *Blueprint) indexCliques() {
+	template := &b.Set.Spec.Template
+	b.cliques = map[string]*cliqueTemplate{}
 	hashes := map[string]string{}
 	for i := range template.Cliques {
 		spec := &template.Cliques[i]
@@ -59,7 +71,6 @@ func New(set *grovev1.PodCliqueSet, levels []grovev1.TopologyLevel) *Blueprint {
 		}
 	}
 	b.Hash = hash(hashes)
-	return b
 }
 
 // Valid reports whether the set can run.
@@ -70,20 +81,6 @@ func (b *Blueprint) HasReplica(replica int) bool { return replica < int(b.Set.Sp
 
 // StandaloneCliques is the number of PodCliques that the set owns in each replica.
 func (b *Blueprint) StandaloneCliques() int { return len(b.standalone) }
-
-// IsCurrent reports whether every pod of a clique runs a template of this blueprint.
-func (b *Blueprint) IsCurrent(clique *grovev1.PodClique) bool {
-	running := clique.Status.CurrentPodTemplateHash
-	if running == nil || *running != clique.Labels[grovev1.LabelPodTemplateHash] {
-		return false
-	}
-	for _, template := range b.cliques {
-		if template.hash == *running {
-			return true
-		}
-	}
-	return false
-}
 
 // groupConfig finds the template of a PodCliqueScalingGroup, or returns nil.
 func (b *Blueprint) groupConfig(replica int, group string) *grovev1.PodCliqueScalingGroupConfig {

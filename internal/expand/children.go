@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -21,9 +22,10 @@ var (
 
 // Replica is what a set owns directly in one replica, gangs aside.
 type Replica struct {
-	Services []*corev1.Service
-	Cliques  []*grovev1.PodClique
-	Groups   []*grovev1.PodCliqueScalingGroup
+	Services    []*corev1.Service
+	Cliques     []*grovev1.PodClique
+	Groups      []*grovev1.PodCliqueScalingGroup
+	Autoscalers []*autoscalingv2.HorizontalPodAutoscaler
 }
 
 // Replica returns the children of one set replica: none, if it is scaled away.
@@ -32,14 +34,15 @@ func (b *Blueprint) Replica(replica int) Replica {
 		return Replica{}
 	}
 	place := Place{Set: b.Set.Name, Replica: replica}
-	children := Replica{Services: []*corev1.Service{b.service(place)}}
+	children := Replica{Services: []*corev1.Service{b.service(place)}, Autoscalers: b.autoscalers(place)}
 	for _, template := range b.standalone {
 		meta := b.childMeta(ChildName(place.Set, replica, template.Name), place, grovev1.ComponentStandaloneClique)
-		children.Cliques = append(children.Cliques, b.clique(template, meta, ReplicaName(place.Set, replica)))
+		children.Cliques = append(children.Cliques, b.clique(template, place, meta, ReplicaName(place.Set, replica)))
 	}
 	for _, config := range b.Set.Spec.Template.PodCliqueScalingGroupConfigs {
 		meta := b.childMeta(ChildName(place.Set, replica, config.Name), place, grovev1.ComponentScalingGroup)
 		meta.Annotations = templateReplicas(*config.Replicas)
+		inherit(&meta, nil, config.Annotations)
 		children.Groups = append(children.Groups, &grovev1.PodCliqueScalingGroup{
 			ObjectMeta: meta,
 			Spec: grovev1.PodCliqueScalingGroupSpec{
@@ -70,7 +73,7 @@ func (b *Blueprint) Members(group *grovev1.PodCliqueScalingGroup, index int) []*
 	for _, name := range config.CliqueNames {
 		meta := b.childMeta(ChildName(group.Name, index, name), place, grovev1.ComponentMemberClique)
 		meta.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(group, groupKind)}
-		clique := b.clique(b.cliques[name], meta, gangName(place, config))
+		clique := b.clique(b.cliques[name], place, meta, gangName(place, config))
 		prependEnv(&clique.Spec.PodSpec,
 			corev1.EnvVar{Name: grovev1.EnvScalingGroupName, Value: group.Name},
 			corev1.EnvVar{Name: grovev1.EnvScalingGroupIndex, Value: strconv.Itoa(index)},
@@ -95,8 +98,10 @@ func (b *Blueprint) childMeta(name string, place Place, component string) metav1
 }
 
 func (b *Blueprint) service(place Place) *corev1.Service {
+	meta := b.childMeta(ReplicaName(place.Set, place.Replica), place, grovev1.ComponentHeadlessService)
+	meta.Annotations = map[string]string{grovev1.AnnotationRevision: b.Hash}
 	return &corev1.Service{
-		ObjectMeta: b.childMeta(ReplicaName(place.Set, place.Replica), place, grovev1.ComponentHeadlessService),
+		ObjectMeta: meta,
 		Spec: corev1.ServiceSpec{
 			ClusterIP:                corev1.ClusterIPNone,
 			Selector:                 replicaLabels(place.Set, place.Replica),
@@ -107,7 +112,7 @@ func (b *Blueprint) service(place Place) *corev1.Service {
 
 // clique makes a PodClique that says all there is to know about its pods, so
 // that they can be replaced without a look at the set.
-func (b *Blueprint) clique(template *cliqueTemplate, meta metav1.ObjectMeta, gang string) *grovev1.PodClique {
+func (b *Blueprint) clique(template *cliqueTemplate, place Place, meta metav1.ObjectMeta, gang string) *grovev1.PodClique {
 	// These mean something by their absence too, so a template cannot supply them.
 	custom := maps.Clone(template.Labels)
 	delete(custom, grovev1.LabelScalingGroup)
@@ -121,8 +126,7 @@ func (b *Blueprint) clique(template *cliqueTemplate, meta metav1.ObjectMeta, gan
 
 	spec := template.Spec.DeepCopy()
 	spec.PodSpec.PriorityClassName = cmp.Or(spec.PodSpec.PriorityClassName, b.Set.Spec.Template.PriorityClassName)
-	// A template names its parents as the set does, not as PodCliques.
-	spec.StartsAfter = nil
+	spec.StartsAfter = b.startsAfter(template, place)
 	return &grovev1.PodClique{ObjectMeta: meta, Spec: *spec}
 }
 

@@ -6,6 +6,8 @@
 //	Service, base PodGang     S-r
 //	standalone PodClique      S-r-C
 //	PodCliqueScalingGroup     S-r-G
+//	HorizontalPodAutoscaler   as its target
+//	ControllerRevision        S-hash
 //	member PodClique          S-r-G-j-C
 //	scaled PodGang            S-r-G-(j - minAvailable), for j >= minAvailable
 //

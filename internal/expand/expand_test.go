@@ -15,11 +15,11 @@ import (
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
 
-var levels = []grovev1.TopologyLevel{{Domain: "block", Key: "k/block"}, {Domain: "rack", Key: "k/rack"}, {Domain: "host", Key: "k/host"}}
+var topology = Topology{"main", []grovev1.TopologyLevel{{Domain: "block", Key: "k/block"}, {Domain: "rack", Key: "k/rack"}, {Domain: "host", Key: "k/host"}}}
 
 func blueprintOf(t *testing.T, set *settest.SetBuilder) *Blueprint {
 	t.Helper()
-	b := New(set.Build(), levels)
+	b := New(set.Build(), topology)
 	if !b.Valid() {
 		t.Fatal(b.Errors)
 	}
@@ -42,7 +42,7 @@ func TestPodOfAScaledCopy(t *testing.T) {
 	})
 	b := blueprintOf(t, settest.Set("s", settest.Clique("l", 1), worker).Replicas(2).Priority("high").Group("g", 4, 2, "", "l", "w"))
 	clique := b.Members(b.Replica(1).Groups[0], 3)[1]
-	pod := Pod(clique, 2)
+	pod := Pod(clique, 2, "gate")
 
 	check(t, "labels", map[string]string{
 		"team":                                         "a",
@@ -107,11 +107,11 @@ func TestGangConstraints(t *testing.T) {
 
 func TestMissingDomainStopsOnlyANewSet(t *testing.T) {
 	set := settest.Set("s", settest.Clique("a", 1)).Pack("zone").Build()
-	if New(set, levels).Valid() {
+	if New(set, topology).Valid() {
 		t.Error("a new set with an unknown domain is valid")
 	}
 	set.Status.CurrentGenerationHash = new("ran")
-	if b := New(set, levels); !b.Valid() || len(b.LostDomains) != 1 {
+	if b := New(set, topology); !b.Valid() || len(b.LostDomains) != 1 {
 		t.Errorf("a set that has run has the errors %v and the lost domains %v", b.Errors, b.LostDomains)
 	}
 }

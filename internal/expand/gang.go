@@ -1,6 +1,7 @@
 package expand
 
 import (
+	"cmp"
 	"iter"
 	"strconv"
 
@@ -37,9 +38,10 @@ func (b *Blueprint) Gang(place Place, sizes GroupSizes) *schedulerv1.PodGang {
 	template := &b.Set.Spec.Template
 	gang.Spec.PriorityClassName = template.PriorityClassName
 	gang.Labels[grovev1.LabelSchedulerName] = template.Cliques[0].Spec.PodSpec.SchedulerName
-	if len(b.levels) > 0 {
-		gang.Annotations = map[string]string{grovev1.AnnotationTopologyName: grovev1.ClusterTopologyName}
+	if len(b.topology.Levels) > 0 {
+		gang.Annotations = map[string]string{grovev1.AnnotationTopologyName: b.topology.Name}
 	}
+	inherit(&gang.ObjectMeta, heritable(b.Set.Labels), heritable(b.Set.Annotations))
 	return gang
 }
 
@@ -98,10 +100,7 @@ func (b *Blueprint) scaledGang(place Place, sizes GroupSizes) *schedulerv1.PodGa
 	if config == nil || place.Copy < int(*config.MinAvailable) || place.Copy >= sizes.of(place.Group, config) {
 		return nil
 	}
-	spec := schedulerv1.PodGangSpec{TopologyConstraint: b.constraint(config.TopologyConstraint)}
-	if spec.TopologyConstraint == nil {
-		spec.TopologyConstraint = b.constraint(b.Set.Spec.Template.TopologyConstraint)
-	}
+	spec := schedulerv1.PodGangSpec{TopologyConstraint: b.constraint(config.TopologyConstraint, b.Set.Spec.Template.TopologyConstraint)}
 	for _, name := range config.CliqueNames {
 		spec.PodGroups = append(spec.PodGroups, b.podGroup(place.Group, place.Copy, b.cliques[name]))
 	}
@@ -116,14 +115,24 @@ func (b *Blueprint) podGroup(parent string, replica int, clique *cliqueTemplate)
 	}
 }
 
-// constraint turns a domain into a node label key. One of LostDomains becomes nil.
-func (b *Blueprint) constraint(constraint *grovev1.TopologyConstraint) *schedulerv1.TopologyConstraint {
-	if constraint == nil {
+// constraint turns domains into node label keys, taking the required and the preferred
+// each from the first constraint that has one. LostDomains are left out.
+func (b *Blueprint) constraint(constraints ...*grovev1.TopologyConstraint) *schedulerv1.TopologyConstraint {
+	var pack schedulerv1.TopologyPackConstraint
+	for _, c := range constraints {
+		pack.Required = cmp.Or(pack.Required, b.topology.key(c.RequiredDomain()))
+		pack.Preferred = cmp.Or(pack.Preferred, b.topology.key(c.PreferredDomain()))
+	}
+	if pack.Required == nil && pack.Preferred == nil {
 		return nil
 	}
-	for _, level := range b.levels {
-		if level.Domain == constraint.PackDomain {
-			return &schedulerv1.TopologyConstraint{PackConstraint: &schedulerv1.TopologyPackConstraint{Required: new(level.Key)}}
+	return &schedulerv1.TopologyConstraint{PackConstraint: &pack}
+}
+
+func (t Topology) key(domain grovev1.TopologyDomain) *string {
+	for _, level := range t.Levels {
+		if level.Domain == domain {
+			return new(level.Key)
 		}
 	}
 	return nil

@@ -1,6 +1,8 @@
 package expand
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -50,6 +52,38 @@ func MergeGroup(have, want *grovev1.PodCliqueScalingGroup) *grovev1.PodCliqueSca
 	return &merged
 }
 
+// MergeAutoscaler keeps the behavior, which a set has no field for.
+func MergeAutoscaler(have, want *autoscalingv2.HorizontalPodAutoscaler) *autoscalingv2.HorizontalPodAutoscaler {
+	merged := *have
+	mergeMeta(&merged.ObjectMeta, want)
+	merged.Spec = want.Spec
+	merged.Spec.Behavior = have.Spec.Behavior
+	return &merged
+}
+
+// MergeRevision renumbers a revision that the set has gone back to.
+func MergeRevision(have, want *appsv1.ControllerRevision) *appsv1.ControllerRevision {
+	merged := *have
+	merged.Revision = want.Revision
+	return &merged
+}
+
+// KeepTemplates edits want so that each clique that exists keeps its pod template,
+// and takes only the other changes to its set, such as a new size.
+func KeepTemplates(have, want []*grovev1.PodClique) {
+	const hash = grovev1.LabelPodTemplateHash
+	for _, next := range want {
+		for _, now := range have {
+			// A clique that changes gangs loses its pods in any case.
+			if now.Name != next.Name || now.Labels[hash] == next.Labels[hash] || now.Labels[grovev1.LabelPodGang] != next.Labels[grovev1.LabelPodGang] {
+				continue
+			}
+			next.Labels, next.Annotations = now.Labels, labels.Merge(now.Annotations, templateReplicas(next.Spec.Replicas))
+			next.Spec.PodSpec = now.Spec.PodSpec
+		}
+	}
+}
+
 // MergeGang keeps the status.
 func MergeGang(have, want *schedulerv1.PodGang) *schedulerv1.PodGang {
 	merged := *have
@@ -62,6 +96,7 @@ func MergeGang(have, want *schedulerv1.PodGang) *schedulerv1.PodGang {
 }
 
 func mergeMeta(meta *metav1.ObjectMeta, want metav1.Object) {
+	disinherit(meta)
 	meta.Labels = labels.Merge(meta.Labels, want.GetLabels())
 	meta.Annotations = labels.Merge(meta.Annotations, want.GetAnnotations())
 }

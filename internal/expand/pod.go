@@ -14,7 +14,8 @@ import (
 )
 
 // Pod returns the pod with the given index in a clique. It has no name yet.
-func Pod(clique *grovev1.PodClique, index int) *corev1.Pod {
+// GateImage is the image of cmd/startgate, for a clique that starts after others.
+func Pod(clique *grovev1.PodClique, index int, gateImage string) *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:    clique.Namespace,
@@ -32,6 +33,11 @@ func Pod(clique *grovev1.PodClique, index int) *corev1.Pod {
 	delete(pod.Annotations, grovev1.AnnotationTemplateReplicas)
 	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
 
+	place, inSet := PlaceOf(clique)
+	if inSet && len(clique.Spec.StartsAfter) > 0 {
+		addStartGate(pod, clique.Spec.StartsAfter, gateImage)
+	}
+
 	spec := &pod.Spec
 	spec.Hostname = clique.Name + "-" + strconv.Itoa(index)
 	spec.SchedulerName = cmp.Or(spec.SchedulerName, grovev1.SchedulerName)
@@ -39,7 +45,7 @@ func Pod(clique *grovev1.PodClique, index int) *corev1.Pod {
 		corev1.EnvVar{Name: grovev1.EnvCliqueName, Value: clique.Name},
 		corev1.EnvVar{Name: grovev1.EnvPodIndex, Value: strconv.Itoa(index)},
 	)
-	if place, ok := PlaceOf(clique); ok {
+	if inSet {
 		joinSet(spec, clique.Namespace, place)
 	}
 	return pod

@@ -12,20 +12,28 @@ import (
 
 // Row describes one replica of a set or scaling group.
 type Row struct {
-	Exists, Scheduled, Available, Breached bool
-	// Current means that all its pods run the set's present template.
-	Current bool
+	Exists, Available, Breached bool
+	// Scheduled means every minimum on nodes for a copy, and any pod for a set replica.
+	Scheduled bool
+	// Serving is Available, with pods that have succeeded counting as Ready.
+	Serving bool
+	// Outdated means that it has yet to finish moving to the set's newest template.
+	Outdated bool
 	// Problem is an error that one of the replica's children reports.
 	Problem string
 }
 
 // Totals counts rows.
 type Totals struct {
-	Exists, Scheduled, Available, Breached, Current int32
-	// Updated counts the rows that are both available and current.
+	Exists, Scheduled, Available, Breached, Outdated int32
+	// Sound counts the rows that are scheduled and not breached.
+	Sound int32
+	// Updated counts the rows that are available and not outdated.
 	Updated int32
 	// Problems are those of the lowest replicas that have any.
 	Problems []string
+	// Rows are the ledger's own, by index, and hold until the parent's next Sum.
+	Rows []Row
 }
 
 func (t *Totals) add(row Row, sign int32) {
@@ -37,8 +45,9 @@ func (t *Totals) add(row Row, sign int32) {
 	bump(&t.Exists, row.Exists)
 	bump(&t.Scheduled, row.Scheduled)
 	bump(&t.Available, row.Available)
-	bump(&t.Current, row.Current)
-	bump(&t.Updated, row.Available && row.Current)
+	bump(&t.Outdated, row.Outdated)
+	bump(&t.Sound, row.Scheduled && !row.Breached)
+	bump(&t.Updated, row.Available && !row.Outdated)
 	bump(&t.Breached, row.Breached)
 }
 
@@ -132,7 +141,7 @@ func (l *Ledger) Sum(parent types.NamespacedName, version string, replicas int, 
 	p.stale = sets.New[int]()
 
 	totals := p.totals
-	totals.Problems = p.firstProblems()
+	totals.Problems, totals.Rows = p.firstProblems(), p.rows
 	return totals
 }
 

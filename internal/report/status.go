@@ -15,6 +15,8 @@ import (
 const (
 	maxErrors     = 5
 	maxTextLength = 4096
+	// MaxListed bounds a list of children.
+	MaxListed = 100
 )
 
 // Describe returns the text of err for a status, which is empty for nil.
@@ -46,6 +48,14 @@ func LastErrors(before []grovev1.LastError, code grovev1.ErrorCode, now time.Tim
 		errs = append(errs, err)
 	}
 	return errs
+}
+
+// List appends a child's name to a list in a status, unless that is full.
+func List(names []string, name string) []string {
+	if len(names) >= MaxListed {
+		return names
+	}
+	return append(names, name)
 }
 
 // FirstProblem returns the description of a child's first error, if it has one.
@@ -81,11 +91,22 @@ func (c Conditions) SetStatus(conditionType string, status metav1.ConditionStatu
 }
 
 // WasPlaced reports whether the MinAvailableBreached condition in the list shows
-// that its clique or group has had its minimum on nodes. One that never had is
+// that its clique has had its minimum on nodes. One that never had is
 // waiting, not broken.
 func WasPlaced(conditions []metav1.Condition) bool {
 	breached := meta.FindStatusCondition(conditions, grovev1.ConditionMinAvailableBreached)
-	return breached != nil && !slices.Contains([]string{
-		grovev1.ReasonInsufficientScheduledPods, grovev1.ReasonInsufficientScheduledGroupReplicas, grovev1.ReasonScaledToZero,
-	}, breached.Reason)
+	return breached != nil && breached.Reason != grovev1.ReasonInsufficientScheduledPods && breached.Reason != grovev1.ReasonScaledToZero
+}
+
+// Breached reports whether the list's MinAvailableBreached condition is True.
+func Breached(conditions []metav1.Condition) bool {
+	return meta.IsStatusConditionTrue(conditions, grovev1.ConditionMinAvailableBreached)
+}
+
+// Serving reports whether a clique has its minimum Ready, or run to a good end.
+func Serving(clique *grovev1.PodClique) bool {
+	s := &clique.Status
+	breached := meta.FindStatusCondition(s.Conditions, grovev1.ConditionMinAvailableBreached)
+	return s.ReadyReplicas >= clique.Spec.Minimum() ||
+		s.ReadyReplicas == s.Replicas && breached != nil && breached.Reason == grovev1.ReasonSufficientReadyPods
 }

@@ -37,13 +37,19 @@ type Pod struct {
 	Clique    string
 	CliqueUID types.UID
 	Gang      string
-	Hash      string
+	// BaseGang is set in a scaled gang.
+	BaseGang string
+	Hash     string
 	// Index is -1 if the label is missing or malformed.
 	Index int
 	State State
 	Bound bool
 	// Gated means any scheduling gate, and AwaitsGang our own.
 	Gated, AwaitsGang bool
+	// StartGate is the annotation of a pod that starts after other cliques.
+	StartGate string
+	// Trouble is why a pod is not Ready, unless it is starting as it should.
+	Trouble *Trouble
 }
 
 // Condense extracts a Pod.
@@ -58,6 +64,8 @@ func Condense(pod *corev1.Pod) *Pod {
 			DeletionTimestamp: pod.DeletionTimestamp,
 		},
 		Gang:       pod.Labels[grovev1.LabelPodGang],
+		BaseGang:   pod.Labels[grovev1.LabelBasePodGang],
+		StartGate:  pod.Annotations[grovev1.AnnotationStartGate],
 		Hash:       pod.Labels[grovev1.LabelPodTemplateHash],
 		Index:      -1,
 		State:      stateOf(pod),
@@ -65,6 +73,7 @@ func Condense(pod *corev1.Pod) *Pod {
 		Gated:      len(pod.Spec.SchedulingGates) > 0,
 		AwaitsGang: slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: grovev1.SchedulingGate}),
 	}
+	p.Trouble = troubleOf(pod, p.State)
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		p.Clique, p.CliqueUID = owner.Name, owner.UID
 	}

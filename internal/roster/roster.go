@@ -64,6 +64,12 @@ func worth(pod *Pod) int {
 // Full reports whether every index has a member.
 func (r Roster) Full() bool { return len(r.Members) == r.size }
 
+// Old reports whether a pod was made from another template than its clique's.
+func (r Roster) Old(pod *Pod) bool { return pod.Hash != r.hash }
+
+// HasOld reports whether any member is Old, even one that has ended.
+func (r Roster) HasOld() bool { return slices.ContainsFunc(r.Members, r.Old) }
+
 // Vacant yields the indices that have no member, lowest first.
 func (r Roster) Vacant() iter.Seq[int] {
 	return func(yield func(int) bool) {
@@ -100,7 +106,7 @@ func (r Roster) Census() (c Census) {
 			c.Ready += count(pod.State == Ready)
 			c.Unhealthy += count(pod.Bound && pod.State == Unhealthy)
 			c.Gated += count(pod.Gated)
-			c.Updated += count(pod.Hash == r.hash)
+			c.Updated += count(!r.Old(pod))
 		}
 	}
 	return c
@@ -111,6 +117,9 @@ func (c Census) Placed() int32 { return c.Bound + c.Succeeded + c.Failed }
 
 // Sound is the number of placed members that show no sign of trouble.
 func (c Census) Sound() int32 { return c.Bound - c.Unhealthy + c.Succeeded }
+
+// Good is the number of members that are Ready or have done their work.
+func (c Census) Good() int32 { return c.Ready + c.Succeeded }
 
 func count(yes bool) int32 {
 	if yes {

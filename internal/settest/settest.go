@@ -3,6 +3,8 @@
 package settest
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,6 +48,24 @@ func (b *SetBuilder) Priority(class string) *SetBuilder {
 	return b
 }
 
+// With makes any other change.
+func (b *SetBuilder) With(change func(*grovev1.PodCliqueSet)) *SetBuilder {
+	change(&b.set)
+	return b
+}
+
+// Startup sets the order in which cliques start.
+func (b *SetBuilder) Startup(order grovev1.CliqueStartupType) *SetBuilder {
+	b.set.Spec.Template.StartupType = &order
+	return b
+}
+
+// HealAfter sets the terminationDelay.
+func (b *SetBuilder) HealAfter(delay time.Duration) *SetBuilder {
+	b.set.Spec.Template.TerminationDelay = &metav1.Duration{Duration: delay}
+	return b
+}
+
 // Group adds a scaling group. An empty domain leaves it unconstrained.
 func (b *SetBuilder) Group(name string, replicas, minAvailable int32, domain grovev1.TopologyDomain, members ...string) *SetBuilder {
 	groups := &b.set.Spec.Template.PodCliqueScalingGroupConfigs
@@ -81,6 +101,12 @@ func (b *CliqueBuilder) Min(n int32) *CliqueBuilder {
 // Pack constrains the clique.
 func (b *CliqueBuilder) Pack(domain grovev1.TopologyDomain) *CliqueBuilder {
 	b.clique.TopologyConstraint = pack(domain)
+	return b
+}
+
+// After sets startsAfter.
+func (b *CliqueBuilder) After(parents ...string) *CliqueBuilder {
+	b.clique.Spec.StartsAfter = parents
 	return b
 }
 

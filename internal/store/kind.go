@@ -30,7 +30,6 @@ type Object interface {
 type client[T Object] interface {
 	Create(context.Context, T, metav1.CreateOptions) (T, error)
 	Update(context.Context, T, metav1.UpdateOptions) (T, error)
-	UpdateStatus(context.Context, T, metav1.UpdateOptions) (T, error)
 	Delete(context.Context, string, metav1.DeleteOptions) error
 }
 
@@ -40,6 +39,18 @@ type Kind[T Object] struct {
 	name   string
 	client func(namespace string) client[T]
 	merge  func(have, want T) T
+}
+
+// statusClient is the client of a kind that has a status.
+type statusClient[T Object] interface {
+	client[T]
+	UpdateStatus(context.Context, T, metav1.UpdateOptions) (T, error)
+}
+
+// StatusKind is a Kind whose status the controllers write.
+type StatusKind[T Object] struct {
+	Kind[T]
+	statusClient func(namespace string) statusClient[T]
 }
 
 // Sync makes the children that query finds equal to want, and goes on after errors.
@@ -81,8 +92,8 @@ func (k Kind[T]) Ensure(ctx context.Context, want T) error {
 }
 
 // UpdateStatus writes obj's status, unless the object has changed since it was read.
-func (k Kind[T]) UpdateStatus(ctx context.Context, obj T) error {
-	updated, err := k.client(obj.GetNamespace()).UpdateStatus(ctx, obj, metav1.UpdateOptions{FieldManager: FieldManager})
+func (k StatusKind[T]) UpdateStatus(ctx context.Context, obj T) error {
+	updated, err := k.statusClient(obj.GetNamespace()).UpdateStatus(ctx, obj, metav1.UpdateOptions{FieldManager: FieldManager})
 	return k.wrote(ctx, "update the status of", obj, updated, unlessGone(err))
 }
 

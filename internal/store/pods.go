@@ -55,12 +55,23 @@ func (p Pods) Delete(ctx context.Context, pod *roster.Pod) error {
 
 // Ungate lifts our scheduling gate and leaves any other.
 func (p Pods) Ungate(ctx context.Context, pod *roster.Pod) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, grovev1.SchedulingGate)
+	return p.patch(ctx, "lift the scheduling gate", pod,
+		fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, grovev1.SchedulingGate))
+}
+
+// SetStartGate writes the annotation that a pod's start gate reads.
+func (p Pods) SetStartGate(ctx context.Context, pod *roster.Pod, value string) error {
+	return p.patch(ctx, "set the start gate", pod,
+		fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%q}}}`, pod.UID, grovev1.AnnotationStartGate, value))
+}
+
+func (p Pods) patch(ctx context.Context, what string, pod *roster.Pod, patch []byte) error {
 	patched, err := p.client.Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
-	if err == nil {
+	if unlessGone(err) != nil {
+		return fmt.Errorf("%s of pod %s: %w", what, pod.Name, err)
+	}
+	if err == nil && patched.ResourceVersion != pod.ResourceVersion {
 		operator.ExpectWrite(ctx, p.Informer.GetStore(), patched)
-	} else if unlessGone(err) != nil {
-		return fmt.Errorf("lift the scheduling gate of pod %s: %w", pod.Name, err)
 	}
 	return nil
 }

@@ -22,8 +22,8 @@ const (
 	indexGang    = "gang"
 )
 
-// OwnedBy finds the pods of a clique.
-func OwnedBy(clique types.UID) Query { return Query{indexOwner, string(clique)} }
+// OwnedBy finds the pods of a clique, the members of a group or the revisions of a set.
+func OwnedBy(owner types.UID) Query { return Query{indexOwner, string(owner)} }
 
 // InReplica finds what a set or scaling group owns directly in one of its replicas.
 func InReplica(owner types.UID, replica int) Query {
@@ -33,16 +33,32 @@ func InReplica(owner types.UID, replica int) Query {
 // InSet finds the cliques, groups or gangs labelled as part of a set.
 func InSet(namespace, set string) Query { return Query{indexSet, namespace + "/" + set} }
 
-// InGang finds the cliques labelled as part of a gang.
+// InGang finds the cliques or pods labelled as part of a gang. The pods of a base
+// gang include those of its scaled gangs.
 func InGang(namespace, gang string) Query { return Query{indexGang, namespace + "/" + gang} }
 
 var podIndexers = cache.Indexers{
 	indexOwner: func(obj any) ([]string, error) {
 		return []string{OwnedBy(obj.(*roster.Pod).CliqueUID).value}, nil
 	},
+	indexGang: func(obj any) (values []string, _ error) {
+		pod := obj.(*roster.Pod)
+		for _, gang := range []string{pod.Gang, pod.BaseGang} {
+			if gang != "" {
+				values = append(values, InGang(pod.Namespace, gang).value)
+			}
+		}
+		return values, nil
+	},
 }
 
 var childIndexers = cache.Indexers{
+	indexOwner: func(obj any) ([]string, error) {
+		if owner := metav1.GetControllerOfNoCopy(obj.(metav1.Object)); owner != nil {
+			return []string{OwnedBy(owner.UID).value}, nil
+		}
+		return nil, nil
+	},
 	indexReplica: childIndex(func(child metav1.Object, place expand.Place) string {
 		owner := metav1.GetControllerOfNoCopy(child)
 		switch {
@@ -63,6 +79,8 @@ var childIndexers = cache.Indexers{
 		return ""
 	}),
 }
+
+func only(index string) cache.Indexers { return cache.Indexers{index: childIndexers[index]} }
 
 func childIndex(value func(metav1.Object, expand.Place) string) cache.IndexFunc {
 	return func(obj any) ([]string, error) {

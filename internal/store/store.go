@@ -6,12 +6,18 @@ import (
 	"maps"
 	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	appsinformers "k8s.io/client-go/informers/apps/v1"
+	autoscalinginformers "k8s.io/client-go/informers/autoscaling/v2"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/roster"
@@ -19,26 +25,34 @@ import (
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	schedulerapply "coppice.dev/coppice/pkg/client/applyconfiguration/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
+	"coppice.dev/coppice/pkg/client/clientset/versioned/scheme"
 	groveinformers "coppice.dev/coppice/pkg/client/informers/externalversions/grove/v1alpha1"
 	schedulerinformers "coppice.dev/coppice/pkg/client/informers/externalversions/scheduler/v1alpha1"
 )
 
 // Store holds every kind that the workload controllers touch.
 type Store struct {
-	Sets       Kind[*grovev1.PodCliqueSet]
-	Groups     Kind[*grovev1.PodCliqueScalingGroup]
-	Cliques    Kind[*grovev1.PodClique]
-	Gangs      Kind[*schedulerv1.PodGang]
-	Services   Kind[*corev1.Service]
-	Pods       Pods
-	Topologies Cache[*grovev1.ClusterTopology]
+	Sets        StatusKind[*grovev1.PodCliqueSet]
+	Groups      StatusKind[*grovev1.PodCliqueScalingGroup]
+	Cliques     StatusKind[*grovev1.PodClique]
+	Gangs       StatusKind[*schedulerv1.PodGang]
+	Services    Kind[*corev1.Service]
+	Autoscalers Kind[*autoscalingv2.HorizontalPodAutoscaler]
+	Revisions   Kind[*appsv1.ControllerRevision]
+	Pods        Pods
+	Topologies  Cache[*grovev1.ClusterTopology]
+	Bindings    Cache[*grovev1.ClusterTopologyBinding]
+	// Events are sent in the background, while Run runs.
+	Events record.EventRecorder
 
-	grove versioned.Interface
+	broadcaster record.EventBroadcaster
+	eventSink   record.EventSink
+	grove       versioned.Interface
 	// configured are the levels in the configuration: none with topology off.
 	configured []grovev1.TopologyLevel
 
 	mu         sync.Mutex
-	blueprints map[types.NamespacedName]blueprintEntry
+	blueprints map[types.NamespacedName]*blueprintEntry
 }
 
 // New builds the caches, which stay empty until Run is called.
@@ -48,20 +62,33 @@ func New(kube kubernetes.Interface, grove versioned.Interface, levels []grovev1.
 		options.LabelSelector = grovev1.LabelManagedBy + "=" + grovev1.ManagedBy
 	}
 	const all, noResync = metav1.NamespaceAll, 0
-	s := &Store{grove: grove, configured: levels, blueprints: map[types.NamespacedName]blueprintEntry{}}
+	s := &Store{grove: grove, configured: levels, blueprints: map[types.NamespacedName]*blueprintEntry{}}
 
-	s.Sets = newKind("PodCliqueSet", grove.GroveV1alpha1().PodCliqueSets, nil,
+	s.Sets = newStatusKind("PodCliqueSet", grove.GroveV1alpha1().PodCliqueSets, nil,
 		groveinformers.NewPodCliqueSetInformer(grove, all, noResync, cache.Indexers{}))
-	s.Groups = newKind("PodCliqueScalingGroup", grove.GroveV1alpha1().PodCliqueScalingGroups, expand.MergeGroup,
+	s.Groups = newStatusKind("PodCliqueScalingGroup", grove.GroveV1alpha1().PodCliqueScalingGroups, expand.MergeGroup,
 		groveinformers.NewPodCliqueScalingGroupInformer(grove, all, noResync, maps.Clone(childIndexers)))
-	s.Cliques = newKind("PodClique", grove.GroveV1alpha1().PodCliques, expand.MergeClique,
+	s.Cliques = newStatusKind("PodClique", grove.GroveV1alpha1().PodCliques, expand.MergeClique,
 		groveinformers.NewPodCliqueInformer(grove, all, noResync, maps.Clone(childIndexers)))
-	s.Gangs = newKind("PodGang", grove.SchedulerV1alpha1().PodGangs, expand.MergeGang,
+	s.Gangs = newStatusKind("PodGang", grove.SchedulerV1alpha1().PodGangs, expand.MergeGang,
 		schedulerinformers.NewFilteredPodGangInformer(grove, all, noResync, maps.Clone(childIndexers), ours))
 	s.Services = newKind("Service", kube.CoreV1().Services, expand.MergeService,
-		coreinformers.NewFilteredServiceInformer(kube, all, noResync, cache.Indexers{indexReplica: childIndexers[indexReplica]}, ours))
+		coreinformers.NewFilteredServiceInformer(kube, all, noResync, only(indexReplica), ours))
+	s.Autoscalers = newKind("HorizontalPodAutoscaler", kube.AutoscalingV2().HorizontalPodAutoscalers, expand.MergeAutoscaler,
+		autoscalinginformers.NewFilteredHorizontalPodAutoscalerInformer(kube, all, noResync, only(indexReplica), ours))
+	s.Revisions = newKind("ControllerRevision", kube.AppsV1().ControllerRevisions, expand.MergeRevision,
+		appsinformers.NewFilteredControllerRevisionInformer(kube, all, noResync, only(indexOwner), ours))
 	s.Pods.client, s.Pods.Informer = kube.CoreV1(), coreinformers.NewFilteredPodInformer(kube, all, noResync, podIndexers, ours)
 	s.Topologies.Informer = groveinformers.NewClusterTopologyInformer(grove, noResync, cache.Indexers{})
+	s.Bindings.Informer = groveinformers.NewClusterTopologyBindingInformer(grove, noResync, cache.Indexers{})
+
+	// By default all of an object's events share a budget, and an update's would
+	// crowd out a warning.
+	s.broadcaster = record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
+		SpamKeyFunc: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
+	}))
+	s.eventSink = &corev1client.EventSinkImpl{Interface: kube.CoreV1().Events(all)}
+	s.Events = s.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: FieldManager})
 
 	var errs []error
 	for _, informer := range s.informers() {
@@ -72,6 +99,10 @@ func New(kube kubernetes.Interface, grove versioned.Interface, levels []grovev1.
 
 func newKind[T Object, C client[T]](name string, clientFor func(string) C, merge func(have, want T) T, informer cache.SharedIndexInformer) Kind[T] {
 	return Kind[T]{Cache[T]{informer}, name, func(namespace string) client[T] { return clientFor(namespace) }, merge}
+}
+
+func newStatusKind[T Object, C statusClient[T]](name string, clientFor func(string) C, merge func(have, want T) T, informer cache.SharedIndexInformer) StatusKind[T] {
+	return StatusKind[T]{newKind(name, clientFor, merge, informer), func(namespace string) statusClient[T] { return clientFor(namespace) }}
 }
 
 // trim drops what no controller reads. An update that lacks managedFields leaves
@@ -89,12 +120,15 @@ func trim(obj any) (any, error) {
 func (s *Store) informers() []cache.SharedIndexInformer {
 	return []cache.SharedIndexInformer{
 		s.Sets.Informer, s.Groups.Informer, s.Cliques.Informer, s.Gangs.Informer,
-		s.Services.Informer, s.Pods.Informer, s.Topologies.Informer,
+		s.Services.Informer, s.Autoscalers.Informer, s.Revisions.Informer, s.Pods.Informer,
+		s.Topologies.Informer, s.Bindings.Informer,
 	}
 }
 
 // Run keeps the caches current until ctx ends.
 func (s *Store) Run(ctx context.Context) {
+	s.broadcaster.StartRecordingToSink(s.eventSink)
+	defer s.broadcaster.Shutdown()
 	var running sync.WaitGroup
 	for _, informer := range s.informers() {
 		running.Go(func() { informer.RunWithContext(ctx) })

@@ -1,8 +1,10 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
@@ -21,6 +23,12 @@ import (
 	"coppice.dev/coppice/pkg/operator"
 )
 
+const (
+	// gateImageVariable is the environment variable that names cmd/startgate's image.
+	gateImageVariable = "COPPICE_STARTGATE_IMAGE"
+	defaultGateImage  = "coppice-startgate"
+)
+
 // Workloads is the workload controllers and the caches that they share.
 type Workloads struct {
 	// Operators write to the cluster, so only a leader may run them.
@@ -29,7 +37,8 @@ type Workloads struct {
 	store *store.Store
 }
 
-// New builds the controllers from a defaulted, valid configuration.
+// New builds the controllers from a defaulted, valid configuration. The start gate's
+// image comes from the environment variable COPPICE_STARTGATE_IMAGE.
 func New(server *rest.Config, config *configv1.OperatorConfiguration) (*Workloads, error) {
 	kube, grove, err := clients(server, config.ClientConnection)
 	if err != nil {
@@ -51,7 +60,7 @@ func New(server *rest.Config, config *configv1.OperatorConfiguration) (*Workload
 	sets, setLedger := podcliqueset.New(s, options("podcliqueset", config.Controllers.PodCliqueSet))
 	operators := operator.Runtime{
 		topology,
-		podclique.New(s, options("podclique", config.Controllers.PodClique)),
+		podclique.New(s, cmp.Or(os.Getenv(gateImageVariable), defaultGateImage), options("podclique", config.Controllers.PodClique)),
 		podgang.New(s, setLedger, options("podgang", config.Controllers.PodGang)),
 	}
 	operators = append(operators, sets...)

@@ -5,10 +5,14 @@
 // writing key, so no two workers race to create it:
 //
 //	clustertopology   the ClusterTopology, before any other controller starts
-//	podcliqueset      per set replica: its Service, standalone cliques and groups
+//	podcliqueset      per set replica: its Service, autoscalers, standalone cliques and groups
 //	scalinggroup      per group replica: its member cliques
 //	podclique         per clique: its pods
-//	podgang           per gang: its PodGang, and its pods' scheduling gates
+//	podgang           per gang: its PodGang, and its pods' scheduling and start gates
+//
+// Healing and updates add no controller. A key deletes the cliques that internal/heal
+// condemns, or the pods and copies that internal/rollout selects, and they return
+// as any lost child does.
 //
 // Keys are replicas rather than whole sets, so one pod's change costs the same in
 // a set of any size. There are no finalizers: every child has a controlling owner,

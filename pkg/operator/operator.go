@@ -27,6 +27,14 @@ type Result struct {
 	RequeueAfter time.Duration
 }
 
+// OrAfter returns a result that is due after wait at the latest, if that is positive.
+func (r Result) OrAfter(wait time.Duration) Result {
+	if wait > 0 && (r.RequeueAfter <= 0 || wait < r.RequeueAfter) {
+		r.RequeueAfter = wait
+	}
+	return r
+}
+
 // Options configure an Operator.
 type Options struct {
 	// Name identifies the operator in logs, metrics and health reports.

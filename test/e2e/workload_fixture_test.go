@@ -5,13 +5,17 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"coppice.dev/coppice/internal/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -176,5 +180,94 @@ func (w *workspace) awaitError(name, text string) {
 			return nil
 		}
 		return fmt.Errorf("its errors are %v", errs)
+	})
+}
+
+// awaitEvent waits for an event with this reason whose message contains text.
+func (w *workspace) awaitEvent(reason, text string) {
+	w.t.Helper()
+	w.Eventually(w.t, fmt.Sprintf("an event %s says %q", reason, text), func() error {
+		list, err := w.Kube.CoreV1().Events(w.ns).List(w.t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason})
+		if err == nil && !slices.ContainsFunc(list.Items, func(e corev1.Event) bool { return strings.Contains(e.Message, text) }) {
+			return fmt.Errorf("the events are %v", list.Items)
+		}
+		return err
+	})
+}
+
+func (w *workspace) clique(name string) *grovev1.PodClique {
+	w.t.Helper()
+	clique, err := w.Coppice.GroveV1alpha1().PodCliques(w.ns).Get(w.t.Context(), name, metav1.GetOptions{})
+	harness.Must(w.t, err)
+	return clique
+}
+
+func (w *workspace) scalingGroup(name string) *grovev1.PodCliqueScalingGroup {
+	w.t.Helper()
+	group, err := w.Coppice.GroveV1alpha1().PodCliqueScalingGroups(w.ns).Get(w.t.Context(), name, metav1.GetOptions{})
+	harness.Must(w.t, err)
+	return group
+}
+
+func (w *workspace) gang(name string) *schedulerv1.PodGang {
+	w.t.Helper()
+	gang, err := w.Coppice.SchedulerV1alpha1().PodGangs(w.ns).Get(w.t.Context(), name, metav1.GetOptions{})
+	harness.Must(w.t, err)
+	return gang
+}
+
+// stateOfCondition returns a condition's status and reason, or "" if it is absent.
+func stateOfCondition(conditions []metav1.Condition, conditionType string) string {
+	if c := meta.FindStatusCondition(conditions, conditionType); c != nil {
+		return string(c.Status) + " " + c.Reason
+	}
+	return ""
+}
+
+func (w *workspace) deletePod(pod *corev1.Pod) {
+	w.t.Helper()
+	if err := w.Kube.CoreV1().Pods(w.ns).Delete(w.t.Context(), pod.Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		harness.Must(w.t, err)
+	}
+}
+
+// podUIDs maps each hostname to its pod.
+func (w *workspace) podUIDs() map[string]types.UID {
+	uids := map[string]types.UID{}
+	for _, pod := range w.pods() {
+		uids[pod.Spec.Hostname] = pod.UID
+	}
+	return uids
+}
+
+// awaitReplaced waits until, of the pods in before, exactly these have Ready successors.
+func (w *workspace) awaitReplaced(before map[string]types.UID, hostnames ...string) {
+	w.t.Helper()
+	awaitEqual(w, "the pods are replaced", hostnames, func() []string {
+		return w.hostnames(func(pod *corev1.Pod) bool { return pod.UID != before[pod.Spec.Hostname] && podutil.IsPodReady(pod) })
+	})
+	w.checkKept(before, func(hostname string) bool { return !slices.Contains(hostnames, hostname) })
+}
+
+// checkKept fails the test if a pod in before, with a hostname that matches, is gone.
+func (w *workspace) checkKept(before map[string]types.UID, matches func(hostname string) bool) {
+	w.t.Helper()
+	now := w.podUIDs()
+	for hostname, uid := range before {
+		if matches(hostname) && now[hostname] != uid {
+			w.t.Errorf("pod %s was taken down", hostname)
+		}
+	}
+}
+
+// keepsPods checks for a while that no pod comes or goes.
+func (w *workspace) keepsPods(period time.Duration) {
+	w.t.Helper()
+	before := w.podUIDs()
+	w.Consistently(w.t, "no pod comes or goes", period, func() error {
+		if diff := cmp.Diff(before, w.podUIDs()); diff != "" {
+			return fmt.Errorf("(-before +now):\n%s", diff)
+		}
+		return nil
 	})
 }

@@ -38,6 +38,7 @@ func TestControllerOnItsOwn(t *testing.T) {
 	c := harness.Private(t, "--without=controller")
 	t.Run("a lagging cache and a lost reply repeat no write", func(t *testing.T) { testLaggingCache(t, c) })
 	t.Run("a settled set causes no writes", func(t *testing.T) { testSettledSet(t, c) })
+	t.Run("a breach and an update outlast a restart", func(t *testing.T) { testRestartMidway(t, c) })
 	t.Run("a write that admission undoes is not repeated for ever", func(t *testing.T) { testUndoneWrite(t, c) })
 	t.Run("a standby takes over with its own topology", func(t *testing.T) { testStandby(t, c) })
 }
@@ -66,11 +67,12 @@ func testLaggingCache(t *testing.T, c *harness.Cluster) {
 	resume()
 	w.awaitAvailable("s")
 	w.awaitPods("s-0-a-0", "s-0-a-1", "s-0-a-2")
-	// One create is sent twice, as its first reply was lost.
-	want := []string{"POST controllerrevisions", "POST events", "POST podcliques", "POST podgangs", "POST pods", "POST pods", "POST pods", "POST pods", "POST services"}
+	// One create is sent twice, as its first reply was lost. Whether that failure lasts
+	// long enough for an event is up to the pacing of status.
+	want := []string{"POST controllerrevisions", "POST podcliques", "POST podgangs", "POST pods", "POST pods", "POST pods", "POST pods", "POST services"}
 	awaitEqual(w, "nothing else was created or deleted", want, func() []string {
 		return slices.DeleteFunc(line.written(), func(write string) bool {
-			return strings.HasPrefix(write, http.MethodPut) || strings.HasPrefix(write, http.MethodPatch)
+			return strings.HasPrefix(write, http.MethodPut) || strings.HasPrefix(write, http.MethodPatch) || write == "POST events"
 		})
 	})
 }
@@ -78,7 +80,14 @@ func testLaggingCache(t *testing.T, c *harness.Cluster) {
 func testSettledSet(t *testing.T, c *harness.Cluster) {
 	w := newWorkspace(t, c, harness.Layout{{1}})
 	stop := runControllers(t, c, &wiretap{})
-	w.create(settest.Set("runs", settest.Clique("a", 1), settest.Clique("b", 1)).Replicas(2).Group("g", 2, 1, "", "b"))
+	autoscaled := func(c *grovev1.PodCliqueTemplateSpec) {
+		c.Spec.ScaleConfig = &grovev1.AutoScalingConfig{MaxReplicas: 2}
+	}
+	w.create(settest.Set("runs", settest.Clique("a", 1).With(autoscaled), settest.Clique("b", 1)).Replicas(2).Group("g", 2, 1, "", "b").
+		Startup(grovev1.CliqueStartupTypeInOrder))
+	w.awaitAvailable("runs")
+	w.release("runs", "v2", "a", "b")
+	w.awaitUpdated("runs")
 	w.create(settest.Set("invalid", settest.Clique("a", 1).Min(2)))
 	w.awaitError("invalid", "minAvailable")
 	awaitEqual(w, "every status has arrived", "2 2 2 "+strings.Repeat("True ", 4*3), func() string {

@@ -8,6 +8,8 @@
 //   - A node is given a size and turned Ready.
 //   - A new pod passes the kubelet's own admission check against the pods
 //     already there, and then runs; or it fails, as OutOfcpu for example.
+//   - A pod with a start gate stays in that init container until the file that it
+//     mounts would say to go on.
 //   - A deleted pod's containers end, and the pod is removed.
 //   - The annotation fleet.StateAnnotation overrides a pod's or a node's health.
 //

@@ -13,10 +13,12 @@ const exitOnSIGTERM = 143
 // stagedStatus is the status of an admitted pod, as its annotation has it.
 func stagedStatus(pod *corev1.Pod, address string) *corev1.PodStatus {
 	var status *corev1.PodStatus
-	switch state := fleet.StateOf(pod); state {
-	case fleet.Failed:
+	switch state := fleet.StateOf(pod); {
+	case state == fleet.Failed:
 		status = exitedStatus(pod, 1)
-	case fleet.Succeeded:
+	case heldByGate(pod):
+		status = gatedStatus(pod)
+	case state == fleet.Succeeded:
 		status = exitedStatus(pod, 0)
 	default:
 		status = runningStatus(pod, state != fleet.Unready)
@@ -26,7 +28,7 @@ func stagedStatus(pod *corev1.Pod, address string) *corev1.PodStatus {
 }
 
 func runningStatus(pod *corev1.Pod, ready bool) *corev1.PodStatus {
-	status := startedStatus(pod)
+	status := initializedStatus(pod)
 	status.Phase = corev1.PodRunning
 	setContainers(status, pod, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: *status.StartTime}}, ready)
 	setCondition(status, corev1.PodReadyToStartContainers, true, "")
@@ -40,7 +42,7 @@ func runningStatus(pod *corev1.Pod, ready bool) *corev1.PodStatus {
 }
 
 func exitedStatus(pod *corev1.Pod, code int32) *corev1.PodStatus {
-	status := startedStatus(pod)
+	status := initializedStatus(pod)
 	reason := "PodCompleted"
 	status.Phase = corev1.PodSucceeded
 	if code != 0 {
@@ -69,7 +71,7 @@ func unreachableStatus(pod *corev1.Pod) *corev1.PodStatus {
 	return status
 }
 
-// startedStatus is what all pods have in common once they are initialised.
+// startedStatus is what all pods have in common once they are admitted.
 func startedStatus(pod *corev1.Pod) *corev1.PodStatus {
 	status := pod.Status.DeepCopy()
 	status.ObservedGeneration = pod.Generation
@@ -77,6 +79,11 @@ func startedStatus(pod *corev1.Pod) *corev1.PodStatus {
 		status.StartTime = new(metav1.Now())
 	}
 	setCondition(status, corev1.PodScheduled, true, "")
+	return status
+}
+
+func initializedStatus(pod *corev1.Pod) *corev1.PodStatus {
+	status := startedStatus(pod)
 	setCondition(status, corev1.PodInitialized, true, "")
 	return status
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/flowcontrol"
 
@@ -19,16 +21,17 @@ import (
 
 type controller struct {
 	*store.Store
-	pacer report.Pacer
-	names podNames
+	gateImage string
+	pacer     report.Pacer
+	names     podNames
 	// losses slows the replacement of pods that are killed again and again, as by
 	// a kubelet that rejects them.
 	losses *flowcontrol.Backoff
 }
 
-// New returns the operator.
-func New(s *store.Store, options operator.Options) operator.Runner {
-	c := &controller{Store: s, losses: flowcontrol.NewBackOff(time.Second, time.Minute)}
+// New returns the operator. GateImage is the image of cmd/startgate.
+func New(s *store.Store, gateImage string, options operator.Options) operator.Runner {
+	c := &controller{Store: s, gateImage: gateImage, losses: flowcontrol.NewBackOff(time.Second, time.Minute)}
 	o := operator.New(options, c.reconcile)
 	enqueue := func(namespace, name string) { o.Enqueue(types.NamespacedName{Namespace: namespace, Name: name}) }
 
@@ -47,6 +50,11 @@ func New(s *store.Store, options operator.Options) operator.Runner {
 			enqueue(clique.Namespace, clique.Name)
 		}
 	})
+	store.WatchTurns(s, o, func(set *grovev1.PodCliqueSet, replica int) {
+		for _, clique := range s.Cliques.Find(store.InReplica(set.UID, replica)) {
+			enqueue(clique.Namespace, clique.Name)
+		}
+	})
 	return o
 }
 
@@ -57,44 +65,71 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 		c.names.forget(key)
 		return operator.Result{}, nil
 	}
-	blueprint := c.Blueprint(key.Namespace, clique.Labels[grovev1.LabelPartOf])
 
 	now := time.Now()
-	pods := c.Pods.Roster(clique)
-	step := c.nextStep(clique, pods, now)
-	err := c.take(ctx, key, clique, step)
+	v := c.read(clique, now)
+	step := c.nextStep(clique, v.pods, now)
+	step.remove = append(step.remove, v.doomed()...)
+	err := c.take(ctx, key, v, step)
 	if err == nil && len(step.create)+len(step.remove) > 0 {
 		// The runtime calls again once the cache shows the new pods.
 		return operator.Result{}, nil
 	}
 
-	result, statusErr := c.writeStatus(ctx, key, clique, status(clique, blueprint, pods.Census(), err, now), now)
-	if step.wait > 0 && (result.RequeueAfter == 0 || step.wait < result.RequeueAfter) {
-		result.RequeueAfter = step.wait
+	s := v.status(err)
+	result, statusErr := c.writeStatus(ctx, key, clique, s, now)
+	if v.hasTurn && updating(s.RollingUpdateProgress) {
+		result = result.OrAfter(updatePoll)
 	}
-	return result, errors.Join(err, statusErr)
+	return result.OrAfter(step.wait), errors.Join(err, statusErr)
+}
+
+func (c *controller) read(clique *grovev1.PodClique, now time.Time) view {
+	v := view{clique: clique, pods: c.Pods.Roster(clique), now: now}
+	place, inSet := expand.PlaceOf(clique)
+	if blueprint := c.Blueprint(clique.Namespace, place.Set); inSet && blueprint != nil && blueprint.Valid() {
+		v.blueprint, v.newest = blueprint, blueprint.Describes(clique)
+		// A group's members are recreated together, by the group.
+		v.hasTurn = v.newest && place.Group == "" && c.HasTurn(blueprint, place.Replica)
+	}
+	return v
 }
 
 func (c *controller) writeStatus(ctx context.Context, key types.NamespacedName, clique *grovev1.PodClique, s grovev1.PodCliqueStatus, now time.Time) (operator.Result, error) {
 	updated := *clique
 	updated.Status = s
-	// The gang controller waits for either all pods or news of a failure.
-	newlyFailing := len(s.LastErrors) > len(clique.Status.LastErrors)
+	// The gang controller waits for either all pods or news of a failure, and an
+	// update takes no step before it is on record.
+	awaited := len(s.LastErrors) > len(clique.Status.LastErrors) ||
+		!equality.Semantic.DeepEqual(s.RollingUpdateProgress, clique.Status.RollingUpdateProgress)
 	return c.pacer.Publish(report.Update{
 		Object:  key,
 		Set:     clique.Labels[grovev1.LabelPartOf],
 		Changed: !equality.Semantic.DeepEqual(clique.Status, s),
-		Interim: s.ReadyReplicas < clique.Spec.Replicas && !newlyFailing,
-		Write:   func() error { return c.Cliques.UpdateStatus(ctx, &updated) },
+		Interim: s.ReadyReplicas < clique.Spec.Replicas && !awaited,
+		Write: func() error {
+			err := c.Cliques.UpdateStatus(ctx, &updated)
+			if err == nil && report.Breached(s.Conditions) && !report.Breached(clique.Status.Conditions) {
+				c.Events.Event(clique, corev1.EventTypeWarning, grovev1.ConditionMinAvailableBreached,
+					meta.FindStatusCondition(s.Conditions, grovev1.ConditionMinAvailableBreached).Message)
+			}
+			return err
+		},
 	}, now)
 }
 
 // take deletes and creates the pods that a step calls for.
-func (c *controller) take(ctx context.Context, key types.NamespacedName, clique *grovev1.PodClique, s step) error {
-	removeErr := slowStart(s.remove, func(pod *roster.Pod) error { return c.Pods.Delete(ctx, pod) })
+func (c *controller) take(ctx context.Context, key types.NamespacedName, v view, s step) error {
+	removeErr := slowStart(s.remove, func(pod *roster.Pod) error {
+		err := c.Pods.Delete(ctx, pod)
+		if err == nil && pod.State == roster.Lost {
+			c.Events.Eventf(v.clique, corev1.EventTypeWarning, "PodLost", "Deleted pod %s, which ended against its will", pod.Name)
+		}
+		return err
+	})
 	names := c.names.reserve(key, s.create)
 	createErr := slowStart(s.create, func(index int) error {
-		pod := expand.Pod(clique, index)
+		pod := expand.Pod(v.templateFor(index), index, c.gateImage)
 		pod.Name = names[index]
 		err := c.Pods.Create(ctx, pod)
 		c.names.settle(key, index, err)

@@ -3,5 +3,8 @@
 //
 // Scaling in removes the highest indices. A pod that is deleted, or that the
 // cluster killed, is replaced under the same index. A pod that ends by itself, as
-// its restartPolicy allows, stays. A changed template applies to new pods only.
+// its restartPolicy allows, stays.
+//
+// While its set replica has the turn in a rolling update, a standalone clique also
+// deletes its old pods. It records each choice in its status before acting on it.
 package podclique

@@ -32,7 +32,7 @@ func TestOnlyACliqueThatWasPlacedIsBreached(t *testing.T) {
 		{"waiting for room again", 3, roster.Census{}, "False InsufficientScheduledPods"},
 	} {
 		clique.Spec.Replicas = step.replicas
-		clique.Status = status(clique, nil, step.pods, nil, time.Unix(1, 0))
+		view{clique: clique}.setConditions(&clique.Status, step.pods)
 		condition := meta.FindStatusCondition(clique.Status.Conditions, grovev1.ConditionMinAvailableBreached)
 		if got := string(condition.Status) + " " + condition.Reason; got != step.want {
 			t.Errorf("%s: %s, want %s", step.what, got, step.want)

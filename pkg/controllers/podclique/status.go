@@ -2,7 +2,9 @@ package podclique
 
 import (
 	"fmt"
-	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/report"
@@ -10,25 +12,40 @@ import (
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-// status describes a clique. Blueprint is nil for one that is in no set.
-func status(clique *grovev1.PodClique, blueprint *expand.Blueprint, pods roster.Census, writeErr error, now time.Time) grovev1.PodCliqueStatus {
-	updated := *clique
-	updated.Status = *clique.Status.DeepCopy()
-	s := &updated.Status
+func (v view) status(writeErr error) grovev1.PodCliqueStatus {
+	clique, pods := v.clique, v.pods.Census()
+	s := clique.Status.DeepCopy()
 	s.ObservedGeneration = new(clique.Generation)
 	s.Selector = new(expand.CliqueSelector(clique))
 	s.Replicas, s.ReadyReplicas, s.UpdatedReplicas = pods.Active, pods.Ready, pods.Updated
 	s.ScheduledReplicas, s.ScheduleGatedReplicas = pods.Bound, pods.Gated
-	s.LastErrors = report.LastErrors(s.LastErrors, grovev1.ErrorCodeWriteFailed, now, report.Describe(writeErr))
-	if hash, ok := clique.Labels[grovev1.LabelPodTemplateHash]; ok && pods.Updated == pods.Active {
-		s.CurrentPodTemplateHash = &hash
-	}
-	if blueprint != nil && blueprint.Valid() && blueprint.IsCurrent(&updated) {
-		s.CurrentPodCliqueSetGenerationHash = new(blueprint.Hash)
-	}
+	s.LastErrors = report.LastErrors(s.LastErrors, grovev1.ErrorCodeWriteFailed, v.now, report.Describe(writeErr))
+	s.RollingUpdateProgress = v.progress()
+	v.setHashes(s)
+	v.setConditions(s, pods)
+	return *s
+}
 
+// setHashes records the template that the clique has finished moving to. The set
+// takes any other value, or none, as a sign that the clique needs a turn.
+func (v view) setHashes(s *grovev1.PodCliqueStatus) {
+	switch hash := v.hash(); {
+	case hash == "":
+	case !v.pods.HasOld() && (!v.hasTurn || !updating(s.RollingUpdateProgress)):
+		s.CurrentPodTemplateHash = &hash
+		if v.newest {
+			s.CurrentPodCliqueSetGenerationHash = new(v.blueprint.Hash)
+		}
+	case v.newest && ptr.Deref(s.CurrentPodTemplateHash, "") == hash:
+		// The set went back to this template after some pods had left it.
+		s.CurrentPodTemplateHash = nil
+	}
+}
+
+func (v view) setConditions(s *grovev1.PodCliqueStatus, pods roster.Census) {
+	clique := v.clique
 	minimum := clique.Spec.Minimum()
-	conditions := report.Conditions{List: &s.Conditions, Generation: clique.Generation, Now: now}
+	conditions := report.Conditions{List: &s.Conditions, Generation: clique.Generation, Now: v.now}
 	scheduled, reason := true, grovev1.ReasonSufficientScheduledPods
 	if pods.Placed() < minimum {
 		scheduled, reason = false, grovev1.ReasonInsufficientScheduledPods
@@ -36,8 +53,14 @@ func status(clique *grovev1.PodClique, blueprint *expand.Blueprint, pods roster.
 	conditions.Set(grovev1.ConditionPodCliqueScheduled, scheduled, reason, fmt.Sprintf("%d pods are scheduled; %d are needed", pods.Placed(), minimum))
 
 	breached, reason := breach(clique, pods)
-	conditions.Set(grovev1.ConditionMinAvailableBreached, breached, reason, fmt.Sprintf("%d pods are ready or starting; %d are needed", pods.Sound(), minimum))
-	return *s
+	message := fmt.Sprintf("%d pods are ready or starting; %d are needed", pods.Sound(), minimum)
+	// An update is no breach, but it cannot help a replacement that finds no room.
+	waits := !breached && reason != grovev1.ReasonSufficientReadyPods
+	if v.hasTurn && updating(s.RollingUpdateProgress) && !waits && (scheduled || !v.stranded()) {
+		conditions.SetStatus(grovev1.ConditionMinAvailableBreached, metav1.ConditionUnknown, grovev1.ReasonUpdateInProgress, message)
+		return
+	}
+	conditions.Set(grovev1.ConditionMinAvailableBreached, breached, reason, message)
 }
 
 func breach(clique *grovev1.PodClique, pods roster.Census) (breached bool, reason string) {

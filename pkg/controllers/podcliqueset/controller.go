@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +15,8 @@ import (
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/rollout"
+	"coppice.dev/coppice/internal/roster"
 	"coppice.dev/coppice/internal/store"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -47,12 +51,20 @@ func New(s *store.Store, options operator.Options) (operator.Runtime, *report.Le
 	operator.WatchEach(replicas, s.Services.Informer, forReplica[*corev1.Service](replicas.Enqueue))
 	operator.WatchEach(replicas, s.Cliques.Informer, forReplica[*grovev1.PodClique](replicas.Enqueue))
 	operator.WatchEach(replicas, s.Groups.Informer, forReplica[*grovev1.PodCliqueScalingGroup](replicas.Enqueue))
+	operator.WatchEach(replicas, s.Autoscalers.Informer, forReplica[*autoscalingv2.HorizontalPodAutoscaler](replicas.Enqueue))
+	store.WatchTurns(s, replicas, func(set *grovev1.PodCliqueSet, replica int) {
+		replicas.Enqueue(replicaKey{types.NamespacedName{Namespace: set.Namespace, Name: set.Name}, replica})
+	})
 
 	touch := func(key replicaKey) { c.ledger.Touch(key.Set, key.Replica) }
 	store.WatchBlueprints(s, sets, func(set types.NamespacedName, _ int) { sets.Enqueue(set) })
 	operator.WatchEach(sets, s.Cliques.Informer, forReplica[*grovev1.PodClique](touch))
 	operator.WatchEach(sets, s.Groups.Informer, forReplica[*grovev1.PodCliqueScalingGroup](touch))
 	operator.WatchEach(sets, s.Gangs.Informer, forReplica[*schedulerv1.PodGang](touch))
+	operator.WatchEach(sets, s.Services.Informer, forReplica[*corev1.Service](touch))
+	operator.WatchEach(sets, s.Revisions.Informer, func(revision *appsv1.ControllerRevision) {
+		sets.Enqueue(types.NamespacedName{Namespace: revision.Namespace, Name: revision.Labels[grovev1.LabelPartOf]})
+	})
 	return operator.Runtime{sets, replicas}, c.ledger
 }
 
@@ -66,21 +78,6 @@ func forReplica[T metav1.Object](visit func(replicaKey)) func(T) {
 	}
 }
 
-func (c *controller) reconcileReplica(ctx context.Context, key replicaKey) (operator.Result, error) {
-	blueprint := c.Blueprint(key.Set.Namespace, key.Set.Name)
-	if blueprint == nil || !blueprint.Valid() {
-		return operator.Result{}, nil
-	}
-	have, want := store.InReplica(blueprint.Set.UID, key.Replica), blueprint.Replica(key.Replica)
-	err := errors.Join(
-		c.Cliques.Sync(ctx, have, want.Cliques),
-		c.Groups.Sync(ctx, have, want.Groups),
-		c.Services.Sync(ctx, have, want.Services),
-	)
-	c.ledger.Record(key.Set, key.Replica, "children", err)
-	return operator.Result{}, err
-}
-
 func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedName) (operator.Result, error) {
 	blueprint, set := c.Blueprint(key.Namespace, key.Name), c.Sets.Get(key.Namespace, key.Name)
 	if blueprint == nil || set == nil || set.UID != blueprint.Set.UID {
@@ -91,29 +88,49 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 
 	now := time.Now()
 	seen := c.observe(key, blueprint)
+	if blueprint.Valid() {
+		seen.revisionErr = c.RecordRevision(ctx, blueprint, seen.totals.Outdated == 0)
+	}
 	updated := *set
 	updated.Status = status(set.Status, blueprint, seen, now)
-	return c.pacer.Publish(report.Update{
+	result, err := c.pacer.Publish(report.Update{
 		Object:  key,
 		Set:     key.Name,
 		Changed: !equality.Semantic.DeepEqual(set.Status, updated.Status),
-		Interim: blueprint.Valid() && !arrived(blueprint, updated.Status),
-		Write:   func() error { return c.Sets.UpdateStatus(ctx, &updated) },
+		Interim: blueprint.Valid() && !arrived(blueprint, updated.Status) && !turned(set.Status, updated.Status),
+		Write: func() error {
+			err := c.Sets.UpdateStatus(ctx, &updated)
+			if err == nil {
+				for _, event := range news(set.Status, updated.Status) {
+					c.Events.Event(set, event.kind, event.reason, event.message)
+				}
+			}
+			return err
+		},
 	}, now)
+	if rollout.Holder(updated.Status.RollingUpdateProgress) != rollout.Nobody {
+		result = result.OrAfter(stallPoll)
+	}
+	return result, errors.Join(err, seen.revisionErr)
 }
 
 func (c *controller) observe(key types.NamespacedName, blueprint *expand.Blueprint) observation {
 	set := blueprint.Set
 	seen := observation{
-		topologyEnabled: c.TopologyEnabled(),
-		topologyExists:  c.Topologies.Get("", grovev1.ClusterTopologyName) != nil,
+		usesTopology:   c.TopologyEnabled() || set.Spec.Template.TopologyName() != "",
+		topologyExists: c.TopologyExists(set),
+		podsOf: func(replica int) []*roster.Pod {
+			return c.Pods.Find(store.InGang(set.Namespace, expand.ReplicaName(set.Name, replica)))
+		},
 	}
 	seen.totals = c.ledger.Sum(key, fmt.Sprint(set.UID, "/", set.Generation), int(set.Spec.Replicas), func(replica int) report.Row {
 		children := store.InReplica(set.UID, replica)
-		return replicaRow(blueprint, c.Cliques.Find(children), c.Groups.Find(children))
+		row := replicaRow(blueprint, c.Cliques.Find(children), c.Groups.Find(children), c.Gangs.Get(set.Namespace, expand.ReplicaName(set.Name, replica)))
+		row.Outdated = row.Outdated || c.RevisionOf(blueprint, replica) != blueprint.Hash
+		return row
 	})
-	for replica := range min(int(set.Spec.Replicas), maxGangStatuses) {
-		if len(seen.gangs) < maxGangStatuses {
+	for replica := range min(int(set.Spec.Replicas), report.MaxListed) {
+		if len(seen.gangs) < report.MaxListed {
 			seen.gangs = append(seen.gangs, byName(c.Gangs.Find(store.InReplica(set.UID, replica)))...)
 		}
 	}

@@ -14,36 +14,50 @@ import (
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
 
-// maxGangStatuses keeps the status small, and its cost flat, in a set of any size.
-const maxGangStatuses = 100
-
 // observation is what the caches say about a set.
 type observation struct {
-	totals                          report.Totals
-	gangs                           []*schedulerv1.PodGang
-	topologyEnabled, topologyExists bool
+	totals                       report.Totals
+	gangs                        []*schedulerv1.PodGang
+	usesTopology, topologyExists bool
+	// podsOf returns a new list of a replica's pods. Only an update needs it.
+	podsOf func(replica int) []*roster.Pod
+	// revisionErr is why the newest templates are not on record.
+	revisionErr error
 }
 
-// replicaRow judges one set replica by its standalone cliques and scaling groups.
-func replicaRow(blueprint *expand.Blueprint, cliques []*grovev1.PodClique, groups []*grovev1.PodCliqueScalingGroup) report.Row {
+// replicaRow judges one set replica by its standalone cliques, its scaling groups
+// and its base gang, which may be nil.
+func replicaRow(blueprint *expand.Blueprint, cliques []*grovev1.PodClique, groups []*grovev1.PodCliqueScalingGroup, base *schedulerv1.PodGang) report.Row {
 	exists := len(cliques) >= blueprint.StandaloneCliques() && len(groups) >= len(blueprint.Set.Spec.Template.PodCliqueScalingGroupConfigs) &&
 		len(cliques)+len(groups) > 0
-	available, current, problem := exists, true, ""
+	row := report.Row{Exists: exists, Available: exists, Serving: exists}
 	for _, clique := range byName(cliques) {
-		available = available && clique.Status.ReadyReplicas >= clique.Spec.Minimum()
-		current = current && blueprint.IsCurrent(clique)
-		problem = cmp.Or(problem, report.FirstProblem(clique.Status.LastErrors))
+		s := &clique.Status
+		row.Scheduled = row.Scheduled || s.ScheduledReplicas > 0
+		row.Available = row.Available && s.ReadyReplicas >= clique.Spec.Minimum()
+		row.Serving = row.Serving && report.Serving(clique)
+		row.Breached = row.Breached || report.Breached(s.Conditions)
+		row.Outdated = row.Outdated || blueprint.Outdates(clique)
+		row.Problem = cmp.Or(row.Problem, report.FirstProblem(s.LastErrors))
 	}
+	// A group's status does not count the pods that have succeeded. Its gang's phase does.
+	ran := base != nil && (base.Status.Phase == schedulerv1.PodGangRunning || base.Status.Phase == schedulerv1.PodGangSucceeded)
 	for _, group := range byName(groups) {
-		available = available && group.Status.AvailableReplicas >= group.Spec.Minimum()
-		current = current && ptr.Deref(group.Status.CurrentPodCliqueSetGenerationHash, "") == blueprint.Hash
-		problem = cmp.Or(problem, report.FirstProblem(group.Status.LastErrors))
+		s := &group.Status
+		available := s.AvailableReplicas >= group.Spec.Minimum()
+		row.Scheduled = row.Scheduled || s.ScheduledReplicas > 0
+		row.Available = row.Available && available
+		row.Serving = row.Serving && (available || ran)
+		row.Breached = row.Breached || report.Breached(s.Conditions)
+		row.Outdated = row.Outdated || s.ObservedGeneration != nil && ptr.Deref(s.CurrentPodCliqueSetGenerationHash, "") != blueprint.Hash
+		row.Problem = cmp.Or(row.Problem, report.FirstProblem(s.LastErrors))
 	}
-	return report.Row{Exists: exists, Available: available, Current: current, Problem: problem}
+	return row
 }
 
 func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen observation, now time.Time) grovev1.PodCliqueSetStatus {
@@ -65,7 +79,9 @@ func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen
 	}
 
 	s.CurrentGenerationHash = new(blueprint.Hash)
-	s.LastErrors = report.LastErrors(before.LastErrors, grovev1.ErrorCodeWriteFailed, now, seen.totals.Problems...)
+	s.RollingUpdateProgress = nextProgress(before, blueprint, seen.totals, now)
+	setStalledCondition(conditions, s.RollingUpdateProgress, seen)
+	s.LastErrors = report.LastErrors(before.LastErrors, grovev1.ErrorCodeWriteFailed, now, append(seen.totals.Problems, report.Describe(seen.revisionErr))...)
 	conditions.Set(grovev1.ConditionAccepted, true, grovev1.ReasonValidSpec, "")
 	message := fmt.Sprintf("%d of %d replicas are available", s.AvailableReplicas, set.Spec.Replicas)
 	if s.AvailableReplicas == set.Spec.Replicas {
@@ -85,18 +101,18 @@ func setTopologyCondition(conditions report.Conditions, blueprint *expand.Bluepr
 			message = "New pods are placed without these constraints: " + message
 		}
 		conditions.Set(condition, true, grovev1.ReasonTopologyLevelsUnavailable, message)
-	case !seen.topologyEnabled:
+	case !seen.usesTopology:
 		meta.RemoveStatusCondition(conditions.List, condition)
 	case !seen.topologyExists:
 		conditions.SetStatus(condition, metav1.ConditionUnknown, grovev1.ReasonClusterTopologyNotFound,
-			"Using the configured levels until ClusterTopology "+grovev1.ClusterTopologyName+" is back")
+			"Topology "+cmp.Or(blueprint.Set.Spec.Template.TopologyName(), grovev1.ClusterTopologyName)+" is missing, but no constraint is affected")
 	default:
 		conditions.Set(condition, false, grovev1.ReasonAllTopologyLevelsAvailable, "")
 	}
 }
 
 func gangStatuses(gangs []*schedulerv1.PodGang) (statuses []grovev1.PodGangStatus) {
-	for _, gang := range gangs[:min(len(gangs), maxGangStatuses)] {
+	for _, gang := range gangs[:min(len(gangs), report.MaxListed)] {
 		statuses = append(statuses, grovev1.PodGangStatus{
 			Name:       gang.Name,
 			Phase:      cmp.Or(grovev1.PodGangPhase(gang.Status.Phase), grovev1.PodGangPending),
@@ -109,7 +125,7 @@ func gangStatuses(gangs []*schedulerv1.PodGang) (statuses []grovev1.PodGangStatu
 // arrived reports whether s is the status that the set was heading for.
 func arrived(blueprint *expand.Blueprint, s grovev1.PodCliqueSetStatus) bool {
 	replicas := blueprint.Set.Spec.Replicas
-	return s.UpdatedReplicas == replicas && len(s.PodGangStatuses) >= min(int(replicas), maxGangStatuses) &&
+	return s.UpdatedReplicas == replicas && len(s.PodGangStatuses) >= min(int(replicas), report.MaxListed) &&
 		!slices.ContainsFunc(s.PodGangStatuses, func(gang grovev1.PodGangStatus) bool { return gang.Phase != grovev1.PodGangRunning })
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +22,9 @@ import (
 // recheck is how often a gang that waits for other objects asks whether creating
 // them has failed, which is news that no event brings.
 const recheck = 2 * time.Second
+
+// maxPatches bounds the requests that one reconcile has in flight.
+const maxPatches = 16
 
 type controller struct {
 	*store.Store
@@ -118,7 +122,19 @@ func (c *controller) sync(ctx context.Context, g *gang) (operator.Result, error)
 			return operator.Result{}, err
 		}
 	}
+	if err := c.setStartGates(ctx, g); err != nil {
+		return operator.Result{}, err
+	}
 	return c.writeStatus(ctx, g)
+}
+
+func (c *controller) setStartGates(ctx context.Context, g *gang) error {
+	var patches errgroup.Group
+	patches.SetLimit(maxPatches)
+	for pod, value := range g.staleStartGates() {
+		patches.Go(func() error { return c.Pods.SetStartGate(ctx, pod, value) })
+	}
+	return patches.Wait()
 }
 
 // awaitsObjects reports whether a gang should wait for missing cliques or, if it is

@@ -8,4 +8,7 @@
 //   - Coppice's scheduler owns the Scheduled condition. For any other scheduler this
 //     controller writes it, and lifts each pod's gate once its gang lists it and,
 //     in a scaled gang, once the base gang's minimum is on nodes.
+//   - A gang outlives the recreation of its cliques, so the scheduler holds its room.
+//
+// A clique starts only after others of its own gang, so start gates are opened here too.
 package podgang

@@ -9,6 +9,7 @@ import (
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/roster"
+	"coppice.dev/coppice/internal/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
@@ -82,6 +83,34 @@ func (g *gang) listedAndGated() (gated []*roster.Pod) {
 		}
 	}
 	return gated
+}
+
+// staleStartGates returns the pods whose start gate should say something else, and what.
+// A pod with no node is left alone: its parents may fail again before it has one.
+func (g *gang) staleStartGates() map[*roster.Pod]string {
+	stale, unready := map[*roster.Pod]string{}, g.unreadyGroups()
+	for _, m := range g.members {
+		awaited := slices.DeleteFunc(slices.Clone(m.clique.Spec.StartsAfter), func(parent string) bool { return !unready.Has(parent) })
+		value := startgate.Value(awaited)
+		for _, pod := range m.pods.Members {
+			if pod.Bound && pod.StartGate != "" && pod.StartGate != startgate.Open && pod.StartGate != value {
+				stale[pod] = value
+			}
+		}
+	}
+	return stale
+}
+
+// unreadyGroups names the podgroups that hold back the cliques after them. A parent
+// that was scaled away is no podgroup, and holds back nothing.
+func (g *gang) unreadyGroups() sets.Set[string] {
+	unready := sets.New[string]()
+	for _, group := range g.want.Spec.PodGroups {
+		if g.members[group.Name].pods.Census().Good() < group.MinReplicas {
+			unready.Insert(group.Name)
+		}
+	}
+	return unready
 }
 
 func (g *gang) ourScheduler() bool {

@@ -2,12 +2,15 @@ package podgang
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
 
 	"coppice.dev/coppice/internal/report"
 	"coppice.dev/coppice/internal/roster"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	schedulerapply "coppice.dev/coppice/pkg/client/applyconfiguration/scheduler/v1alpha1"
 )
@@ -17,7 +20,13 @@ const (
 	reasonMinimumNotScheduled = "MinimumNotScheduled"
 	reasonMinimumReady        = "MinimumReady"
 	reasonMinimumNotReady     = "MinimumNotReady"
+	reasonMinimumKept         = "MinimumKept"
 )
+
+// ourConditions are those that this controller owns under any scheduler.
+var ourConditions = []string{
+	schedulerv1.ConditionInitialized, schedulerv1.ConditionReady, schedulerv1.ConditionUnhealthy, schedulerv1.ConditionDisruptionTarget,
+}
 
 // shortOf describes the first podgroup in which count is below the minimum, and
 // returns "" if there is none.
@@ -67,7 +76,7 @@ func (g *gang) phase() schedulerv1.PodGangPhase {
 		return schedulerv1.PodGangSucceeded
 	case !g.placed():
 		return schedulerv1.PodGangPending
-	case g.shortOf("ready", func(c roster.Census) int32 { return c.Ready + c.Succeeded }) != "":
+	case g.shortOf("ready", roster.Census.Good) != "":
 		return schedulerv1.PodGangStarting
 	}
 	return schedulerv1.PodGangRunning
@@ -92,15 +101,36 @@ func (g *gang) status(now time.Time) schedulerv1.PodGangStatus {
 	if !g.ourScheduler() {
 		set(schedulerv1.ConditionScheduled, g.unplaced(), reasonMinimumScheduled, reasonMinimumNotScheduled)
 	}
+
+	// A gang that has never been in trouble has neither of these conditions.
+	breach := g.breach()
+	if breach != "" {
+		conditions.Set(schedulerv1.ConditionUnhealthy, true, grovev1.ConditionMinAvailableBreached, breach)
+	} else if meta.IsStatusConditionTrue(s.Conditions, schedulerv1.ConditionUnhealthy) {
+		conditions.Set(schedulerv1.ConditionUnhealthy, false, reasonMinimumKept, "")
+	}
+	// Whoever takes the gang down sets this one.
+	if breach == "" && g.placed() && meta.IsStatusConditionTrue(s.Conditions, schedulerv1.ConditionDisruptionTarget) {
+		conditions.Set(schedulerv1.ConditionDisruptionTarget, false, grovev1.ReasonGangRecovered, "")
+	}
 	return s
+}
+
+// breach describes the first clique that has fallen below its minimum, or returns "".
+func (g *gang) breach() string {
+	for _, group := range g.want.Spec.PodGroups {
+		if m, exists := g.members[group.Name]; exists && report.Breached(m.clique.Status.Conditions) {
+			return "PodClique " + group.Name + " has fallen below minAvailable"
+		}
+	}
+	return ""
 }
 
 // ourShare picks the parts of a status that this controller owns.
 func (g *gang) ourShare(s schedulerv1.PodGangStatus) *schedulerapply.PodGangStatusApplyConfiguration {
 	share := schedulerapply.PodGangStatus().WithPhase(s.Phase)
 	for _, c := range s.Conditions {
-		if c.Type == schedulerv1.ConditionInitialized || c.Type == schedulerv1.ConditionReady ||
-			c.Type == schedulerv1.ConditionScheduled && !g.ourScheduler() {
+		if slices.Contains(ourConditions, c.Type) || c.Type == schedulerv1.ConditionScheduled && !g.ourScheduler() {
 			share.WithConditions(metaapply.Condition().WithType(c.Type).WithStatus(c.Status).
 				WithReason(c.Reason).WithMessage(c.Message).WithLastTransitionTime(c.LastTransitionTime))
 		}

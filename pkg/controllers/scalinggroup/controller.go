@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/report"
 	"coppice.dev/coppice/internal/store"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/operator"
 )
 
@@ -40,9 +42,30 @@ func New(s *store.Store, options operator.Options) operator.Runtime {
 		}
 	})
 	operator.WatchEach(copies, s.Cliques.Informer, forCopy(copies.Enqueue))
+	operator.Watch(copies, s.Groups.Informer, func(before, after *grovev1.PodCliqueScalingGroup) {
+		if before != nil && after != nil {
+			for index, end := concerned(before, after); index < end; index++ {
+				copies.Enqueue(copyKey{keyOf(after), index})
+			}
+		}
+	})
 
 	watchGroups(s, groups, func(group *grovev1.PodCliqueScalingGroup) { groups.Enqueue(keyOf(group)) })
 	operator.WatchEach(groups, s.Cliques.Informer, forCopy(func(key copyKey) { c.ledger.Touch(key.Group, key.Copy) }))
+	enqueueGroups := func(set types.UID, replica int) {
+		for _, group := range s.Groups.Find(store.InReplica(set, replica)) {
+			groups.Enqueue(keyOf(group))
+		}
+	}
+	store.WatchTurns(s, groups, func(set *grovev1.PodCliqueSet, replica int) { enqueueGroups(set.UID, replica) })
+	operator.Watch(groups, s.Gangs.Informer, func(before, after *schedulerv1.PodGang) {
+		if after == nil || terminated(before) == terminated(after) {
+			return
+		}
+		if place, ok := expand.PlaceOf(after); ok && metav1.GetControllerOfNoCopy(after) != nil {
+			enqueueGroups(metav1.GetControllerOfNoCopy(after).UID, place.Replica)
+		}
+	})
 	return operator.Runtime{groups, copies}
 }
 
@@ -89,16 +112,6 @@ func (c *controller) read(key types.NamespacedName) (*grovev1.PodCliqueScalingGr
 	return group, blueprint
 }
 
-func (c *controller) reconcileCopy(ctx context.Context, key copyKey) (operator.Result, error) {
-	group, blueprint := c.read(key.Group)
-	if group == nil || !blueprint.Valid() {
-		return operator.Result{}, nil
-	}
-	err := c.Cliques.Sync(ctx, store.InReplica(group.UID, key.Copy), blueprint.Members(group, key.Copy))
-	c.ledger.Record(key.Group, key.Copy, "members", err)
-	return operator.Result{}, err
-}
-
 func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedName) (operator.Result, error) {
 	group, blueprint := c.read(key)
 	if group == nil {
@@ -113,12 +126,20 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	})
 	now := time.Now()
 	updated := *group
-	updated.Status = status(group, blueprint, totals, now)
+	place, _ := expand.PlaceOf(group)
+	updated.Status = view{
+		group: group, blueprint: blueprint, totals: totals,
+		hasTurn:    c.HasTurn(blueprint, place.Replica),
+		terminated: terminated(c.Gangs.Get(key.Namespace, expand.ReplicaName(place.Set, place.Replica))),
+	}.status(now)
+	// Copies act on an update's progress and on a breach only once those are on record.
+	awaited := report.Breached(updated.Status.Conditions) && !report.Breached(group.Status.Conditions) ||
+		!equality.Semantic.DeepEqual(group.Status.RollingUpdateProgress, updated.Status.RollingUpdateProgress)
 	return c.pacer.Publish(report.Update{
 		Object:  key,
 		Set:     blueprint.Set.Name,
 		Changed: !equality.Semantic.DeepEqual(group.Status, updated.Status),
-		Interim: totals.Available < group.Spec.Replicas,
+		Interim: totals.Available < group.Spec.Replicas && !awaited,
 		Write:   func() error { return c.Groups.UpdateStatus(ctx, &updated) },
 	}, now)
 }

@@ -19,6 +19,25 @@ const (
 	ReasonReplicasUnavailable  = "ReplicasUnavailable"
 )
 
+// ConditionUpdateStalled says whether a PodCliqueSet's rolling update waits for a
+// replica that is in trouble. A set has it from its first update on.
+const (
+	ConditionUpdateStalled = "UpdateStalled"
+
+	ReasonReplicaNotReady  = "ReplicaNotReady"
+	ReasonUpdateInProgress = "UpdateInProgress"
+	ReasonUpdateComplete   = "UpdateComplete"
+)
+
+// ConditionGangTerminationInProgress says whether a PodCliqueScalingGroup's set
+// replica is being recreated. A group has it from the first such time on.
+const (
+	ConditionGangTerminationInProgress = "GangTerminationInProgress"
+
+	ReasonGangTerminationActive = "GangTerminationActive"
+	ReasonGangRecovered         = "GangRecovered"
+)
+
 // ConditionTopologyLevelsUnavailable says whether a PodCliqueSet packs into a
 // domain that the cluster's topology lacks.
 const (
@@ -38,7 +57,8 @@ const (
 )
 
 // ConditionMinAvailableBreached says whether a PodClique or PodCliqueScalingGroup
-// that was once placed has fallen below minAvailable.
+// that was once placed has fallen below minAvailable. While it is being updated the
+// status is Unknown, with ReasonUpdateInProgress.
 const (
 	ConditionMinAvailableBreached = "MinAvailableBreached"
 

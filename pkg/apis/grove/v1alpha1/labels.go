@@ -42,15 +42,27 @@ const (
 	ComponentMemberClique     = "pcsg-podclique"
 	ComponentPodGang          = "podgang"
 	ComponentHeadlessService  = "pcs-headless-service"
+	ComponentAutoscaler       = "pcs-hpa"
+	ComponentRevision         = "pcs-revision"
 )
 
 // Annotations written by the controllers.
 const (
-	// AnnotationTopologyName names the ClusterTopology behind a PodGang's constraints.
+	// AnnotationTopologyName names the ClusterTopology or ClusterTopologyBinding
+	// behind a PodGang's constraints.
 	AnnotationTopologyName = "grove.io/topology-name"
 	// AnnotationTemplateReplicas is the size that the template last gave a
 	// PodClique or PodCliqueScalingGroup. Only a change to it overrides /scale.
 	AnnotationTemplateReplicas = "coppice.dev/template-replicas"
+	// AnnotationRevision, on a set replica's Service, is the currentGenerationHash
+	// that the replica was last moved to. Its lost PodCliques return on that revision.
+	AnnotationRevision = "coppice.dev/revision"
+	// AnnotationStartGate says which PodCliques a pod waits for, and then "open".
+	AnnotationStartGate = "coppice.dev/start-gate"
+	// AnnotationInheritedLabels lists the label keys that a child has from its set.
+	AnnotationInheritedLabels = "coppice.dev/inherited-labels"
+	// AnnotationInheritedAnnotations lists the annotation keys that a child has from its set.
+	AnnotationInheritedAnnotations = "coppice.dev/inherited-annotations"
 )
 
 // Environment variables of every container. The PCSG ones appear only in

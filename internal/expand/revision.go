@@ -1,0 +1,96 @@
+package expand
+
+import (
+	"encoding/json"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// revisionData is what a ControllerRevision holds: exactly what Blueprint.Hash covers.
+type revisionData struct {
+	PriorityClassName string                            `json:"priorityClassName,omitempty"`
+	Pods              map[string]corev1.PodTemplateSpec `json:"pods"`
+}
+
+// RevisionName names the ControllerRevision of a set's pod templates.
+func RevisionName(set, hash string) string { return set + "-" + hash }
+
+// Revision returns a record of the blueprint's pod templates, with no number yet.
+func (b *Blueprint) Revision() (*appsv1.ControllerRevision, error) {
+	data := revisionData{b.Set.Spec.Template.PriorityClassName, map[string]corev1.PodTemplateSpec{}}
+	for name, clique := range b.cliques {
+		data.Pods[name] = corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: clique.Labels, Annotations: clique.Annotations},
+			Spec:       clique.Spec.PodSpec,
+		}
+	}
+	raw, err := json.Marshal(data)
+	if err != nil {
+		return nil, fmt.Errorf("encode the pod templates: %w", err)
+	}
+	return &appsv1.ControllerRevision{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       b.Set.Namespace,
+			Name:            RevisionName(b.Set.Name, b.Hash),
+			Labels:          labels.Merge(setLabels(b.Set.Name), labels.Set{grovev1.LabelComponent: grovev1.ComponentRevision}),
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(b.Set, setKind)},
+		},
+		Data: runtime.RawExtension{Raw: raw},
+	}, nil
+}
+
+// At returns the set as it is now, but with the pod templates of an earlier revision.
+func (b *Blueprint) At(revision *appsv1.ControllerRevision) (*Blueprint, error) {
+	var data revisionData
+	if err := json.Unmarshal(revision.Data.Raw, &data); err != nil {
+		return nil, fmt.Errorf("decode ControllerRevision %s: %w", revision.Name, err)
+	}
+	earlier := &Blueprint{Set: b.Set.DeepCopy(), topology: b.topology}
+	template := &earlier.Set.Spec.Template
+	template.PriorityClassName = data.PriorityClassName
+	for i := range template.Cliques {
+		clique := &template.Cliques[i]
+		if pod, ok := data.Pods[clique.Name]; ok {
+			clique.Labels, clique.Annotations, clique.Spec.PodSpec = pod.Labels, pod.Annotations, pod.Spec
+		}
+	}
+	earlier.indexCliques()
+	return earlier, nil
+}
+
+// Rolls reports whether the controllers replace outdated pods.
+func (b *Blueprint) Rolls() bool {
+	return b.Set.Spec.UpdateStrategy.Type == grovev1.RollingRecreateStrategy
+}
+
+// Describes reports whether a clique makes its new pods from this blueprint's template.
+func (b *Blueprint) Describes(clique *grovev1.PodClique) bool {
+	place, _ := PlaceOf(clique)
+	prefix := ChildName(place.Set, place.Replica, "")
+	if place.Group != "" {
+		prefix = ChildName(place.Group, place.Copy, "")
+	}
+	for name, template := range b.cliques {
+		if template.hash == clique.Labels[grovev1.LabelPodTemplateHash] && clique.Name == prefix+name {
+			return true
+		}
+	}
+	return false
+}
+
+// Outdates reports whether, going by its status, a clique has yet to finish moving
+// to this blueprint's template.
+func (b *Blueprint) Outdates(clique *grovev1.PodClique) bool {
+	if !b.Describes(clique) {
+		return true
+	}
+	running := clique.Status.CurrentPodTemplateHash
+	return clique.Status.ObservedGeneration != nil && (running == nil || *running != clique.Labels[grovev1.LabelPodTemplateHash])
+}

@@ -1,0 +1,87 @@
+package rollout
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// A Unit is what an update replaces whole: a pod of a clique, or a copy of a group.
+type Unit[ID comparable] struct {
+	ID ID
+	// Old means not on the newest template.
+	Old, Ready bool
+	// Roomless means that it has no nodes, and is not expected to get them soon.
+	Roomless bool
+}
+
+// A Selection is the Ready unit that was last chosen to go.
+type Selection[ID comparable] struct {
+	Current ID
+	// Completed are the units that were new and Ready at that moment.
+	Completed []ID
+}
+
+// Fleet is the units of one clique or group, in the order in which they should go.
+type Fleet[ID comparable] struct {
+	Units []Unit[ID]
+	// Size is how many there should be, and Minimum how many must be Ready before one goes.
+	Size, Minimum int
+}
+
+// Doomed reports whether a unit is to be replaced now, given the stored selection.
+func (u Unit[ID]) Doomed(selected *Selection[ID]) bool {
+	return u.Old && (!u.Ready || selected != nil && selected.Current == u.ID)
+}
+
+// Advance returns the selection that follows last, or reports that the update is
+// done. Last is nil before the first Ready unit is chosen.
+func (f Fleet[ID]) Advance(last *Selection[ID]) (next *Selection[ID], done bool) {
+	var old []ID
+	for _, unit := range f.Units {
+		switch {
+		case unit.Doomed(last):
+			return last, false
+		case !unit.Ready && (!unit.Roomless || last != nil && last.Current == unit.ID):
+			return last, false
+		case unit.Old:
+			old = append(old, unit.ID)
+		}
+	}
+	updated := f.Updated()
+	ready := len(old) + len(updated)
+	// A spare that finds no room must not hold the update up for ever. So it is
+	// enough that some unit has taken the place of the last one to go.
+	replaced := last == nil || ready >= f.Size || !sets.New(last.Completed...).HasAll(updated...)
+	switch {
+	case !replaced || ready < f.Minimum:
+		return last, false
+	case len(old) == 0:
+		return nil, true
+	}
+	return &Selection[ID]{Current: old[0], Completed: updated}, false
+}
+
+// Retarget carries a selection over to a newer template, so that the replacement
+// on its way is still awaited.
+func (f Fleet[ID]) Retarget(last *Selection[ID]) *Selection[ID] {
+	if last == nil {
+		return nil
+	}
+	return &Selection[ID]{Current: last.Current, Completed: f.Updated()}
+}
+
+// Updated returns the units that are new and Ready.
+func (f Fleet[ID]) Updated() (ids []ID) {
+	for _, unit := range f.Units {
+		if !unit.Old && unit.Ready {
+			ids = append(ids, unit.ID)
+		}
+	}
+	return ids
+}
+
+// HasOld reports whether any unit is left to replace.
+func (f Fleet[ID]) HasOld() bool {
+	return slices.ContainsFunc(f.Units, func(unit Unit[ID]) bool { return unit.Old })
+}

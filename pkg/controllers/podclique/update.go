@@ -1,0 +1,131 @@
+package podclique
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/rollout"
+	"coppice.dev/coppice/internal/roster"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// updatePoll is how often an update asks whether a pod has waited too long for a node.
+const updatePoll = 2 * time.Second
+
+// view is a snapshot of one clique. Its methods do no I/O.
+type view struct {
+	clique *grovev1.PodClique
+	pods   roster.Roster
+	now    time.Time
+	// blueprint is nil unless the clique is in a valid set.
+	blueprint *expand.Blueprint
+	// newest means that the clique has the blueprint's template, and hasTurn that
+	// it may delete the pods that do not.
+	newest, hasTurn bool
+}
+
+func (v view) hash() string { return v.clique.Labels[grovev1.LabelPodTemplateHash] }
+
+func updating(progress *grovev1.PodCliqueRollingUpdateProgress) bool {
+	return progress != nil && progress.UpdateEndedAt == nil
+}
+
+func selectionOf(progress *grovev1.PodCliqueRollingUpdateProgress) *rollout.Selection[string] {
+	if !updating(progress) {
+		return nil
+	}
+	return (*rollout.Selection[string])(progress.ReadyPodsSelectedToUpdate)
+}
+
+func (v view) unit(pod *roster.Pod) rollout.Unit[string] {
+	return rollout.Unit[string]{
+		ID:       pod.Name,
+		Old:      v.pods.Old(pod),
+		Ready:    pod.State == roster.Ready || pod.State == roster.Succeeded,
+		Roomless: !pod.Bound && pod.Troubled(v.now),
+	}
+}
+
+// fleet lists the pods oldest first.
+func (v view) fleet() rollout.Fleet[string] {
+	fleet := rollout.Fleet[string]{Size: int(v.clique.Spec.Replicas), Minimum: int(v.clique.Spec.Minimum())}
+	byAge := func(a, b *roster.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
+	for _, pod := range slices.SortedStableFunc(slices.Values(v.pods.Members), byAge) {
+		fleet.Units = append(fleet.Units, v.unit(pod))
+	}
+	return fleet
+}
+
+// doomed returns the old pods that the update on record replaces now.
+func (v view) doomed() (pods []*roster.Pod) {
+	progress := v.clique.Status.RollingUpdateProgress
+	if !v.hasTurn || !updating(progress) || progress.PodTemplateHash != v.hash() {
+		return nil
+	}
+	for _, pod := range v.pods.Members {
+		if len(pods) < maxStep && v.unit(pod).Doomed(selectionOf(progress)) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// progress returns the next state of the clique's update, which may be none.
+func (v view) progress() *grovev1.PodCliqueRollingUpdateProgress {
+	before := v.clique.Status.RollingUpdateProgress
+	if !v.newest || v.blueprint.Rolls() && !v.hasTurn {
+		return before
+	}
+	progress, last := before.DeepCopy(), selectionOf(before)
+	sameTarget := before != nil && before.PodTemplateHash == v.hash()
+	changed := ptr.Deref(v.clique.Status.CurrentPodTemplateHash, v.hash()) != v.hash()
+	switch {
+	case sameTarget && updating(before):
+	case sameTarget && !v.hasTurn, !updating(before) && !changed && !v.pods.HasOld():
+		return before
+	default:
+		progress = &grovev1.PodCliqueRollingUpdateProgress{UpdateStartedAt: metav1.NewTime(v.now), PodTemplateHash: v.hash()}
+		last = v.fleet().Retarget(last)
+	}
+
+	// Under OnDelete the rest is up to the user.
+	next, done := (*rollout.Selection[string])(nil), true
+	if v.hasTurn {
+		next, done = v.fleet().Advance(last)
+	}
+	progress.PodCliqueSetGenerationHash = v.blueprint.Hash
+	progress.ReadyPodsSelectedToUpdate = (*grovev1.PodsSelectedToUpdate)(next)
+	if done {
+		progress.UpdateEndedAt = new(metav1.NewTime(v.now))
+	}
+	return progress
+}
+
+// templateFor returns the clique from which to make the pod at an index. A lost pod
+// returns as it was. One that scales a waiting clique out starts on the newest
+// template, which spares it a restart when the clique's turn comes.
+func (v view) templateFor(index int) *grovev1.PodClique {
+	status := &v.clique.Status
+	added := ptr.Deref(status.ObservedGeneration, v.clique.Generation) != v.clique.Generation && index >= int(status.Replicas)
+	if v.blueprint == nil || v.newest || !added {
+		return v.clique
+	}
+	place, _ := expand.PlaceOf(v.clique)
+	for _, newest := range v.blueprint.Replica(place.Replica).Cliques {
+		if newest.Name == v.clique.Name {
+			return expand.MergeClique(v.clique, newest)
+		}
+	}
+	return v.clique
+}
+
+// stranded reports whether a pod has lacked a node for longer than an update explains:
+// a replacement may need the room of a pod that is still shutting down.
+func (v view) stranded() bool {
+	grace := time.Duration(ptr.Deref(v.clique.Spec.PodSpec.TerminationGracePeriodSeconds, 0)) * time.Second
+	return slices.ContainsFunc(v.pods.Members, func(pod *roster.Pod) bool { return !pod.Bound && pod.Troubled(v.now.Add(-grace)) })
+}
