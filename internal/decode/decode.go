@@ -122,8 +122,12 @@ func describe(target reflect.Type) string {
 		return "a string: put it in quotes"
 	case reflect.Bool:
 		return "true or false, without quotes"
-	case reflect.Int32, reflect.Int64:
-		return "a whole number, without quotes, that fits in " + strconv.Itoa(target.Bits()) + " bits"
+	case reflect.Int32:
+		return "a whole number that fits in 32 bits, without quotes"
+	case reflect.Int, reflect.Int64:
+		return "a whole number, without quotes"
+	case reflect.Float32, reflect.Float64:
+		return "a number, without quotes"
 	case reflect.Slice:
 		return "a list"
 	case reflect.Struct, reflect.Map:

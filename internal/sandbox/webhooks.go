@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	registrationapply "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"coppice.dev/coppice/manifests"
@@ -57,7 +58,12 @@ func (s *Sandbox) installWebhooks(ctx context.Context) error {
 		}
 		return InstallWebhooks(ctx, s.client, s.url("https", controllerWebhooks), caBundle)
 	}
-	api, ours := s.client.AdmissionregistrationV1(), metav1.ListOptions{FieldSelector: metav1.ObjectNameField + "=" + manifests.WebhookConfiguration}
+	return RemoveWebhooks(ctx, s.client)
+}
+
+// RemoveWebhooks deletes the webhook configurations, if they exist.
+func RemoveWebhooks(ctx context.Context, client kubernetes.Interface) error {
+	api, ours := client.AdmissionregistrationV1(), metav1.ListOptions{FieldSelector: metav1.ObjectNameField + "=" + manifests.WebhookConfiguration}
 	return errors.Join(
 		api.MutatingWebhookConfigurations().DeleteCollection(ctx, metav1.DeleteOptions{}, ours),
 		api.ValidatingWebhookConfigurations().DeleteCollection(ctx, metav1.DeleteOptions{}, ours))
@@ -68,15 +74,17 @@ func (s *Sandbox) awaitWebhooks(ctx context.Context) error {
 	if !s.options.runs(Controller) {
 		return nil
 	}
-	client, err := versioned.NewForConfig(s.Config)
-	if err != nil {
-		return err
-	}
-	return waitFor(ctx, "the webhooks", func(ctx context.Context) error { return ProbeWebhooks(ctx, client) })
+	return waitFor(ctx, "the webhooks", func(ctx context.Context) error { return ProbeWebhooks(ctx, s.Config) })
 }
 
 // ProbeWebhooks returns nil if the API server calls the defaulter and the validator.
-func ProbeWebhooks(ctx context.Context, client versioned.Interface) error {
+func ProbeWebhooks(ctx context.Context, server *rest.Config) error {
+	server = rest.CopyConfig(server)
+	server.WarningHandler = rest.NoWarnings{}
+	client, err := versioned.NewForConfig(server)
+	if err != nil {
+		return err
+	}
 	sets, dryRun := client.GroveV1alpha1().PodCliqueSets(manifests.Namespace), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
 	set := &grovev1.PodCliqueSet{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"}}
 	set.Spec.Template.Cliques = []grovev1.PodCliqueTemplateSpec{{Name: "a", Spec: grovev1.PodCliqueSpec{
@@ -89,7 +97,8 @@ func ProbeWebhooks(ctx context.Context, client versioned.Interface) error {
 	case defaulted.Spec.Template.Cliques[0].Spec.MinAvailable == nil:
 		return errors.New("a set was not defaulted")
 	}
-	set.Spec.Template.Cliques[0].Spec.MinAvailable = new(int32(2))
+	// Only the validator notices this.
+	set.Spec.Template.Cliques[0].Spec.PodSpec.Containers[0].Image = ""
 	if _, err := sets.Create(ctx, set, dryRun); !apierrors.IsInvalid(err) {
 		return errors.Join(errors.New("an invalid set was not refused as such"), err)
 	}

@@ -20,8 +20,9 @@ func (w *Webhooks) defaultSet(ctx context.Context, request admission.Request) ad
 		return failed("read the set", err)
 	}
 	// The schema is checked next. If it refused the set, the validator would never be
-	// asked, and the user would learn of the other errors only on the next try.
-	if len(r.undecodable) > 0 || len(grovev1.ValidatePodCliqueSet(r.set).ExtractCoveredByDeclarative()) > 0 {
+	// asked, and the user would learn of the other errors only on the next try. So a
+	// set that is invalid in itself is judged here.
+	if len(r.undecodable) > 0 || len(grovev1.ValidatePodCliqueSet(r.set)) > 0 {
 		return w.judge(ctx, r)
 	}
 

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"coppice.dev/coppice/internal/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -33,6 +35,7 @@ func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
 			return failed("read the topology", err)
 		}
 	}
+	checkReservedNames(r)
 	w.rehearse(ctx, r)
 	warnOfIdleFields(r)
 	return r.verdict()
@@ -67,30 +70,51 @@ func (w *Webhooks) checkTopology(ctx context.Context, r *review) error {
 	return err
 }
 
-// levels returns those of the named topology: none, if it does not exist.
+// levels returns those of the named topology, broadest first: none, if it does not exist.
 func (w *Webhooks) levels(ctx context.Context, name string) ([]grovev1.TopologyLevel, error) {
 	grove, configured := w.options.Coppice.GroveV1alpha1(), w.options.Config.TopologyAwareScheduling
 	if name != "" {
-		binding, err := grove.ClusterTopologyBindings().Get(ctx, name, metav1.GetOptions{})
-		switch {
-		case err == nil:
+		if binding, err := grove.ClusterTopologyBindings().Get(ctx, name, metav1.GetOptions{}); err == nil {
 			return binding.Spec.Levels, nil
-		case !apierrors.IsNotFound(err):
+		} else if !apierrors.IsNotFound(err) {
 			return nil, err
-		case name != grovev1.ClusterTopologyName:
-			return nil, nil
 		}
 	}
-	if !configured.Enabled {
-		return nil, nil
+	var levels []grovev1.TopologyLevel
+	if name = cmp.Or(name, grovev1.ClusterTopologyName); name == grovev1.ClusterTopologyName {
+		if !configured.Enabled {
+			return nil, nil
+		}
+		levels = configured.Levels // The object is recreated from these if it is missing.
 	}
-	levels := configured.Levels // The object is recreated from these if it is missing.
-	if topology, err := grove.ClusterTopologies().Get(ctx, grovev1.ClusterTopologyName, metav1.GetOptions{}); err == nil {
+	if topology, err := grove.ClusterTopologies().Get(ctx, name, metav1.GetOptions{}); err == nil {
 		levels = topology.Spec.Levels
 	} else if !apierrors.IsNotFound(err) {
 		return nil, err
 	}
 	return slices.SortedFunc(slices.Values(levels), func(a, b grovev1.TopologyLevel) int { return a.Domain.Compare(b.Domain) }), nil
+}
+
+// checkReservedNames leaves room for the start gate, which a dry run's pod lacks.
+func checkReservedNames(r *review) {
+	for i := range r.set.Spec.Template.Cliques {
+		pod := &r.set.Spec.Template.Cliques[i].Spec.PodSpec
+		check := func(list string, index int, name string) {
+			if name == startgate.Name {
+				r.refuse(field.Invalid(cliquesPath.Index(i).Child("spec", "podSpec", list).Index(index).Child("name"), name,
+					"is reserved for the start gate: choose another name"))
+			}
+		}
+		for j := range pod.Volumes {
+			check("volumes", j, pod.Volumes[j].Name)
+		}
+		for j := range pod.InitContainers {
+			check("initContainers", j, pod.InitContainers[j].Name)
+		}
+		for j := range pod.Containers {
+			check("containers", j, pod.Containers[j].Name)
+		}
+	}
 }
 
 func warnOfIdleFields(r *review) {

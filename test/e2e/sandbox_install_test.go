@@ -79,7 +79,7 @@ func TestSandboxTakesTheManifestsFromPlainKubectl(t *testing.T) {
 	harness.Must(t, err)
 	expect("condition met", "wait", "--for=condition=Established", "crds", "--all")
 
-	for _, kind := range []string{"podcliquesets +pcs", "podcliques +pclq", "podcliquescalinggroups +pcsg", "clustertopologies +ct", "podgangs +pg"} {
+	for _, kind := range []string{"podcliquesets +pcs", "podcliques +pclq", "podcliquescalinggroups +pcsg", "clustertopologies +ct", "clustertopologybindings +ctb", "podgangs +pg"} {
 		expect(kind, "api-resources")
 	}
 	expect(`(?s)FIELD: packDomain.*rack.*DESCRIPTION:\s+[^<\s]`, "explain", "pcs.spec.template.topologyConstraint.packDomain")
@@ -87,6 +87,7 @@ func TestSandboxTakesTheManifestsFromPlainKubectl(t *testing.T) {
 	expect(`containers\s+<\[\]Object>`, "explain", "pclq.spec.podSpec")
 
 	expect(`(?s)llm (created|configured|unchanged).*giant`, "apply", "-f", "examples")
+	expect(`(?s)mutatingwebhook.*service/coppice-webhooks.*validatingwebhook`, "apply", "--dry-run=server", "-f", "manifests/webhooks")
 	expect(`(?s)NAME +REPLICAS +AVAILABLE.*llm +1`, "get", "pcs")
 	expect("scaled", "scale", "pcs", "llm", "--replicas=2")
 	expect(`llm +2`, "get", "pcs")

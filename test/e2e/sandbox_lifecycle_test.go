@@ -113,6 +113,7 @@ func TestSandboxPassesOnTheConfiguration(t *testing.T) {
 	t.Parallel()
 	config := filepath.Join(t.TempDir(), "config.yaml")
 	harness.Must(t, os.WriteFile(config, []byte(operatorConfigHeader+`
+server: {webhooks: {certProvisionMode: manual}}
 topologyAwareScheduling:
   enabled: true
   levels: [{domain: rack, key: example.com/cabinet}]
@@ -124,6 +125,10 @@ topologyAwareScheduling:
 	want := []grovev1.TopologyLevel{{Domain: grovev1.TopologyDomainRack, Key: "example.com/cabinet"}}
 	if diff := cmp.Diff(want, topology.Spec.Levels); diff != "" {
 		t.Errorf("levels (-want +got):\n%s", diff)
+	}
+	harness.Must(t, sandbox.ProbeWebhooks(t.Context(), c.Config))
+	if secrets, err := c.Kube.CoreV1().Secrets("").List(t.Context(), metav1.ListOptions{}); err != nil || len(secrets.Items) > 0 {
+		t.Errorf("manual mode made a Secret, or listing them failed: %v", err)
 	}
 }
 

@@ -32,7 +32,8 @@ func (c *Cluster) BypassWebhooks(t testing.TB, namespace string) {
 	Must(t, err)
 
 	probe := &grovev1.PodCliqueSet{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"}}
-	probe.Spec.Template.Cliques = []grovev1.PodCliqueTemplateSpec{{Name: "Invalid", Spec: grovev1.PodCliqueSpec{PodSpec: PodSpec(0)}}}
+	probe.Spec.Template.Cliques = []grovev1.PodCliqueTemplateSpec{{Name: "a", Spec: grovev1.PodCliqueSpec{PodSpec: PodSpec(0)}}}
+	probe.Spec.Template.Cliques[0].Spec.PodSpec.Containers[0].Image = ""
 	c.Eventually(t, "the webhooks pass over the namespace", func() error {
 		set, err := c.Coppice.GroveV1alpha1().PodCliqueSets(namespace).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if err == nil && set.Spec.Template.Cliques[0].Spec.MinAvailable != nil {

@@ -9,12 +9,12 @@ import (
 	"io"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"coppice.dev/coppice/internal/decode"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -25,7 +25,7 @@ func Parse(data []byte) (*OperatorConfiguration, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkDurations(document); err != nil {
+	if err := checkTypes(document); err != nil {
 		return nil, err
 	}
 	config := &OperatorConfiguration{}
@@ -43,20 +43,14 @@ func Parse(data []byte) (*OperatorConfiguration, error) {
 	return config, nil
 }
 
-// checkDurations names the key of a bad duration, which the decoder would not.
-func checkDurations(document []byte) error {
-	var raw struct {
-		LeaderElection map[string]runtime.RawExtension `json:"leaderElection"`
+// checkTypes names the key of each value that has the wrong type, which the decoder would not.
+func checkTypes(document []byte) error {
+	var keys map[string]any
+	if err := json.UnmarshalCaseSensitivePreserveInts(document, &keys); err != nil {
+		return errors.New("the configuration must be a map of keys to values")
 	}
-	if err := json.UnmarshalCaseSensitivePreserveInts(document, &raw); err != nil {
-		return errors.New("the configuration, and leaderElection in it, must be maps of keys to values")
-	}
-	for _, key := range []string{"leaseDuration", "renewDeadline", "retryPeriod"} {
-		if value := raw.LeaderElection[key].Raw; value != nil && new(metav1.Duration).UnmarshalJSON(value) != nil {
-			return fmt.Errorf("leaderElection.%s: %s is not a duration: write a number with a unit, such as 15s", key, value)
-		}
-	}
-	return nil
+	_, errs := decode.Object[OperatorConfiguration](keys)
+	return errs.ToAggregate()
 }
 
 // onlyDocument converts YAML to JSON. Left alone, the converter would silently

@@ -35,7 +35,7 @@ func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 	errs = append(errs, validateEnum(set.Spec.UpdateStrategy.Type, field.NewPath("spec", "updateStrategy", "type"), RollingRecreateStrategy, OnDeleteStrategy)...)
 	if delay := template.TerminationDelay.Duration; delay <= 0 {
 		errs = append(errs, field.Invalid(templatePath.Child("terminationDelay"), delay.String(),
-			"must be a positive duration, such as 90s, 30m or 4h").MarkCoveredByDeclarative())
+			"must be a positive duration, such as 90s, 30m or 4h"))
 	}
 	if len(template.Cliques) == 0 {
 		errs = append(errs, field.Required(cliquesPath, "add at least one clique"))
@@ -52,20 +52,20 @@ func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 	return slices.Concat(errs, validateStartOrder(template), validateConstraints(template))
 }
 
-// validateCount and validateEnum repeat rules of the CRD's schema, and mark their
-// errors as such, so that admission can report them together with all others.
+// validateCount and validateEnum repeat rules of the CRD's schema, so that admission
+// can report their errors together with all others.
 func validateCount(count int32, path *field.Path) field.ErrorList {
 	if count >= 0 && count <= maxReplicas {
 		return nil
 	}
-	return field.ErrorList{field.Invalid(path, count, validation.InclusiveRangeError(0, maxReplicas)).MarkCoveredByDeclarative()}
+	return field.ErrorList{field.Invalid(path, count, validation.InclusiveRangeError(0, maxReplicas))}
 }
 
 func validateEnum[T ~string](value T, path *field.Path, allowed ...T) field.ErrorList {
 	if slices.Contains(allowed, value) {
 		return nil
 	}
-	return field.ErrorList{field.NotSupported(path, value, allowed).MarkCoveredByDeclarative()}
+	return field.ErrorList{field.NotSupported(path, value, allowed)}
 }
 
 func validateName(name string, path *field.Path) field.ErrorList {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"coppice.dev/coppice/internal/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -21,16 +22,22 @@ func TestValidatePodCliqueSet(t *testing.T) {
 		set  *settest.SetBuilder
 		want []string
 	}{
-		"nested constraints":     {set("s", clique("a", 2).Pack("host")).Pack("block").Group("g", 2, 1, "rack", "a"), nil},
-		"omitted replicas":       {set("s", clique("a", 0)), nil},
-		"a group scaled to zero": {set("s", clique("a", 1)).Group("g", 0, 1, "", "a"), nil},
-		"names of 45 characters": {set(strings.Repeat("s", 43), clique("a", 1)).Group("g", 1, 1, "", "a"), nil},
-		"names of 46 characters": {set(strings.Repeat("s", 44), clique("a", 1)).Group("g", 1, 1, "", "a"), []string{"cliques[0].name"}},
-		"no cliques":             {set("s"), []string{"cliques"}},
-		"a dot in a hostname":    {set("llama3.1", clique("a", 1)), []string{"metadata.name"}},
-		"a repeated clique":      {set("s", clique("a", 1), clique("a", 1)), []string{"cliques[1].name"}},
-		"a name like a copy's":   {set("s", clique("g-0-a", 1), clique("a", 1)).Group("g", 1, 1, "", "a"), []string{"cliques[0].name"}},
-		"two schedulers":         {set("s", clique("a", 1), clique("b", 1).Scheduler("kai")), []string{"cliques[1].spec.podSpec.schedulerName"}},
+		"nested constraints":          {set("s", clique("a", 2).Pack("host")).Pack("block").Group("g", 2, 1, "rack", "a"), nil},
+		"omitted replicas":            {set("s", clique("a", 0)), nil},
+		"a group scaled to zero":      {set("s", clique("a", 1)).Group("g", 0, 1, "", "a"), nil},
+		"names of 45 characters":      {set(strings.Repeat("s", 43), clique("a", 1)).Group("g", 1, 1, "", "a"), nil},
+		"names of 46 characters":      {set(strings.Repeat("s", 44), clique("a", 1)).Group("g", 1, 1, "", "a"), []string{"cliques[0].name"}},
+		"zero under a minimum":        {set("s", clique("a", 0).Min(2)), nil},
+		"too many replicas":           {set("s", clique("a", 100_001)).Replicas(-1), []string{"spec.replicas", "cliques[0].spec.replicas"}},
+		"a hostname of 63 characters": {set(strings.Repeat("s", 43), clique("a", 1000)).Replicas(100_000).Group("g", 100_000, 1, "", "a"), nil},
+		"a hostname of 64 characters": {
+			set(strings.Repeat("s", 43), clique("a", 1001)).Replicas(100_000).Group("g", 100_000, 1, "", "a"), []string{"cliques[0].name"},
+		},
+		"no cliques":           {set("s"), []string{"cliques"}},
+		"a dot in a hostname":  {set("llama3.1", clique("a", 1)), []string{"metadata.name"}},
+		"a repeated clique":    {set("s", clique("a", 1), clique("a", 1)), []string{"cliques[1].name"}},
+		"a name like a copy's": {set("s", clique("g-0-a", 1), clique("a", 1)).Group("g", 1, 1, "", "a"), []string{"cliques[0].name"}},
+		"two schedulers":       {set("s", clique("a", 1), clique("b", 1).Scheduler("kai")), []string{"cliques[1].spec.podSpec.schedulerName"}},
 		"bad minimums, all at once": {
 			set("s", clique("a", 1).Min(2), clique("b", 1).Min(0)).Group("g", 1, 2, "", "a"),
 			[]string{"cliques[0].spec.minAvailable", "cliques[1].spec.minAvailable", "podCliqueScalingGroups[0].minAvailable"},
@@ -59,13 +66,7 @@ func TestValidatePodCliqueSet(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			set := c.set.Build()
 			grovev1.DefaultPodCliqueSet(set)
-			var got []string
-			for _, err := range grovev1.ValidatePodCliqueSet(set) {
-				got = append(got, strings.TrimPrefix(err.Field, "spec.template."))
-			}
-			if diff := cmp.Diff(c.want, got); diff != "" {
-				t.Errorf("fields in error (-want +got):\n%s", diff)
-			}
+			wantFields(t, grovev1.ValidatePodCliqueSet(set), c.want)
 
 			again := set.DeepCopy()
 			grovev1.DefaultPodCliqueSet(again)
@@ -73,5 +74,41 @@ func TestValidatePodCliqueSet(t *testing.T) {
 				t.Errorf("defaulting twice changed the set:\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestValidatePodCliqueSetUpdate(t *testing.T) {
+	set, clique := settest.Set, settest.Clique
+	old := set("s", clique("a", 4).Min(3), clique("b", 1)).Build()
+	grovev1.DefaultPodCliqueSet(old)
+	for name, c := range map[string]struct {
+		set  *settest.SetBuilder
+		want []string
+	}{
+		"cliques in no order may move":    {set("s", clique("b", 1), clique("a", 4).Min(3)), nil},
+		"a minimum shrinks with replicas": {set("s", clique("a", 2).Min(2), clique("b", 1)), nil},
+		"but no further":                  {set("s", clique("a", 2).Min(1), clique("b", 1)), []string{"cliques[0].spec.minAvailable"}},
+		"and does not grow with them":     {set("s", clique("a", 5).Min(5), clique("b", 1)), []string{"cliques[0].spec.minAvailable"}},
+		"a first constraint":              {set("s", clique("a", 4).Min(3), clique("b", 1)).Pack("rack"), []string{"topologyConstraint"}},
+		"a clique less, another scheduler": {
+			set("s", clique("b", 1).Scheduler("kai")), []string{"cliques", "cliques[0].spec.podSpec.schedulerName"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set := c.set.Build()
+			grovev1.DefaultPodCliqueSet(set)
+			wantFields(t, grovev1.ValidatePodCliqueSetUpdate(set, old), c.want)
+		})
+	}
+}
+
+func wantFields(t *testing.T, errs field.ErrorList, want []string) {
+	t.Helper()
+	var got []string
+	for _, err := range errs {
+		got = append(got, strings.TrimPrefix(err.Field, "spec.template."))
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("fields in error (-want +got):\n%s", diff)
 	}
 }

@@ -71,7 +71,7 @@ func domainsOf(levels []TopologyLevel) (domains []TopologyDomain) {
 // ValidateTopologyLevels checks that levels could be a ClusterTopology's.
 func ValidateTopologyLevels(levels []TopologyLevel, path *field.Path) (errs field.ErrorList) {
 	if len(levels) == 0 {
-		return field.ErrorList{field.Required(path, "list at least one domain with its node label key")}
+		return field.ErrorList{field.Required(path, "list at least one domain with its node label key, or turn this topology off: ClusterTopologyBindings work without it")}
 	}
 	domains, keys := sets.New[TopologyDomain](), sets.New[string]()
 	for i, level := range levels {
@@ -127,7 +127,7 @@ func validateSpelling(c placedConstraint) (errs field.ErrorList) {
 	check := func(domain TopologyDomain, path *field.Path) {
 		if domain != "" && !domainPattern.MatchString(string(domain)) {
 			errs = append(errs, field.Invalid(path, domain,
-				"must be a lower-case letter and up to 62 more letters, digits and dashes").MarkCoveredByDeclarative())
+				"must be a lower-case letter and up to 62 more letters, digits and dashes"))
 		}
 	}
 	if c.PackDomain != "" {
