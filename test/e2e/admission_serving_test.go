@@ -136,7 +136,7 @@ func testAuthorizer(t *testing.T, c *harness.Cluster) {
 	const friend = "system:serviceaccount:other:friend"
 	replica := newReplica(t, c, "authorizer: {enabled: true, exemptServiceAccountUserNames: ['"+friend+"']}", "")
 	replica.start()
-	replica.answerWebhooks(nil)
+	replica.answerService()
 	w := newWorkspace(t, c, harness.Layout{{1}})
 	w.create(settest.Set("s", settest.Clique("a", 1), settest.Clique("b", 1)).Group("g", 1, 1, "", "b"))
 	w.awaitAvailable("s") // So the controller, the scheduler and the kubelet are not hindered.

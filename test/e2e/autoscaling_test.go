@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -61,6 +62,10 @@ template:
 	apply("v1")
 	awaitCopies(1, "v1")
 	first := w.pod("s-0-g-0-worker-0").UID
+
+	if output, _ := w.Kubectl(t, "delete", "hpa/s-0-g"); !strings.Contains(output, "managed through PodCliqueSet") {
+		t.Errorf("deleting the autoscaler printed: %s", output)
+	}
 
 	queued.Store(100)
 	awaitCopies(3, "v1")

@@ -96,10 +96,32 @@ func (r *controllerReplica) log() string {
 	return string(log)
 }
 
-// answerWebhooks installs the webhooks at this replica, until the test ends.
+// answerWebhooks installs the webhooks at this replica's URL, until the test ends.
 func (r *controllerReplica) answerWebhooks(caBundle []byte) {
 	r.t.Helper()
 	harness.Must(r.t, sandbox.InstallWebhooks(r.t.Context(), r.c.Kube, fmt.Sprintf("https://127.0.0.1:%d", r.webhooks), caBundle))
+	r.awaitWebhooks()
+}
+
+// answerService installs the webhooks as they are shipped, behind a Service.
+func (r *controllerReplica) answerService() {
+	r.t.Helper()
+	w := &workspace{Cluster: r.c, t: r.t, ns: manifests.Namespace}
+	w.kubectl("apply", "--filename=manifests/webhooks/mutating.yaml", "--filename=manifests/webhooks/validating.yaml")
+	for _, kind := range []string{"mutatingwebhookconfiguration", "validatingwebhookconfiguration"} {
+		w.kubectl("patch", kind, manifests.WebhookConfiguration, "--type=json",
+			fmt.Sprintf(`--patch=[{"op": "add", "path": "/webhooks/0/clientConfig/service/port", "value": %d}]`, r.webhooks))
+	}
+	// The authorizer's entries follow the validator's port. Only then does the name lead anywhere.
+	awaitEqual(w, "every entry has the port", "", func() string {
+		return w.kubectl("get", "validatingwebhookconfiguration", manifests.WebhookConfiguration, "--output=jsonpath={.webhooks[?(@.clientConfig.service.port==443)].name}")
+	})
+	w.kubectl("create", "service", "externalname", manifests.WebhookService, "--external-name=127.0.0.1")
+	r.awaitWebhooks()
+}
+
+func (r *controllerReplica) awaitWebhooks() {
+	r.t.Helper()
 	r.t.Cleanup(func() { harness.Must(r.t, sandbox.RemoveWebhooks(context.WithoutCancel(r.t.Context()), r.c.Kube)) })
 	r.c.Eventually(r.t, "the webhooks answer", func() error { return sandbox.ProbeWebhooks(r.t.Context(), r.c.Config) })
 }
