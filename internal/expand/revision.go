@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -88,9 +89,16 @@ func (b *Blueprint) Describes(clique *grovev1.PodClique) bool {
 // Outdates reports whether, going by its status, a clique has yet to finish moving
 // to this blueprint's template.
 func (b *Blueprint) Outdates(clique *grovev1.PodClique) bool {
-	if !b.Describes(clique) {
+	if progress := clique.Status.RollingUpdateProgress; !b.Describes(clique) || progress != nil && progress.UpdateEndedAt == nil {
 		return true
 	}
-	running := clique.Status.CurrentPodTemplateHash
-	return clique.Status.ObservedGeneration != nil && (running == nil || *running != clique.Labels[grovev1.LabelPodTemplateHash])
+	return clique.Status.ObservedGeneration != nil && ptr.Deref(clique.Status.CurrentPodTemplateHash, "") != clique.Labels[grovev1.LabelPodTemplateHash]
+}
+
+// OutdatesGroup is Outdates for a scaling group.
+func (b *Blueprint) OutdatesGroup(group *grovev1.PodCliqueScalingGroup) bool {
+	if progress := group.Status.RollingUpdateProgress; progress != nil && progress.UpdateEndedAt == nil {
+		return true
+	}
+	return group.Status.ObservedGeneration != nil && ptr.Deref(group.Status.CurrentPodCliqueSetGenerationHash, "") != b.Hash
 }

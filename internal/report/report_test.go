@@ -23,7 +23,7 @@ func TestLedgerAgreesWithAFullCountAndLooksOnlyAtChanges(t *testing.T) {
 	ledger, rows, size := quietLedger(), make([]Row, 20), -1
 	for step := range 2000 {
 		changed := random.IntN(len(rows))
-		rows[changed] = Row{Exists: flip(), Scheduled: flip(), Available: flip(), Breached: flip(), Current: flip()}
+		rows[changed] = Row{Exists: flip(), Scheduled: flip(), Available: flip(), Breached: flip(), Outdated: flip()}
 		if flip() {
 			rows[changed].Problem = fmt.Sprint("problem ", step)
 		}

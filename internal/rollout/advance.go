@@ -1,8 +1,6 @@
 package rollout
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -79,9 +77,4 @@ func (f Fleet[ID]) Updated() (ids []ID) {
 		}
 	}
 	return ids
-}
-
-// HasOld reports whether any unit is left to replace.
-func (f Fleet[ID]) HasOld() bool {
-	return slices.ContainsFunc(f.Units, func(unit Unit[ID]) bool { return unit.Old })
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -203,6 +204,7 @@ func TestBadUpdateStallsAndTheRestHealOnTheOldTemplate(t *testing.T) {
 	})
 
 	// Going back touches only what had moved.
+	w.edit("s", func(template *grovev1.PodCliqueSetTemplateSpec) { template.TerminationDelay.Duration = time.Hour })
 	before = w.podUIDs()
 	w.release("s", "", "a", "b")
 	w.awaitUpdated("s")
@@ -302,4 +304,40 @@ func TestRecreatedReplicaGetsItsRoomBack(t *testing.T) {
 	w.Stage(t, w.pod("s-0-g-0-work-0"), fleet.Unready)
 	w.awaitReplaced(before, "s-0-g-0-lead-0", "s-0-g-0-work-0")
 	w.awaitPhases(waiting)
+}
+
+func TestRevisionHistoryIsBounded(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, cluster, harness.Layout{})
+	w.create(settest.Set("s", settest.Clique("a", 1)).Replicas(0))
+	var want []string
+	for revision := 1; revision <= 12; revision++ {
+		want = append(want, strconv.Itoa(revision))
+		awaitEqual(w, "the last ten revisions are kept", want[max(len(want)-10, 0):], func() (numbers []string) {
+			list, err := w.Kube.AppsV1().ControllerRevisions(w.ns).List(t.Context(), metav1.ListOptions{})
+			harness.Must(t, err)
+			for _, item := range list.Items {
+				numbers = append(numbers, strconv.FormatInt(item.Revision, 10))
+			}
+			return numbers
+		})
+		w.release("s", fmt.Sprint("v", revision), "a")
+	}
+}
+
+func TestUpdateGetsPastSparesWithNoRoomAndRerunsEndedPods(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, cluster, harness.Layout{{2}})
+	never := func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.PodSpec.RestartPolicy = corev1.RestartPolicyNever }
+	w.create(settest.Set("s", settest.Clique("a", 1).GPUs(8), settest.Clique("job", 1).With(never)).Group("g", 3, 1, "", "a"))
+	awaitEqual(w, "two of the three copies run", 2, func() int32 {
+		w.awaitAvailable("s")
+		return w.scalingGroup("s-0-g").Status.AvailableReplicas
+	})
+	w.Stage(t, w.pod("s-0-job-0"), fleet.Failed)
+	w.awaitCondition("s", grovev1.ConditionAvailable, metav1.ConditionFalse)
+
+	w.release("s", "v2", "a", "job")
+	w.awaitUpdated("s")
+	w.awaitVersion("v2", "s-0-job-0", "s-0-g-0-a-0", "s-0-g-1-a-0", "s-0-g-2-a-0")
 }

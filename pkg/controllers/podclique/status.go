@@ -31,7 +31,7 @@ func (v view) status(writeErr error) grovev1.PodCliqueStatus {
 func (v view) setHashes(s *grovev1.PodCliqueStatus) {
 	switch hash := v.hash(); {
 	case hash == "":
-	case !v.pods.HasOld() && (!v.hasTurn || !updating(s.RollingUpdateProgress)):
+	case !v.pods.HasOld() && !updating(s.RollingUpdateProgress):
 		s.CurrentPodTemplateHash = &hash
 		if v.newest {
 			s.CurrentPodCliqueSetGenerationHash = new(v.blueprint.Hash)

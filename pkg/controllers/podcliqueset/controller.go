@@ -89,7 +89,7 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	now := time.Now()
 	seen := c.observe(key, blueprint)
 	if blueprint.Valid() {
-		seen.revisionErr = c.RecordRevision(ctx, blueprint, seen.totals.Outdated == 0)
+		seen.revisionErr = c.RecordRevision(ctx, blueprint, seen.totals.Outdated == 0 || !blueprint.Rolls())
 	}
 	updated := *set
 	updated.Status = status(set.Status, blueprint, seen, now)

@@ -32,15 +32,9 @@ func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprin
 		return operator.Result{}, c.Heal(ctx, blueprint, fmt.Sprint("replica ", replica), cliques, verdict.Culprit)
 	}
 
-	// The turn is read first. Gained in between, it costs a second pass and no more.
-	waits := blueprint.Rolls() && !c.HasTurn(blueprint, replica)
-	running, err := c.Running(blueprint, replica)
+	want, err := c.wanted(blueprint, replica)
 	if err != nil {
 		return operator.Result{}, err
-	}
-	want := running.Replica(replica)
-	if waits {
-		expand.KeepTemplates(c.Cliques.Find(have), want.Cliques)
 	}
 	if !c.Vacated(want.Cliques) {
 		return operator.Result{RequeueAfter: store.VacatePoll}, nil
@@ -51,4 +45,19 @@ func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprin
 		c.Services.Sync(ctx, have, want.Services),
 		c.Autoscalers.Sync(ctx, have, want.Autoscalers),
 	)
+}
+
+// wanted returns a replica's children. Until its turn in a rolling update, the cliques
+// that it has keep their templates, and those that it lost return on their revision.
+func (c *controller) wanted(blueprint *expand.Blueprint, replica int) (expand.Replica, error) {
+	if !blueprint.Rolls() || c.HasTurn(blueprint, replica) {
+		return blueprint.Replica(replica), nil
+	}
+	running, err := c.Running(blueprint, replica)
+	if err != nil {
+		return expand.Replica{}, err
+	}
+	want := running.Replica(replica)
+	expand.KeepTemplates(c.Cliques.Find(store.InReplica(blueprint.Set.UID, replica)), want.Cliques)
+	return want, nil
 }

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/report"
@@ -54,7 +53,7 @@ func replicaRow(blueprint *expand.Blueprint, cliques []*grovev1.PodClique, group
 		row.Available = row.Available && available
 		row.Serving = row.Serving && (available || ran)
 		row.Breached = row.Breached || report.Breached(s.Conditions)
-		row.Outdated = row.Outdated || s.ObservedGeneration != nil && ptr.Deref(s.CurrentPodCliqueSetGenerationHash, "") != blueprint.Hash
+		row.Outdated = row.Outdated || blueprint.OutdatesGroup(group)
 		row.Problem = cmp.Or(row.Problem, report.FirstProblem(s.LastErrors))
 	}
 	return row

@@ -29,8 +29,8 @@ const (
 	ReasonUpdateComplete   = "UpdateComplete"
 )
 
-// ConditionGangTerminationInProgress says whether a PodCliqueScalingGroup's set
-// replica is being recreated. A group has it from the first such time on.
+// ConditionGangTerminationInProgress says whether the base gang of a
+// PodCliqueScalingGroup's set replica is being healed. It is absent until the first time.
 const (
 	ConditionGangTerminationInProgress = "GangTerminationInProgress"
 
