@@ -70,6 +70,9 @@ func run(ctx context.Context, opts *options.Options) error {
 	if err != nil {
 		return err
 	}
+	if err := checkArgs(config.ComponentConfig.Profiles); err != nil {
+		return err
+	}
 	if err := gangs.Attach(ctx, sched, config.ComponentConfig.Profiles); err != nil {
 		return err
 	}

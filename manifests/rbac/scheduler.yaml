@@ -20,7 +20,7 @@ rules:
     resources: [podgangs/status]
     verbs: [patch]
   - apiGroups: [grove.io]
-    resources: [clustertopologies]
+    resources: [clustertopologies, clustertopologybindings]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io]
     resources: [podgroups]

@@ -26,7 +26,7 @@ func (p *problem) explain(ctx context.Context, outcome Outcome, want goal) Resul
 	s := &search{problem: p, goal: want}
 	if g := s.layOut(); g != none {
 		return Result{Reason: DomainSplit, Message: fmt.Sprintf(
-			"%s must be in one %s, but its bound pods are in several; delete those that strayed, or restore their nodes' labels",
+			"%s must be in one %s, but its bound pods are in several; restore their nodes' labels if those changed, or else delete the pods so that they are placed again",
 			p.groups[g].Name, p.levels[want.depth[g]-1].Name)}
 	}
 
@@ -230,8 +230,11 @@ func listReasons(heading string, counts map[string]int, counted bool) string {
 	}
 	reasons = reasons[:min(len(reasons), most)]
 	for i, reason := range reasons {
-		if counted {
+		switch {
+		case counted && strings.HasPrefix(reason, "node(s) "):
 			reasons[i] = fmt.Sprintf("%d %s", counts[reason], reason)
+		case counted:
+			reasons[i] = fmt.Sprintf("%d node(s) with: %s", counts[reason], reason)
 		}
 	}
 	return heading + strings.Join(reasons, ", ")

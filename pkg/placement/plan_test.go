@@ -177,7 +177,7 @@ func TestPlanExplains(t *testing.T) {
 		},
 		"bound pods disagree": {
 			"8880 8880", role("a", 1, wholeHost).in(rack).boundTo("b0-r0-h3", "b0-r1-h3"), placement.DomainSplit,
-			"a must be in one rack, but its bound pods are in several; delete those that strayed, or restore their nodes' labels",
+			"a must be in one rack, but its bound pods are in several; restore their nodes' labels if those changed, or else delete the pods so that they are placed again",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

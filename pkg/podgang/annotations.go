@@ -40,10 +40,33 @@ var standardLevels = map[string]string{
 	"host":   corev1.LabelHostname,
 }
 
+var annotations = []string{AnnotationSize, AnnotationPack, AnnotationPrefer}
+
+// isAnnotated counts mistakes too. To pass over one would bind a gang pod by pod.
 func isAnnotated(pod *corev1.Pod) bool {
-	return slices.ContainsFunc([]string{AnnotationSize, AnnotationPack, AnnotationPrefer}, func(key string) bool {
-		return metav1.HasAnnotation(pod.ObjectMeta, key)
-	})
+	return mistake(pod) != nil || slices.ContainsFunc(annotations, func(key string) bool { return metav1.HasAnnotation(pod.ObjectMeta, key) })
+}
+
+// mistake describes a key of ours that is misspelt, or is a label in place of an annotation or the reverse.
+func mistake(pod *corev1.Pod) error {
+	for _, key := range annotations {
+		if metav1.HasLabel(pod.ObjectMeta, key) && !metav1.HasAnnotation(pod.ObjectMeta, key) {
+			return fmt.Errorf("%s is a label on pod %s: make it an annotation", key, pod.Name)
+		}
+	}
+	if metav1.HasAnnotation(pod.ObjectMeta, LabelGang) && !metav1.HasLabel(pod.ObjectMeta, LabelGang) {
+		return fmt.Errorf("%s is an annotation on pod %s: make it a label", LabelGang, pod.Name)
+	}
+	var unknown []string
+	for key := range pod.Annotations {
+		if strings.HasPrefix(key, "coppice.dev/") && key != LabelGang && !slices.Contains(annotations, key) {
+			unknown = append(unknown, key)
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	return fmt.Errorf("annotation %s on pod %s is unknown: use one of %s", slices.Min(unknown), pod.Name, strings.Join(annotations, ", "))
 }
 
 // FromAnnotations reads the gang of a [SourceLabel] or [SourceOwner] key from its pods.
@@ -89,21 +112,25 @@ var advice = map[string]string{
 }
 
 // ofThisRun tells which succeeded pods count toward a gang that is known only
-// by a label. Each Job of a CronJob has the same label, and must not be let off
-// its minimum for what the last one did.
+// by a label. Each run, such as a CronJob's Job, has the same label, and must not
+// be let off its minimum for what the last one did.
 func ofThisRun(members []*corev1.Pod) func(*corev1.Pod) bool {
 	var began time.Time
+	var started bool
 	owners := map[string]bool{}
 	for _, pod := range members {
 		if pod.Status.Phase != corev1.PodSucceeded {
 			_, owner := ownerOf(pod)
-			began, owners[owner] = earliest(began, pod), true
+			began, owners[owner], started = earliest(began, pod), true, started || pod.Spec.NodeName != ""
 		}
+	}
+	// Times are in seconds. A run that has not started gets no benefit of the doubt.
+	during := func(c corev1.PodCondition) bool {
+		return c.LastTransitionTime.After(began) || started && c.LastTransitionTime.Time.Equal(began)
 	}
 	return func(pod *corev1.Pod) bool {
 		_, owner := ownerOf(pod)
-		return metav1.GetControllerOfNoCopy(pod) == nil || owners[owner] ||
-			slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.LastTransitionTime.After(began) })
+		return owners[owner] || slices.ContainsFunc(pod.Status.Conditions, during)
 	}
 }
 
@@ -120,6 +147,11 @@ func oneRole(key Key, object *metav1.ObjectMeta, members []*corev1.Pod, levels L
 	gang := &Gang{Key: key, Root: &Group{Name: key.Name}, roleOf: func(*corev1.Pod) string { return key.Name }}
 	if object != nil {
 		gang.Created = object.CreationTimestamp.Time
+	}
+	for _, pod := range slices.SortedFunc(slices.Values(members), byIndex) {
+		if err := mistake(pod); err != nil && isPending(pod) {
+			return nil, err
+		}
 	}
 	var err error
 	if gang.Topology, _, err = annotation(grove.AnnotationTopologyName, object, members); err != nil {
@@ -147,7 +179,6 @@ func annotation(key string, object *metav1.ObjectMeta, members []*corev1.Pod) (v
 	if object != nil && metav1.HasAnnotation(*object, key) {
 		return strings.TrimSpace(object.Annotations[key]), true, nil
 	}
-	pending := func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil }
 	carriers := slices.DeleteFunc(slices.Clone(members), func(pod *corev1.Pod) bool { return !metav1.HasAnnotation(pod.ObjectMeta, key) })
 	if len(carriers) == 0 {
 		return "", false, nil
@@ -155,15 +186,17 @@ func annotation(key string, object *metav1.ObjectMeta, members []*corev1.Pod) (v
 	slices.SortFunc(carriers, func(a, b *corev1.Pod) int {
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	speaker := carriers[max(slices.IndexFunc(carriers, pending), 0)]
+	speaker := carriers[max(slices.IndexFunc(carriers, isPending), 0)]
 	for _, pod := range carriers {
-		if pending(pod) && pod.Annotations[key] != speaker.Annotations[key] {
+		if isPending(pod) && pod.Annotations[key] != speaker.Annotations[key] {
 			return "", false, fmt.Errorf("annotation %s is %.40q on pod %s but %.40q on pod %s: give the gang's pods the same value",
 				key, speaker.Annotations[key], speaker.Name, pod.Annotations[key], pod.Name)
 		}
 	}
 	return strings.TrimSpace(speaker.Annotations[key]), true, nil
 }
+
+func isPending(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil }
 
 func count(annotation, value string) (int, error) {
 	n, err := strconv.ParseInt(value, 10, 32)
@@ -178,6 +211,9 @@ func keyOfLevel(annotation, level string, levels []topology.Level) (string, erro
 	keys := maps.Clone(standardLevels)
 	for _, l := range levels {
 		keys[l.Name] = l.Key
+	}
+	if level == string(grove.TopologyDomainNuma) {
+		level = string(grove.TopologyDomainHost) // what is inside a host is the kubelet's to align
 	}
 	if key, ok := keys[level]; ok {
 		return key, nil

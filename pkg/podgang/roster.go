@@ -37,13 +37,13 @@ type Members struct {
 	// Spare is how many of the bound pods it could lose and still have it.
 	Spare int
 
-	held    int
-	heldFor string
+	gated   int
+	gatedBy string
 }
 
-// Muster sorts a gang's pods into its roles. hold says why a pending pod cannot
+// Muster sorts a gang's pods into its roles. gate says why a pending pod cannot
 // be placed yet, or returns "".
-func Muster(gang *Gang, pods []*corev1.Pod, hold func(*corev1.Pod) string) *Roster {
+func Muster(gang *Gang, pods []*corev1.Pod, gate func(*corev1.Pod) string) *Roster {
 	r := &Roster{Gang: gang, Priority: math.MaxInt32, roles: map[string]*Members{}}
 	for role := range gang.Root.Roles() {
 		r.roles[role.Name] = &Members{Need: role.Min}
@@ -54,7 +54,7 @@ func Muster(gang *Gang, pods []*corev1.Pod, hold func(*corev1.Pod) string) *Rost
 		members := r.roles[gang.roleOf(pod)]
 		switch {
 		case members == nil:
-			if pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil {
+			if isPending(pod) {
 				r.Strays = append(r.Strays, pod)
 			}
 			continue
@@ -68,8 +68,8 @@ func Muster(gang *Gang, pods []*corev1.Pod, hold func(*corev1.Pod) string) *Rost
 		case pod.Spec.NodeName != "":
 			members.Bound, members.Need = append(members.Bound, pod), members.Need-1
 		default:
-			if reason := hold(pod); reason != "" {
-				members.held, members.heldFor = members.held+1, cmp.Or(members.heldFor, pod.Name+": "+reason)
+			if reason := gate(pod); reason != "" {
+				members.gated, members.gatedBy = members.gated+1, cmp.Or(members.gatedBy, pod.Name+": "+reason)
 			} else {
 				members.Pending = append(members.Pending, pod)
 			}
@@ -126,10 +126,10 @@ func (r *Roster) Whole() bool {
 	return true
 }
 
-// Held reports whether some pending pod cannot be placed yet.
-func (r *Roster) Held() bool {
+// Gated reports whether some pending pod cannot be placed yet.
+func (r *Roster) Gated() bool {
 	for _, members := range r.roles {
-		if members.held > 0 {
+		if members.gated > 0 {
 			return true
 		}
 	}
@@ -143,8 +143,8 @@ func (r *Roster) Short() string {
 		members := r.Of(role)
 		if missing := members.Need - len(members.Pending); missing > 0 {
 			short := fmt.Sprintf("%s has %d of the %d pods that it needs", role.Name, role.Min-missing, role.Min)
-			if members.held > 0 {
-				short += fmt.Sprintf("; %d more cannot be placed yet (%s)", members.held, members.heldFor)
+			if members.gated > 0 {
+				short += fmt.Sprintf("; %d more cannot be placed yet (%s)", members.gated, members.gatedBy)
 			} else if r.advice != "" && members.Need == role.Min {
 				short += "; " + r.advice
 			}

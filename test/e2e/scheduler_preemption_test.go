@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -133,10 +134,11 @@ func TestTheSchedulerPicksUpAfterARestart(t *testing.T) {
 
 	// An eviction has marked one member of a gang, and deleted none.
 	s.run(gangOf("marked", hosts("w", 2).with(in(1))))
-	mark := fmt.Sprintf(`{"status":{"conditions":[{"type":"DisruptionTarget","status":"True","reason":"PreemptionByScheduler",
-		"message":"coppice: evicted, with all of its gang, for a test","lastTransitionTime":%q}]}}`, time.Now().Format(time.RFC3339))
-	_, err := s.Kube.CoreV1().Pods(s.ns).Patch(t.Context(), "marked-w-0", types.StrategicMergePatchType, []byte(mark), metav1.PatchOptions{}, "status")
-	harness.Must(t, err)
+	s.markEvicted("marked-w-0", time.Now())
+
+	// Another was abandoned, and its gang has had new members since.
+	s.run(gangOf("spared", hosts("w", 2).of(0)))
+	s.markEvicted("spared-w-0", time.Now().Add(-time.Minute))
 
 	// A gang will get one more member, and the other rack is the tighter.
 	growing := gangOf("growing", hosts("w", 2).with(in(2))).in(fleet.RackLabel)
@@ -151,6 +153,35 @@ func TestTheSchedulerPicksUpAfterARestart(t *testing.T) {
 	s.awaitBound("urgent", 2)
 	s.wantBound("rival", 0)
 	s.awaitBound("marked", 0)
+	s.Eventually(t, "the stale mark is withdrawn", func() error {
+		if _, c := podutil.GetPodCondition(&s.podsNamed("spared-w-0")[0].Status, corev1.DisruptionTarget); c.Status != corev1.ConditionFalse {
+			return fmt.Errorf("it is %+v", c)
+		}
+		return nil
+	})
+	s.wantBound("spared", 2)
 	s.awaitBound("growing", 3)
 	s.wantIn(fleet.RackLabel, "growing", "b2-r0")
+}
+
+func (s *site) markEvicted(pod string, at time.Time) {
+	s.t.Helper()
+	mark := fmt.Sprintf(`{"status":{"conditions":[{"type":"DisruptionTarget","status":"True","reason":"PreemptionByScheduler",
+		"message":"coppice: evicted, with all of its gang, for a test","lastTransitionTime":%q}]}}`, at.Format(time.RFC3339))
+	_, err := s.Kube.CoreV1().Pods(s.ns).Patch(s.t.Context(), pod, types.StrategicMergePatchType, []byte(mark), metav1.PatchOptions{}, "status")
+	harness.Must(s.t, err)
+}
+
+func TestNoVictimGoesUnlessAllCan(t *testing.T) {
+	s := newSite(t, harness.Layout{{2}})
+	s.run(gangOf("low", hosts("w", 2)))
+	allow := s.deny("DELETE", "pods", fmt.Sprintf("request.namespace != '%s' || request.name != 'low-w-0'", s.ns), func() error {
+		return s.Kube.CoreV1().Pods(s.ns).Delete(t.Context(), "low-w-0", metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
+	})
+	s.submit(gangOf("urgent", hosts("w", 1).with(s.priority(10, corev1.PreemptLowerPriority))))
+	s.awaitPodsSay("urgent", "Preempting")
+	s.Consistently(t, "the victim is whole", time.Second, func() error { return s.hasBound("low", 2) })
+	allow()
+	s.awaitBound("urgent", 1)
+	s.wantBound("low", 0)
 }

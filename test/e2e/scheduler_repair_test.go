@@ -1,14 +1,20 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/test/harness"
@@ -38,27 +44,36 @@ func TestAReplacementWinsTheFreedSlot(t *testing.T) {
 // returned function is called.
 func (s *site) refuseBinding(host int) (allow func()) {
 	s.t.Helper()
+	node := s.pool.Nodes[host].Name
+	return s.deny("CREATE", "pods/binding", fmt.Sprintf("object.target.name != '%s'", node), func() error {
+		return s.Kube.CoreV1().Pods(s.ns).Bind(s.t.Context(), &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Name: "first"}, Target: corev1.ObjectReference{Name: node},
+		}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	})
+}
+
+// deny installs a policy that refuses requests unless an expression holds. probe makes one that it should refuse.
+func (s *site) deny(operation, resource, unless string, probe func() error) (allow func()) {
+	s.t.Helper()
 	s.applyText(fmt.Sprintf(`
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: %[1]s}
 spec:
   matchConstraints:
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding]}]
-  validations: [{expression: "object.target.name != '%[2]s'", message: not on this host}]
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [%[2]s], resources: [%[3]s]}]
+  validations: [{expression: %[4]q, message: refused by a policy}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: %[1]s}
-spec: {policyName: %[1]s, validationActions: [Deny]}`, s.ns, s.pool.Nodes[host].Name))
+spec: {policyName: %[1]s, validationActions: [Deny]}`, s.ns, operation, resource, unless))
 	s.Eventually(s.t, "the policy is in force", func() error {
-		err := s.Kube.CoreV1().Pods(s.ns).Bind(s.t.Context(), &corev1.Binding{
-			ObjectMeta: metav1.ObjectMeta{Name: "first"}, Target: corev1.ObjectReference{Name: s.pool.Nodes[host].Name},
-		}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		if err != nil && strings.Contains(err.Error(), "not on this host") {
+		err := probe()
+		if err != nil && strings.Contains(err.Error(), "refused by a policy") {
 			return nil
 		}
-		return fmt.Errorf("binding gave %w", err)
+		return fmt.Errorf("the request gave %w", err)
 	})
 	return func() {
 		harness.Must(s.t, s.Kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Delete(s.t.Context(), s.ns, metav1.DeleteOptions{}))
@@ -69,7 +84,7 @@ func TestAFailedBindIsRetriedUntilTheGangIsWhole(t *testing.T) {
 	s := newSite(t, harness.Layout{{3}})
 	allow := s.refuseBinding(1)
 	s.submit(gangOf("g", hosts("w", 3)))
-	s.awaitReason("g", "BindFailed", "not on this host")
+	s.awaitReason("g", "BindFailed", "refused by a policy")
 	s.submit(gangOf("newcomer", hosts("w", 1)))
 	s.awaitPodsSay("newcomer", "newcomer")
 	allow()
@@ -141,4 +156,43 @@ func (s *site) claimVolume(pod *corev1.Pod) {
 	}, metav1.CreateOptions{})
 	harness.Must(s.t, err)
 	pod.Spec.Volumes = []corev1.Volume{{Name: "disk", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pod.Name}}}}
+}
+
+// The surplus pod is as old as the rest, as if binding had been cut short.
+func TestARestartDoesNotLetGoOfAGangThatHasRun(t *testing.T) {
+	t.Parallel()
+	config := "scheduler=--config=" + filepath.Join(harness.Root(), "test/e2e/testdata/impatient-scheduler.yaml")
+	s := siteIn(t, harness.Private(t, "--without", "kubelet,controller,kube-scheduler", "--arg", config), harness.Layout{{2}})
+	s.submit(gangOf("g", hosts("w", 3).atLeast(2)))
+	s.awaitBound("g", 2)
+	for _, pod := range s.podsNamed("g") {
+		if pod.Spec.NodeName != "" {
+			_, err := s.Kube.CoreV1().Pods(s.ns).Patch(t.Context(), pod.Name, types.MergePatchType, []byte(`{"status":{"phase":"Running"}}`), metav1.PatchOptions{}, "status")
+			harness.Must(t, err)
+		}
+	}
+	s.Kill(t, "scheduler")
+	harness.Must(t, s.Kube.CoreV1().Pods(s.ns).Delete(t.Context(), "g-w-0", metav1.DeleteOptions{}))
+	s.awaitReason("g", "InsufficientCapacity", "")
+	s.Consistently(t, "the healthy member stays", 7*time.Second, func() error { return s.hasBound("g", 1) })
+}
+
+func TestAConfigurationThatWouldBePassedOverIsRefused(t *testing.T) {
+	t.Parallel()
+	for profile, want := range map[string]string{
+		`{plugins: {multiPoint: {disabled: [{name: gang}]}}}`:         "disable both gang and topologypack",
+		`{plugins: {multiPoint: {disabled: [{name: topologypack}]}}}`: "has topologypack disabled at preFilter",
+		`{pluginConfig: [{name: Gang, args: {claimAfter: 1s}}]}`:      "pluginConfig[0]: there is no plugin",
+		`{pluginConfig: [{name: topologypack, args: {tight: true}}]}`: "topologypack takes no args",
+		`{pluginConfig: [{name: gang, args: {claimafter: 1s}}]}`:      "claimafter",
+	} {
+		file := filepath.Join(t.TempDir(), "config.yaml")
+		harness.Must(t, os.WriteFile(file, []byte("---\n{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, profiles: ["+profile+"]}"), 0o600))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		out, err := exec.CommandContext(ctx, filepath.Join(harness.Root(), "bin/scheduler"), "--config", file, "--secure-port=0", "--kubeconfig", cluster.Dir.Kubeconfig()).CombinedOutput()
+		cancel()
+		if err == nil || !strings.Contains(string(out), want) {
+			t.Errorf("with %s it ended with %v, want %q:\n%s", profile, err, want, out)
+		}
+	}
 }

@@ -278,3 +278,51 @@ func testExtraNames(t *testing.T, c *harness.Cluster) {
 	s.awaitReason("ours", "InsufficientCapacity", "room for 1")
 	s.wantBound("ours", 0)
 }
+
+func TestASecondRunOfBarePodsIsAGangAgain(t *testing.T) {
+	s := newSite(t, harness.Layout{{2}})
+	run := func(name string) {
+		for i := range 2 {
+			s.createPod(fmt.Sprint(name, "-", i), 8, labelled(podgang.LabelGang, "t"), annotated(podgang.AnnotationSize, "2"))
+		}
+	}
+	run("one")
+	s.awaitBound("one", 2)
+	for _, pod := range s.podsNamed("one") {
+		s.Stage(t, &pod, fleet.Succeeded)
+	}
+	s.Eventually(t, "the first run has ended", func() error {
+		for _, pod := range s.podsNamed("one") {
+			if pod.Status.Phase != corev1.PodSucceeded {
+				return fmt.Errorf("%s is %s", pod.Name, pod.Status.Phase)
+			}
+		}
+		return nil
+	})
+	s.patchNode(0, `{"spec":{"unschedulable":true}}`)
+	s.createPod("probe", 8, func(pod *corev1.Pod) { pod.Spec.NodeSelector[corev1.LabelHostname] = s.pool.Nodes[0].Name })
+	s.awaitPodsSay("probe", "unschedulable")
+	s.remove("probe")
+	run("two")
+	s.awaitPodsSay("two", "t needs 2 hosts")
+	s.wantBound("two", 0)
+}
+
+func TestAMistakenKeyHoldsThePodAndIsNamed(t *testing.T) {
+	s := newSite(t, harness.Layout{{1}})
+	s.createPod("typo", 1, annotated("coppice.dev/gangsize", "2"))
+	s.createPod("label", 1, labelled(podgang.AnnotationSize, "2"))
+	s.createPod("annotation", 1, annotated(podgang.LabelGang, "g"))
+	s.awaitEvent("Pod", "typo", "annotation coppice.dev/gangsize on pod typo is unknown: use one of coppice.dev/gang-size")
+	s.awaitEvent("Pod", "label", "make it an annotation")
+	s.awaitEvent("Pod", "annotation", "make it a label")
+}
+
+func TestAJobNamesALevelOfABinding(t *testing.T) {
+	s := newSite(t, harness.Layout{{1, 2}})
+	s.createJob("job", 2, 2, annotated(podgang.AnnotationSize, "2", podgang.AnnotationPack, "cabinet", "grove.io/topology-name", s.ns))
+	s.awaitPodsSay("job", `"cabinet", which is no level`)
+	s.applyText(fmt.Sprintf("---\n{apiVersion: grove.io/v1alpha1, kind: ClusterTopologyBinding, metadata: {name: %s}, spec: {levels: [{domain: cabinet, key: %s}]}}", s.ns, fleet.RackLabel))
+	s.awaitBound("job", 2)
+	s.wantIn(fleet.RackLabel, "job", "b0-r1")
+}

@@ -48,6 +48,7 @@ type directory struct {
 	// Those of resources that a cluster may not serve.
 	podGangs         store[*scheduling.PodGang]
 	topologies       store[*grove.ClusterTopology]
+	bindings         store[*grove.ClusterTopologyBinding]
 	podGroups        store[*coscheduling.PodGroup]
 	nativePodGroups  store[*schedulingv1beta1.PodGroup]
 	leaderWorkerSets store[*leaderWorkerSet]
@@ -71,6 +72,7 @@ func newDirectory(ctx context.Context, handle fwk.Handle, client versioned.Inter
 	})
 	d.podGangs.informer = schedulinginformers.NewPodGangInformer(client, all, 0, cache.Indexers{})
 	d.topologies.informer = groveinformers.NewClusterTopologyInformer(client, 0, cache.Indexers{})
+	d.bindings.informer = groveinformers.NewClusterTopologyBindingInformer(client, 0, cache.Indexers{})
 	d.nativePodGroups.informer = nativeinformers.NewPodGroupInformer(kube, all, 0, cache.Indexers{})
 
 	gangNamed := func(pod *corev1.Pod) []string {
@@ -96,6 +98,7 @@ func newDirectory(ctx context.Context, handle fwk.Handle, client versioned.Inter
 		runOptional(ctx, kube.Discovery(), corev1.SchemeGroupVersion.WithResource("pods"), d.succeeded.informer),
 		runOptional(ctx, kube.Discovery(), scheduling.SchemeGroupVersion.WithResource("podgangs"), d.podGangs.informer),
 		runOptional(ctx, kube.Discovery(), grove.SchemeGroupVersion.WithResource("clustertopologies"), d.topologies.informer),
+		runOptional(ctx, kube.Discovery(), grove.SchemeGroupVersion.WithResource("clustertopologybindings"), d.bindings.informer),
 		runOptional(ctx, kube.Discovery(), schedulingv1beta1.SchemeGroupVersion.WithResource("podgroups"), d.nativePodGroups.informer),
 		runOptional(ctx, kube.Discovery(), podGroups, d.podGroups.informer),
 		runOptional(ctx, kube.Discovery(), sets, d.leaderWorkerSets.informer),
@@ -123,6 +126,7 @@ func (d *directory) subscribe(ctx context.Context, in *inbox, recheck func(podga
 	}
 	return errors.Join(
 		d.topologies.watch(ctx, specDiffers, func(*grove.ClusterTopology) { in.post(func(n *news) { n.everything = true }) }),
+		d.bindings.watch(ctx, specDiffers, func(*grove.ClusterTopologyBinding) { in.post(func(n *news) { n.everything = true }) }),
 		d.budgets.watch(ctx, budgetDiffers, func(*policyv1.PodDisruptionBudget) { in.post(func(n *news) { n.budgets = true }) }),
 		d.pods.watch(ctx, podDiffers, touchGangOf),
 		d.succeeded.watch(ctx, podDiffers, touchGangOf),
@@ -218,13 +222,18 @@ func (d *directory) podsOf(key podgang.Key) []*corev1.Pod {
 
 // levels returns the hierarchy of the named topology, or of the usual one.
 func (d *directory) levels(name string) []topology.Level {
-	ct := d.topologies.get("", cmp.Or(name, grove.ClusterTopologyName))
-	if ct == nil {
-		return nil
+	name = cmp.Or(name, grove.ClusterTopologyName)
+	var ordered []grove.TopologyLevel
+	if binding := d.bindings.get("", name); binding != nil {
+		ordered = binding.Spec.Levels
+	} else if ct := d.topologies.get("", name); ct != nil {
+		ordered = slices.SortedFunc(slices.Values(ct.Spec.Levels), func(a, b grove.TopologyLevel) int { return a.Domain.Compare(b.Domain) })
 	}
 	var levels []topology.Level
-	for _, level := range slices.SortedFunc(slices.Values(ct.Spec.Levels), func(a, b grove.TopologyLevel) int { return a.Domain.Compare(b.Domain) }) {
-		levels = append(levels, topology.Level{Name: string(level.Domain), Key: level.Key})
+	for _, level := range ordered {
+		if level.Domain != grove.TopologyDomainNuma {
+			levels = append(levels, topology.Level{Name: string(level.Domain), Key: level.Key})
+		}
 	}
 	return levels
 }

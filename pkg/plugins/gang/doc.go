@@ -16,6 +16,14 @@
 //  5. A gang that loses a member keeps that room for a while; one that could not
 //     be completed is let go (repair.go).
 //
+// Between cycles, a gang is in one of these states:
+//
+//	State    Shown by       Ends with
+//	idle     none below     a change to its pods or spec, or its reminder
+//	due      queue.due      its turn
+//	planned  gang.plan      its last ticket
+//	waiting  queue.waiting  a stimulus of at least gang.wakeOn, or as idle
+//
 // Because no other pod's cycle runs between a plan and its last member's, a
 // plan needs no reservation but the scheduler's own. Room that is kept for a
 // gang without a plan is a hold (holds.go).

@@ -39,7 +39,8 @@ type eviction struct {
 }
 
 // evict counts pods as gone from now on, and deletes them in the background.
-// All are marked before any is deleted, so that a restart can finish the job.
+// None is touched until a dry run shows that all can be deleted, and all are
+// marked before any is, so that a restart can finish the job.
 func (q *queue) evict(ctx context.Context, e eviction) {
 	if len(e.pods) == 0 {
 		return
@@ -58,15 +59,39 @@ func (q *queue) evict(ctx context.Context, e eviction) {
 
 	go func() {
 		ctx := q.lifetime //nolint:contextcheck // This outlives the cycle that began it.
-		err := q.forEach(ctx, e.pods, func(pod *corev1.Pod) error { return q.mark(ctx, pod, e.reason, messages[pod.UID]) })
-		if err == nil {
-			err = q.forEach(ctx, e.pods, func(pod *corev1.Pod) error { return q.delete(ctx, pod, e.reason, messages[pod.UID]) })
-		}
-		if err != nil && ctx.Err() == nil {
-			utilruntime.HandleErrorWithContext(ctx, err, "Gave up evicting pods")
-			q.inbox.post(func(n *news) { n.spared = append(n.spared, e.pods...) })
+		for _, step := range []func(*corev1.Pod) error{
+			func(pod *corev1.Pod) error { return q.delete(ctx, pod, metav1.DryRunAll) },
+			func(pod *corev1.Pod) error {
+				return q.mark(ctx, pod, corev1.ConditionTrue, e.reason, messages[pod.UID])
+			},
+			func(pod *corev1.Pod) error { return q.deleteAndTell(ctx, pod, e.reason, messages[pod.UID]) },
+		} {
+			if err := q.forEach(ctx, e.pods, step); err != nil {
+				q.giveUp(ctx, e.pods, err)
+				return
+			}
 		}
 	}()
+}
+
+func (q *queue) giveUp(ctx context.Context, pods []*corev1.Pod, err error) {
+	if ctx.Err() == nil {
+		utilruntime.HandleErrorWithContext(ctx, err, "Gave up evicting pods")
+		q.unmark(ctx, pods)
+		q.inbox.post(func(n *news) { n.spared = append(n.spared, pods...) })
+	}
+}
+
+// unmark withdraws the marks of pods that are staying after all.
+func (q *queue) unmark(ctx context.Context, pods []*corev1.Pod) {
+	if err := q.forEach(ctx, pods, func(pod *corev1.Pod) error {
+		if pod = q.dir.current(pod); pod == nil || pod.DeletionTimestamp != nil || evictionMark(pod) == nil {
+			return nil
+		}
+		return q.mark(ctx, pod, corev1.ConditionFalse, "EvictionAbandoned", "")
+	}); err != nil {
+		utilruntime.HandleErrorWithContext(ctx, err, "Could not withdraw an eviction")
+	}
 }
 
 // forEach does something to each pod, retrying for about a minute. A pod that has gone needs nothing.
@@ -86,9 +111,9 @@ func (q *queue) forEach(ctx context.Context, pods []*corev1.Pod, do func(*corev1
 	return group.Wait()
 }
 
-func (q *queue) mark(ctx context.Context, pod *corev1.Pod, reason, message string) error {
+func (q *queue) mark(ctx context.Context, pod *corev1.Pod, status corev1.ConditionStatus, reason, message string) error {
 	patch, err := json.Marshal(corev1ac.Pod(pod.Name, pod.Namespace).WithUID(pod.UID).WithStatus(corev1ac.PodStatus().WithConditions(
-		corev1ac.PodCondition().WithType(corev1.DisruptionTarget).WithStatus(corev1.ConditionTrue).
+		corev1ac.PodCondition().WithType(corev1.DisruptionTarget).WithStatus(status).
 			WithReason(reason).WithMessage(message).WithLastTransitionTime(metav1.Now()))))
 	if err != nil {
 		return fmt.Errorf("encoding a condition: %w", err)
@@ -97,8 +122,13 @@ func (q *queue) mark(ctx context.Context, pod *corev1.Pod, reason, message strin
 	return err
 }
 
-func (q *queue) delete(ctx context.Context, pod *corev1.Pod, reason, message string) error {
-	err := q.handle.ClientSet().CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
+func (q *queue) delete(ctx context.Context, pod *corev1.Pod, dryRun ...string) error {
+	return q.handle.ClientSet().CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name,
+		metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID)), DryRun: dryRun})
+}
+
+func (q *queue) deleteAndTell(ctx context.Context, pod *corev1.Pod, reason, message string) error {
+	err := q.delete(ctx, pod)
 	if err == nil {
 		if reason == corev1.PodReasonPreemptionByScheduler {
 			reason = "Preempted" // as the default scheduler calls it
@@ -128,6 +158,11 @@ func (q *queue) finishEvictions(ctx context.Context) {
 		if key, ok := q.dir.gangOf(pod); ok && strings.HasPrefix(mark.Message, evictedWithGang) {
 			e.entire, e.why = sets.New(key), strings.TrimPrefix(mark.Message, evictedWithGang)
 			e.pods = slices.DeleteFunc(q.dir.podsOf(key), func(member *corev1.Pod) bool { return !isBound(member) })
+		}
+		// A member that was made since then, and is bound, shows that the gang was repaired.
+		if slices.ContainsFunc(e.pods, func(member *corev1.Pod) bool { return member.CreationTimestamp.After(mark.LastTransitionTime.Time) }) {
+			go q.unmark(ctx, []*corev1.Pod{pod})
+			continue
 		}
 		q.evict(ctx, e)
 	}

@@ -123,7 +123,7 @@ func (q *queue) dropHold(ctx context.Context, g *gang) {
 	}
 	g.hold = nil
 	q.holders.Delete(g)
-	q.pending = max(q.pending, roomFreed)
+	q.untried = max(q.untried, roomFreed)
 	q.wakeLoners(ctx)
 }
 

@@ -27,6 +27,7 @@ type news struct {
 
 	cluster    bool // some cluster event
 	devices    bool // some event of DRA
+	classes    bool // a DeviceClass changed, and with it what nodes have
 	budgets    bool // some disruption budget changed
 	everything bool // every gang must be read again
 }

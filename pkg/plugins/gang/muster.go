@@ -91,7 +91,10 @@ func (q *queue) catchUp(ctx context.Context) {
 // read acts on news, and returns the gangs that must be looked at again.
 func (q *queue) read(ctx context.Context, news news) sets.Set[*gang] {
 	if news.cluster || news.budgets {
-		q.stale, q.pending = true, max(q.pending, anyEvent)
+		q.stale, q.untried = true, max(q.untried, anyEvent)
+	}
+	if news.classes {
+		q.untried = nodesChanged
 	}
 	if news.budgets {
 		q.wakeLoners(ctx)
@@ -177,7 +180,7 @@ func (q *queue) muster(ctx context.Context, g *gang) {
 		}
 	}
 	q.follow(g, base)
-	if q.gated.Delete(g); g.roster != nil && g.roster.Held() && !g.foreign {
+	if q.gated.Delete(g); g.roster != nil && g.roster.Gated() && !g.foreign {
 		q.gated.Insert(g)
 	}
 	if len(g.pending) > 0 && (g.roster == nil || !g.roster.Whole()) && g.plan == nil {
@@ -190,7 +193,7 @@ func (q *queue) muster(ctx context.Context, g *gang) {
 		were = only(func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" && pod.DeletionTimestamp != nil })
 		q.recallNominations(ctx, g)
 	}
-	g.ran = g.hasRun(firstLook)
+	g.ran = g.hasRun(firstLook, were)
 	q.holdLostSlots(ctx, g, were)
 }
 

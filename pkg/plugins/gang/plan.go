@@ -197,7 +197,9 @@ func (q *queue) settle(ctx context.Context, g *gang) {
 		q.abort(ctx, p, g.problem.Error())
 	}
 	for _, t := range slices.DeleteFunc(slices.Clone(p.tickets), func(t *ticket) bool { return pending.Has(t.pod.UID) }) {
-		q.abort(ctx, p, t.pod.Name+" was deleted, or left the gang")
+		if latest := q.dir.current(t.pod); !p.released || latest == nil || latest.Spec.NodeName == "" {
+			q.abort(ctx, p, t.pod.Name+" was deleted, or left the gang")
+		}
 		q.end(t)
 	}
 }

@@ -66,6 +66,11 @@ func (p *Plugin) Factory(_ context.Context, obj runtime.Object, handle fwk.Handl
 // Attach puts the gang queue in front of a scheduler that has been built from
 // the profiles and not yet started. It returns once the gangs that exist have been read.
 func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profiles []config.KubeSchedulerProfile) error {
+	for _, profile := range sched.Profiles {
+		if err := checkProfile(profile); err != nil {
+			return err
+		}
+	}
 	if len(p.handles) == 0 {
 		return nil
 	}
@@ -76,9 +81,6 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profile
 	}
 	for _, handle := range p.handles {
 		q.profiles[handle.ProfileName()] = sched.Profiles[handle.ProfileName()]
-		if err := checkProfile(sched.Profiles[handle.ProfileName()]); err != nil {
-			return err
-		}
 	}
 
 	connection := rest.CopyConfig(q.handle.KubeConfig())
@@ -111,24 +113,29 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profile
 // checkProfile refuses a profile that would bind gangs without their guarantees.
 func checkProfile(profile framework.Framework) error {
 	plugins := profile.ListPlugins()
-	if enabled(plugins.PostFilter, names.DefaultPreemption) {
-		return fmt.Errorf("profile %s enables %s, which would break gangs pod by pod: remove it, since %s preempts for all pods",
-			profile.ProfileName(), names.DefaultPreemption, Name)
-	}
-	for _, need := range []struct {
+	type need struct {
 		point, name string
 		enabled     bool
-	}{
+	}
+	needs := []need{
 		{"preFilter", topologypack.Name, enabled(plugins.PreFilter, topologypack.Name)},
 		{"filter", topologypack.Name, enabled(plugins.Filter, topologypack.Name)},
 		{"postFilter", Name, enabled(plugins.PostFilter, Name)},
 		{"preBind", Name, enabled(plugins.PreBind, Name)},
 		{"permit", Name, enabled(plugins.Permit, Name)},
-	} {
-		if !need.enabled {
-			return fmt.Errorf("profile %s uses %s but has %s disabled at %s: enable it there, or disable %s under multiPoint",
-				profile.ProfileName(), Name, need.name, need.point, Name)
+	}
+	if !slices.ContainsFunc(needs, func(n need) bool { return n.enabled }) {
+		return nil
+	}
+	for _, n := range needs {
+		if !n.enabled {
+			return fmt.Errorf("profile %s has %s disabled at %s: enable it there, or disable both %s and %s under multiPoint to schedule without gangs",
+				profile.ProfileName(), n.name, n.point, Name, topologypack.Name)
 		}
+	}
+	if enabled(plugins.PostFilter, names.DefaultPreemption) {
+		return fmt.Errorf("profile %s enables %s, which would break gangs pod by pod: remove it, since %s preempts for all pods",
+			profile.ProfileName(), names.DefaultPreemption, Name)
 	}
 	return nil
 }

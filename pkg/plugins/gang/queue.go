@@ -61,7 +61,7 @@ type queue struct {
 	stopped map[string]*corev1.Pod    // see wakeLoners
 
 	stale     bool     // the planner needs a Sync
-	pending   stimulus // what waiting gangs have not been tried against
+	untried   stimulus // what waiting gangs have not been tried against
 	restUntil time.Time
 	stirred   time.Time // when room or a new gang last appeared
 	alarm     *time.Timer
@@ -166,7 +166,7 @@ func (q *queue) sync(ctx context.Context) bool {
 	}
 	q.stale = false
 	if change != topology.NoGain {
-		q.pending, q.stirred = max(q.pending, stimulusOf(change)), time.Now()
+		q.untried, q.stirred = max(q.untried, stimulusOf(change)), time.Now()
 	}
 	return true
 }
@@ -199,7 +199,7 @@ func (q *queue) head(ctx context.Context) *gang {
 // wake makes the waiting gangs due that a change may have helped. They do not
 // rest if that would let a lesser gang or pod take the room.
 func (q *queue) wake() {
-	if q.pending == noStimulus {
+	if q.untried == noStimulus {
 		return
 	}
 	if wait := time.Until(q.restUntil); wait > 0 && !q.threatened() {
@@ -207,12 +207,12 @@ func (q *queue) wake() {
 		return
 	}
 	for g := range q.waiting {
-		if g.wakeOn <= q.pending {
+		if g.wakeOn <= q.untried {
 			q.waiting.Delete(g)
 			q.makeDue(g)
 		}
 	}
-	q.pending = noStimulus
+	q.untried = noStimulus
 }
 
 func (q *queue) threatened() bool {
@@ -221,7 +221,7 @@ func (q *queue) threatened() bool {
 		return false
 	}
 	for g := range q.waiting {
-		if g.wakeOn > q.pending {
+		if g.wakeOn > q.untried {
 			continue
 		}
 		if first != nil && g.class(first.place) < 0 || q.loner != nil && g.priority > corehelpers.PodPriority(q.loner.Pod) {

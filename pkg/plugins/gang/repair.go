@@ -50,8 +50,12 @@ func (q *queue) holdSlot(ctx context.Context, g *gang, pod *corev1.Pod, node str
 	}
 }
 
+// restartTime is how long ago a binding may have been cut short by the last leader's end.
+const restartTime = 5 * time.Minute
+
 // hasRun reports whether a gang has been running whole since it was last empty.
-func (g *gang) hasRun(firstLook bool) bool {
+// were is as for holdLostSlots.
+func (g *gang) hasRun(firstLook bool, were []*corev1.Pod) bool {
 	switch {
 	case len(g.bound) == 0:
 		return false
@@ -62,10 +66,12 @@ func (g *gang) hasRun(firstLook bool) bool {
 	case !firstLook:
 		return false
 	}
-	// We were not watching. If the pods that it lacks were there when the others
-	// were bound, binding was cut short. If they came later, they are replacements.
+	// We were not watching, and to be wrong one way would evict running work. So
+	// it has run unless everything says that its binding was cut short: that was
+	// just now, it has lost no pod, and those that it lacks were there at the time.
 	latest := boundAt(slices.MaxFunc(g.bound, func(a, b *corev1.Pod) int { return boundAt(a).Compare(boundAt(b)) }))
-	return len(g.pending) == 0 || slices.ContainsFunc(g.pending, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(latest) })
+	return time.Since(latest) > restartTime || len(were) > 0 || len(g.pending) == 0 ||
+		slices.ContainsFunc(g.pending, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(latest) })
 }
 
 // releaseIfPartial evicts the bound members of a gang that never ran and has

@@ -39,6 +39,7 @@ func (t queueTap) MoveAllToActiveOrBackoffQueue(logger klog.Logger, event fwk.Cl
 	t.SchedulingQueue.MoveAllToActiveOrBackoffQueue(logger, event, old, obj, check)
 	t.q.inbox.post(func(n *news) {
 		n.cluster = true
+		n.classes = n.classes || event.Resource == fwk.DeviceClass
 		n.devices = n.devices || event.Resource == fwk.ResourceClaim || event.Resource == fwk.ResourceSlice || event.Resource == fwk.DeviceClass
 	})
 }

@@ -64,12 +64,13 @@ func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request,
 	if g.wakeOn = roomFreed; result.Filtered {
 		g.wakeOn = anyEvent
 	}
-	if result.Outcome == placement.Undecided && g.need != needSurplus {
-		result = q.askAside(g, req, result)
+	searching := result.Outcome == placement.Undecided
+	if searching && g.need != needSurplus {
+		result, searching = q.askAside(g, req, result)
 	}
 	why := verdict{reason: string(result.Reason), message: result.Message}
 	switch {
-	case result.Outcome == placement.Undecided:
+	case searching:
 		return why
 	case result.Reason == placement.NeverFits:
 		g.wakeOn = nodesChanged
@@ -104,17 +105,18 @@ func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request,
 }
 
 // askAside returns what the side planner has just found, or sets it searching.
-func (q *queue) askAside(g *gang, req topologypack.Request, undecided placement.Result) placement.Result {
+// Once that too has given up, the gang is treated as one that does not fit.
+func (q *queue) askAside(g *gang, req topologypack.Request, undecided placement.Result) (_ placement.Result, searching bool) {
 	s := &g.search
 	unread := s.unread
 	s.unread = false
 	if s.outcome == nil || s.outcome.Outcome == placement.Placed {
 		s.outcome = nil // as a hint, it has just failed
 		q.searchAside(g, req)
-		return undecided
+		return undecided, true
 	}
 	if unread {
-		return *s.outcome
+		return *s.outcome, false
 	}
 	// The cluster has changed since. Keep its reason, but do not act on it.
 	q.searchAside(g, req)
@@ -122,7 +124,7 @@ func (q *queue) askAside(g *gang, req topologypack.Request, undecided placement.
 		q.remind(g, s.again)
 	}
 	undecided.Reason, undecided.Message = s.outcome.Reason, s.outcome.Message
-	return undecided
+	return undecided, true
 }
 
 // explainHolds says whether it is held room that a gang lacks.
