@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -38,9 +39,11 @@ type model struct {
 // modelSize is where every size starts. Scaling goes from one below to one above.
 const modelSize = 2
 
+var modelSeeds = flag.Uint64("model-seeds", 2, "how many runs TestRandomStepsConverge makes")
+
 func TestRandomStepsConverge(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(2) {
+	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			m := &model{
