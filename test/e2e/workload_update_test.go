@@ -341,3 +341,25 @@ func TestUpdateGetsPastSparesWithNoRoomAndRerunsEndedPods(t *testing.T) {
 	w.awaitUpdated("s")
 	w.awaitVersion("v2", "s-0-job-0", "s-0-g-0-a-0", "s-0-g-1-a-0", "s-0-g-2-a-0")
 }
+
+func TestReplicaMovesWhenItsReplacementHasNoRoom(t *testing.T) {
+	t.Parallel()
+	for changed, hostname := range map[string]string{"alone": "s-0-alone-0", "member": "s-0-g-0-member-0"} {
+		t.Run(changed, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t, cluster, harness.Layout{{2, 2}})
+			brisk := func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.PodSpec.TerminationGracePeriodSeconds = new(int64(1)) }
+			w.create(settest.Set("s", settest.Clique("alone", 1).GPUs(8).With(brisk), settest.Clique("member", 1).GPUs(8).With(brisk)).
+				Pack("rack").Group("g", 1, 1, "", "member").HealAfter(time.Second))
+			w.awaitAvailable("s")
+			before := w.podUIDs()
+
+			// The unchanged clique ties the replacement to a rack that has no host left.
+			w.kubectl("cordon", w.pod(hostname).Spec.NodeName)
+			w.release("s", "v2", changed)
+			w.awaitReplaced(before, "s-0-alone-0", "s-0-g-0-member-0")
+			w.awaitUpdated("s")
+			w.awaitVersion("v2", hostname)
+		})
+	}
+}

@@ -3,6 +3,7 @@ package podclique
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -78,7 +79,7 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 
 	s := v.status(err)
 	result, statusErr := c.writeStatus(ctx, key, clique, s, now)
-	if v.hasTurn && updating(s.RollingUpdateProgress) {
+	if v.tied || v.hasTurn && updating(s.RollingUpdateProgress) {
 		result = result.OrAfter(updatePoll)
 	}
 	return result.OrAfter(step.wait), errors.Join(err, statusErr)
@@ -89,10 +90,19 @@ func (c *controller) read(clique *grovev1.PodClique, now time.Time) view {
 	place, inSet := expand.PlaceOf(clique)
 	if blueprint := c.Blueprint(clique.Namespace, place.Set); inSet && blueprint != nil && blueprint.Valid() {
 		v.blueprint, v.newest = blueprint, blueprint.Describes(clique)
+		turn := v.newest && c.HasTurn(blueprint, place.Replica)
 		// A group's members are recreated together, by the group.
-		v.hasTurn = v.newest && place.Group == "" && c.HasTurn(blueprint, place.Replica)
+		v.hasTurn = turn && place.Group == ""
+		v.tied = turn && place.Group != "" && !place.Scaled && v.pods.Census().Placed() < clique.Spec.Minimum() && c.gangHasNodes(clique)
 	}
 	return v
+}
+
+func (c *controller) gangHasNodes(clique *grovev1.PodClique) bool {
+	gang := clique.Labels[grovev1.LabelPodGang]
+	return slices.ContainsFunc(c.Pods.Find(store.InGang(clique.Namespace, gang)), func(pod *roster.Pod) bool {
+		return pod.Gang == gang && pod.Bound && pod.DeletionTimestamp == nil
+	})
 }
 
 func (c *controller) writeStatus(ctx context.Context, key types.NamespacedName, clique *grovev1.PodClique, s grovev1.PodCliqueStatus, now time.Time) (operator.Result, error) {

@@ -52,7 +52,7 @@ func (v view) setConditions(s *grovev1.PodCliqueStatus, pods roster.Census) {
 	}
 	conditions.Set(grovev1.ConditionPodCliqueScheduled, scheduled, reason, fmt.Sprintf("%d pods are scheduled; %d are needed", pods.Placed(), minimum))
 
-	breached, reason := breach(clique, pods)
+	breached, reason := v.breach(pods)
 	message := fmt.Sprintf("%d pods are ready or starting; %d are needed", pods.Sound(), minimum)
 	// An update is no breach, but it cannot help a replacement that finds no room.
 	waits := !breached && reason != grovev1.ReasonSufficientReadyPods
@@ -63,10 +63,14 @@ func (v view) setConditions(s *grovev1.PodCliqueStatus, pods roster.Census) {
 	conditions.Set(grovev1.ConditionMinAvailableBreached, breached, reason, message)
 }
 
-func breach(clique *grovev1.PodClique, pods roster.Census) (breached bool, reason string) {
+func (v view) breach(pods roster.Census) (breached bool, reason string) {
+	clique := v.clique
 	switch minimum := clique.Spec.Minimum(); {
 	case clique.Spec.Replicas == 0:
 		return false, grovev1.ReasonScaledToZero
+	case v.tied && v.stranded():
+		// The clique is new, but its gang has run and cannot get back what it lost.
+		return true, grovev1.ReasonScheduledReplicasBelowMinAvailable
 	case pods.Placed() < minimum && !report.WasPlaced(clique.Status.Conditions):
 		return false, grovev1.ReasonInsufficientScheduledPods
 	case pods.Placed() < minimum:

@@ -26,6 +26,9 @@ type view struct {
 	// newest means that the clique has the blueprint's template, and hasTurn that
 	// it may delete the pods that do not.
 	newest, hasTurn bool
+	// tied means that an update recreated the clique in a base gang that is still
+	// running, and so has no choice of domain.
+	tied bool
 }
 
 func (v view) hash() string { return v.clique.Labels[grovev1.LabelPodTemplateHash] }

@@ -80,14 +80,15 @@ func (v view) breach(rolling bool) (metav1.ConditionStatus, string) {
 	switch minimum := v.group.Spec.Minimum(); {
 	case v.group.Spec.Replicas == 0:
 		return metav1.ConditionFalse, grovev1.ReasonScaledToZero
+	case v.totals.Scheduled < minimum && v.totals.Breached > 0:
+		// An update cannot help copies that find no room.
+		return metav1.ConditionTrue, grovev1.ReasonScheduledReplicasBelowMinAvailable
 	case rolling:
 		return metav1.ConditionUnknown, grovev1.ReasonUpdateInProgress
 	case v.totals.Sound >= minimum:
 		return metav1.ConditionFalse, grovev1.ReasonSufficientAvailableGroupReplicas
 	case v.totals.Breached == 0:
 		return metav1.ConditionFalse, grovev1.ReasonInsufficientScheduledGroupReplicas
-	case v.totals.Scheduled < minimum:
-		return metav1.ConditionTrue, grovev1.ReasonScheduledReplicasBelowMinAvailable
 	}
 	return metav1.ConditionTrue, grovev1.ReasonInsufficientAvailableGroupReplicas
 }
