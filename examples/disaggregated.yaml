@@ -29,7 +29,6 @@ spec:
       topologyConstraint:
         packDomain: rack
 
-    # The pause image stands in for your router and your engine.
     cliques:
     - name: router
       spec:
@@ -38,7 +37,7 @@ spec:
         podSpec:
           containers:
           - name: router
-            image: registry.k8s.io/pause:3.10
+            image: example.invalid/router
             resources:
               requests: {cpu: "2", memory: 4Gi}
     - name: prefill-leader
@@ -48,7 +47,7 @@ spec:
         podSpec: &engine
           containers:
           - name: engine
-            image: registry.k8s.io/pause:3.10
+            image: example.invalid/engine
             resources:
               limits: {nvidia.com/gpu: 8}
     - name: prefill-worker

@@ -9,7 +9,6 @@ spec:
   template:
     cliqueStartupType: CliqueStartupTypeExplicit
 
-    # The pause image stands in for mpirun and for the workers' sshd.
     cliques:
     - name: launcher
       spec:
@@ -19,7 +18,7 @@ spec:
           restartPolicy: Never
           containers:
           - name: mpirun
-            image: registry.k8s.io/pause:3.10
+            image: example.invalid/trainer
             env:
             # Workers are numbered from 0, and their names resolve in the launcher.
             - name: WORKER_0
@@ -35,6 +34,6 @@ spec:
           restartPolicy: Never
           containers:
           - name: sshd
-            image: registry.k8s.io/pause:3.10
+            image: example.invalid/trainer
             resources:
               limits: {nvidia.com/gpu: 8}

@@ -21,7 +21,6 @@ spec:
       topologyConstraint:
         pack: {required: block, preferred: rack}
 
-    # The pause image stands in for your engine.
     cliques:
     - name: leader
       spec:
@@ -29,7 +28,7 @@ spec:
         podSpec: &engine
           containers:
           - name: engine
-            image: registry.k8s.io/pause:3.10
+            image: example.invalid/engine
             env:
             - name: LEADER_ADDRESS
               value: $(GROVE_PCSG_NAME)-$(GROVE_PCSG_INDEX)-leader-0.$(GROVE_HEADLESS_SERVICE)

@@ -17,6 +17,6 @@ spec:
         podSpec:
           containers:
           - name: engine
-            image: registry.k8s.io/pause:3.10
+            image: example.invalid/engine
             resources:
               limits: {nvidia.com/gpu: 8}

@@ -22,9 +22,8 @@ spec:
               target: {type: Utilization, averageUtilization: 70}
         podSpec:
           containers:
-          # The pause image stands in for your engine.
           - name: engine
-            image: registry.k8s.io/pause:3.10
+            image: example.invalid/engine
             ports:
             - {name: http, containerPort: 8000}
             resources:

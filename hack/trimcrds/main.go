@@ -57,7 +57,7 @@ func trimFile(path string) error {
 
 func trimInherited(schema *apiextensionsv1.JSONSchemaProps) {
 	eachField(schema, func(name string, field *apiextensionsv1.JSONSchemaProps) {
-		if name == "podSpec" || name == "metrics" {
+		if name == "podSpec" || name == "metrics" || name == "templateSpec" {
 			shorten(field, describedDepth)
 		} else {
 			trimInherited(field)

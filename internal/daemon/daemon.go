@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -128,12 +127,9 @@ func setUpLogging(config *configv1.OperatorConfiguration) {
 
 // warnOfIdleKeys keeps an administrator from relying on a feature that is not there.
 func warnOfIdleKeys(logger klog.Logger, config *configv1.OperatorConfiguration) {
-	for key, enabled := range map[string]bool{
-		"scheduler.profiles[].config": slices.ContainsFunc(config.Scheduler.Profiles, func(p configv1.SchedulerProfile) bool { return p.Config != nil }),
-		"network.autoMNNVLEnabled":    config.Network.AutoMNNVLEnabled,
-	} {
-		if enabled {
-			logger.Error(nil, "This configuration key has no effect in this version", "key", key)
+	for _, profile := range config.Scheduler.Profiles {
+		if profile.Config != nil {
+			logger.Error(nil, "This configuration key has no effect in this version", "key", "scheduler.profiles[].config", "profile", profile.Name)
 		}
 	}
 }

@@ -42,6 +42,9 @@ func (b *Blueprint) Replica(replica int) Replica {
 	for _, config := range b.Set.Spec.Template.PodCliqueScalingGroupConfigs {
 		meta := b.childMeta(ChildName(place.Set, replica, config.Name), place, grovev1.ComponentScalingGroup)
 		meta.Annotations = templateReplicas(*config.Replicas)
+		if b.Set.Annotations[grovev1.AnnotationAutoMNNVL] == grovev1.AutoMNNVLEnabled {
+			meta.Annotations[grovev1.AnnotationAutoMNNVL] = grovev1.AutoMNNVLEnabled
+		}
 		inherit(&meta, nil, config.Annotations)
 		children.Groups = append(children.Groups, &grovev1.PodCliqueScalingGroup{
 			ObjectMeta: meta,
@@ -127,6 +130,8 @@ func (b *Blueprint) clique(template *cliqueTemplate, place Place, meta metav1.Ob
 	spec := template.Spec.DeepCopy()
 	spec.PodSpec.PriorityClassName = cmp.Or(spec.PodSpec.PriorityClassName, b.Set.Spec.Template.PriorityClassName)
 	spec.StartsAfter = b.startsAfter(template, place)
+	b.joinDomain(&spec.PodSpec, template, place)
+	b.addShares(&spec.PodSpec, template, place, meta.Name)
 	return &grovev1.PodClique{ObjectMeta: meta, Spec: *spec}
 }
 

@@ -7,6 +7,8 @@
 //	standalone PodClique      S-r-C
 //	PodCliqueScalingGroup     S-r-G
 //	HorizontalPodAutoscaler   as its target
+//	ComputeDomain             S-r, or S-r-group
+//	ResourceClaim             OWNER-all-name, or OWNER-index-name
 //	ControllerRevision        S-hash
 //	member PodClique          S-r-G-j-C
 //	scaled PodGang            S-r-G-(j - minAvailable), for j >= minAvailable

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
@@ -131,6 +133,9 @@ func (b *Blueprint) constraint(constraints ...*grovev1.TopologyConstraint) *sche
 
 func (t Topology) key(domain grovev1.TopologyDomain) *string {
 	for _, level := range t.Levels {
+		if domain == grovev1.TopologyDomainNuma && (level.Domain == domain || level.Domain == grovev1.TopologyDomainHost) {
+			return new(corev1.LabelHostname)
+		}
 		if level.Domain == domain {
 			return new(level.Key)
 		}

@@ -47,6 +47,7 @@ func Pod(clique *grovev1.PodClique, index int, gateImage string) *corev1.Pod {
 	)
 	if inSet {
 		joinSet(spec, clique.Namespace, place)
+		indexShares(spec, clique.Name, index)
 	}
 	return pod
 }

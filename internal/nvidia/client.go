@@ -24,6 +24,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	metav1.AddToGroupVersion(scheme, version)
 
 	config = rest.CopyConfig(config)
+	config.QPS = -1 // there are few, and their callers are paced by other writes
 	config.GroupVersion, config.APIPath = &version, "/apis"
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()

@@ -32,6 +32,7 @@ func (s *Sandbox) writeControllerConfig() error {
 	server := func(listener string) configv1.Server {
 		return configv1.Server{BindAddress: loopback, Port: s.state.Ports[listener]}
 	}
+	s.mnnvl = config.Network.AutoMNNVLEnabled
 	s.certMode = config.Server.Webhooks.CertProvisionMode
 	config.Server = configv1.ServerConfiguration{
 		HealthProbes: server(Controller),

@@ -54,6 +54,7 @@ type Sandbox struct {
 	client     kubernetes.Interface
 	prober     *http.Client
 	certMode   configv1.CertProvisionMode
+	mnnvl      bool
 	// stops undo the start, last first.
 	stops []func()
 }
@@ -67,7 +68,7 @@ func Start(ctx context.Context, options Options, progress io.Writer) (*Sandbox, 
 	}
 	s := &Sandbox{options: options, progress: progress}
 	for _, step := range []func(context.Context) error{
-		s.prepare, s.connect, s.startStorage, s.install, s.installWebhooks, s.addNodes, s.startClients, s.awaitWebhooks, s.publish,
+		s.prepare, s.connect, s.startStorage, s.install, s.installWebhooks, s.addNodes, s.startGPUDriver, s.startClients, s.awaitWebhooks, s.publish,
 	} {
 		if err := step(ctx); err != nil {
 			s.Stop()
@@ -155,7 +156,7 @@ func (s *Sandbox) addNodes(ctx context.Context) error {
 // so the garbage collector knows them without waiting for its next discovery.
 func (s *Sandbox) startClients(ctx context.Context) error {
 	if s.options.runs(Kubelet) {
-		s.startKubelet(ctx)
+		s.runInside(ctx, "The simulated kubelet", func(ctx context.Context) error { return kubelet.Run(ctx, s.client) })
 	}
 	specs := slices.DeleteFunc(
 		[]process.Spec{s.controllerManager(), s.defaultScheduler(), s.scheduler(), s.controller()},
@@ -173,12 +174,13 @@ func (s *Sandbox) startClients(ctx context.Context) error {
 	})
 }
 
-func (s *Sandbox) startKubelet(ctx context.Context) {
+// runInside runs a part of the cluster in this process, until Stop.
+func (s *Sandbox) runInside(ctx context.Context, name string, run func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := kubelet.Run(ctx, s.client); err != nil {
-			klog.FromContext(ctx).Error(err, "The simulated kubelet stopped")
+		if err := run(ctx); err != nil {
+			klog.FromContext(ctx).Error(err, "A part of the sandbox stopped", "part", name)
 		}
 	})
 	s.stops = append(s.stops, running.Wait, cancel)

@@ -9,17 +9,20 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	appsinformers "k8s.io/client-go/informers/apps/v1"
 	autoscalinginformers "k8s.io/client-go/informers/autoscaling/v2"
 	coreinformers "k8s.io/client-go/informers/core/v1"
+	resourceinformers "k8s.io/client-go/informers/resource/v1"
 	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
 	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/nvidia"
 	"coppice.dev/coppice/internal/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -39,6 +42,8 @@ type Store struct {
 	Services    Kind[*corev1.Service]
 	Autoscalers Kind[*autoscalingv2.HorizontalPodAutoscaler]
 	Revisions   Kind[*appsv1.ControllerRevision]
+	Claims      Kind[*resourceapi.ResourceClaim]
+	Domains     Kind[*nvidia.ComputeDomain]
 	Pods        Pods
 	Topologies  Cache[*grovev1.ClusterTopology]
 	Bindings    Cache[*grovev1.ClusterTopologyBinding]
@@ -47,7 +52,9 @@ type Store struct {
 
 	broadcaster record.EventBroadcaster
 	eventSink   record.EventSink
+	kube        kubernetes.Interface
 	grove       versioned.Interface
+	nvidia      *nvidia.Client
 	// configured are the levels in the configuration: none with topology off.
 	configured []grovev1.TopologyLevel
 
@@ -55,14 +62,15 @@ type Store struct {
 	blueprints map[types.NamespacedName]*blueprintEntry
 }
 
-// New builds the caches, which stay empty until Run is called.
-func New(kube kubernetes.Interface, grove versioned.Interface, levels []grovev1.TopologyLevel) (*Store, error) {
+// New builds the caches, which stay empty until Run is called. Domains is nil if
+// the cluster has no ComputeDomains.
+func New(kube kubernetes.Interface, grove versioned.Interface, domains *nvidia.Client, levels []grovev1.TopologyLevel) (*Store, error) {
 	// Other people's pods and Services are filtered out by the API server.
 	ours := func(options *metav1.ListOptions) {
 		options.LabelSelector = grovev1.LabelManagedBy + "=" + grovev1.ManagedBy
 	}
 	const all, noResync = metav1.NamespaceAll, 0
-	s := &Store{grove: grove, configured: levels, blueprints: map[types.NamespacedName]*blueprintEntry{}}
+	s := &Store{kube: kube, grove: grove, nvidia: domains, configured: levels, blueprints: map[types.NamespacedName]*blueprintEntry{}}
 
 	s.Sets = newStatusKind("PodCliqueSet", grove.GroveV1alpha1().PodCliqueSets, nil,
 		groveinformers.NewPodCliqueSetInformer(grove, all, noResync, cache.Indexers{}))
@@ -78,6 +86,11 @@ func New(kube kubernetes.Interface, grove versioned.Interface, levels []grovev1.
 		autoscalinginformers.NewFilteredHorizontalPodAutoscalerInformer(kube, all, noResync, only(indexReplica), ours))
 	s.Revisions = newKind("ControllerRevision", kube.AppsV1().ControllerRevisions, expand.MergeRevision,
 		appsinformers.NewFilteredControllerRevisionInformer(kube, all, noResync, only(indexOwner), ours))
+	s.Claims = newKind("ResourceClaim", kube.ResourceV1().ResourceClaims, unchangeable,
+		resourceinformers.NewFilteredResourceClaimInformer(kube, all, noResync, only(indexReplica), ours))
+	if s.HasComputeDomains() {
+		s.Domains = newKind("ComputeDomain", domains.In, unchangeable, domains.Informer(only(indexReplica), ours))
+	}
 	s.Pods.client, s.Pods.Informer = kube.CoreV1(), coreinformers.NewFilteredPodInformer(kube, all, noResync, podIndexers, ours)
 	s.Topologies.Informer = groveinformers.NewClusterTopologyInformer(grove, noResync, cache.Indexers{})
 	s.Bindings.Informer = groveinformers.NewClusterTopologyBindingInformer(grove, noResync, cache.Indexers{})
@@ -118,11 +131,15 @@ func trim(obj any) (any, error) {
 }
 
 func (s *Store) informers() []cache.SharedIndexInformer {
-	return []cache.SharedIndexInformer{
+	informers := []cache.SharedIndexInformer{
 		s.Sets.Informer, s.Groups.Informer, s.Cliques.Informer, s.Gangs.Informer,
 		s.Services.Informer, s.Autoscalers.Informer, s.Revisions.Informer, s.Pods.Informer,
-		s.Topologies.Informer, s.Bindings.Informer,
+		s.Topologies.Informer, s.Bindings.Informer, s.Claims.Informer,
 	}
+	if s.HasComputeDomains() {
+		informers = append(informers, s.Domains.Informer)
+	}
+	return informers
 }
 
 // Run keeps the caches current until ctx ends.

@@ -103,6 +103,34 @@ spec:
                           description: Name is unique among the set's cliques. It
                             becomes part of pod hostnames.
                           type: string
+                        resourceSharing:
+                          description: |-
+                            ResourceSharing gives all pods of each PodClique the same DRA devices, or each
+                            pod index its own. It cannot be changed.
+                          items:
+                            description: ResourceSharing has pods share ResourceClaims
+                              that are made from a template.
+                            properties:
+                              name:
+                                description: |-
+                                  Name is that of an entry in the set's resourceClaimTemplates, or else of a
+                                  ResourceClaimTemplate.
+                                type: string
+                              namespace:
+                                description: Namespace is the ResourceClaimTemplate's.
+                                  The default is the set's.
+                                type: string
+                              scope:
+                                description: Scope says which pods share one claim.
+                                enum:
+                                - AllReplicas
+                                - PerReplica
+                                type: string
+                            required:
+                            - name
+                            - scope
+                            type: object
+                          type: array
                         spec:
                           description: Spec describes the pods and how many there
                             are.
@@ -4994,6 +5022,45 @@ spec:
                           maximum: 100000
                           minimum: 0
                           type: integer
+                        resourceSharing:
+                          description: |-
+                            ResourceSharing gives all pods of the group, or of each copy, the same DRA
+                            devices. It cannot be changed.
+                          items:
+                            description: GroupResourceSharing shares claims across
+                              a scaling group.
+                            properties:
+                              filter:
+                                description: Filter limits the claims to some of the
+                                  group's pods.
+                                properties:
+                                  childCliqueNames:
+                                    description: ChildCliqueNames are members of the
+                                      group.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              name:
+                                description: |-
+                                  Name is that of an entry in the set's resourceClaimTemplates, or else of a
+                                  ResourceClaimTemplate.
+                                type: string
+                              namespace:
+                                description: Namespace is the ResourceClaimTemplate's.
+                                  The default is the set's.
+                                type: string
+                              scope:
+                                description: Scope says which pods share one claim.
+                                enum:
+                                - AllReplicas
+                                - PerReplica
+                                type: string
+                            required:
+                            - name
+                            - scope
+                            type: object
+                          type: array
                         scaleConfig:
                           description: ScaleConfig describes how to autoscale the
                             number of copies.
@@ -5380,6 +5447,294 @@ spec:
                       PriorityClassName is the priority of the gangs, and of every pod whose
                       podSpec names no class of its own.
                     type: string
+                  resourceClaimTemplates:
+                    description: ResourceClaimTemplates are for the set's resourceSharing
+                      entries to name. They cannot be changed.
+                    items:
+                      description: ResourceClaimTemplateConfig is a claim template
+                        that only its set can use.
+                      properties:
+                        name:
+                          description: Name is what resourceSharing entries call it.
+                          type: string
+                        templateSpec:
+                          description: TemplateSpec is as in a ResourceClaimTemplate.
+                            It needs at least one request.
+                          properties:
+                            metadata:
+                              description: ObjectMeta may contain labels and annotations
+                                that will be copied into the ResourceClaim when creating
+                                it.
+                              properties:
+                                annotations:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                                finalizers:
+                                  items:
+                                    type: string
+                                  type: array
+                                labels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                                name:
+                                  type: string
+                                namespace:
+                                  type: string
+                              type: object
+                            spec:
+                              description: Spec for the ResourceClaim.
+                              properties:
+                                devices:
+                                  description: Devices defines how to request devices.
+                                  properties:
+                                    config:
+                                      items:
+                                        properties:
+                                          opaque:
+                                            properties:
+                                              driver:
+                                                type: string
+                                              parameters:
+                                                type: object
+                                                x-kubernetes-preserve-unknown-fields: true
+                                            required:
+                                            - driver
+                                            - parameters
+                                            type: object
+                                          requests:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    constraints:
+                                      items:
+                                        properties:
+                                          distinctAttribute:
+                                            type: string
+                                          matchAttribute:
+                                            type: string
+                                          requests:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    requests:
+                                      items:
+                                        properties:
+                                          exactly:
+                                            properties:
+                                              adminAccess:
+                                                type: boolean
+                                              allocationMode:
+                                                type: string
+                                              capacity:
+                                                properties:
+                                                  requests:
+                                                    additionalProperties:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
+                                                      x-kubernetes-int-or-string: true
+                                                    type: object
+                                                type: object
+                                              count:
+                                                format: int64
+                                                type: integer
+                                              derivedAttributes:
+                                                items:
+                                                  properties:
+                                                    expression:
+                                                      minLength: 1
+                                                      type: string
+                                                    name:
+                                                      minLength: 1
+                                                      type: string
+                                                  required:
+                                                  - expression
+                                                  - name
+                                                  type: object
+                                                maxItems: 32
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              deviceClassName:
+                                                type: string
+                                              selectors:
+                                                items:
+                                                  properties:
+                                                    cel:
+                                                      properties:
+                                                        expression:
+                                                          type: string
+                                                      required:
+                                                      - expression
+                                                      type: object
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              tolerations:
+                                                items:
+                                                  properties:
+                                                    effect:
+                                                      type: string
+                                                    key:
+                                                      type: string
+                                                    operator:
+                                                      default: Equal
+                                                      type: string
+                                                    tolerationSeconds:
+                                                      format: int64
+                                                      type: integer
+                                                    value:
+                                                      type: string
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            required:
+                                            - deviceClassName
+                                            type: object
+                                          firstAvailable:
+                                            items:
+                                              properties:
+                                                allocationMode:
+                                                  type: string
+                                                capacity:
+                                                  properties:
+                                                    requests:
+                                                      additionalProperties:
+                                                        anyOf:
+                                                        - type: integer
+                                                        - type: string
+                                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?$
+                                                        x-kubernetes-int-or-string: true
+                                                      type: object
+                                                  type: object
+                                                count:
+                                                  format: int64
+                                                  type: integer
+                                                derivedAttributes:
+                                                  items:
+                                                    properties:
+                                                      expression:
+                                                        minLength: 1
+                                                        type: string
+                                                      name:
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - expression
+                                                    - name
+                                                    type: object
+                                                  maxItems: 32
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                deviceClassName:
+                                                  type: string
+                                                name:
+                                                  type: string
+                                                selectors:
+                                                  items:
+                                                    properties:
+                                                      cel:
+                                                        properties:
+                                                          expression:
+                                                            type: string
+                                                        required:
+                                                        - expression
+                                                        type: object
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                tolerations:
+                                                  items:
+                                                    properties:
+                                                      effect:
+                                                        type: string
+                                                      key:
+                                                        type: string
+                                                      operator:
+                                                        default: Equal
+                                                        type: string
+                                                      tolerationSeconds:
+                                                        format: int64
+                                                        type: integer
+                                                      value:
+                                                        type: string
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required:
+                                              - deviceClassName
+                                              - name
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          name:
+                                            type: string
+                                        required:
+                                        - name
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                              type: object
+                          type: object
+                      required:
+                      - name
+                      - templateSpec
+                      type: object
+                    type: array
+                  resourceSharing:
+                    description: |-
+                      ResourceSharing gives all pods of the set, or of each replica, the same DRA
+                      devices. It cannot be changed.
+                    items:
+                      description: SetResourceSharing shares claims across a set.
+                      properties:
+                        filter:
+                          description: Filter limits the claims to some of the set's
+                            pods.
+                          properties:
+                            childCliqueNames:
+                              description: ChildCliqueNames are cliques of the set.
+                              items:
+                                type: string
+                              type: array
+                            childScalingGroupNames:
+                              description: ChildScalingGroupNames are scaling groups
+                                of the set.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        name:
+                          description: |-
+                            Name is that of an entry in the set's resourceClaimTemplates, or else of a
+                            ResourceClaimTemplate.
+                          type: string
+                        namespace:
+                          description: Namespace is the ResourceClaimTemplate's. The
+                            default is the set's.
+                          type: string
+                        scope:
+                          description: Scope says which pods share one claim.
+                          enum:
+                          - AllReplicas
+                          - PerReplica
+                          type: string
+                      required:
+                      - name
+                      - scope
+                      type: object
+                    type: array
                   terminationDelay:
                     default: 4h
                     description: |-

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -35,6 +37,9 @@ func (w *Webhooks) defaultSet(ctx context.Context, request admission.Request) ad
 	before, beforeErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.written.Spec)
 	after, afterErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.set.Spec)
 	r.document["spec"] = overlay(r.document["spec"], before, after)
+	if !maps.Equal(r.written.Annotations, r.set.Annotations) {
+		(&unstructured.Unstructured{Object: r.document}).SetAnnotations(r.set.Annotations)
+	}
 	defaulted, err := json.Marshal(r.document)
 	if err := errors.Join(beforeErr, afterErr, err); err != nil {
 		return failed("write the defaults", err)

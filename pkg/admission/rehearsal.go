@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -47,7 +48,7 @@ type rehearsal struct {
 	obstacle error
 }
 
-// rehearse tries out the pods and autoscalers of a set. What an update leaves
+// rehearse tries out the pods, autoscalers and claims of a set. What an update leaves
 // unchanged is not tried again.
 func (w *Webhooks) rehearse(ctx context.Context, r *review) {
 	known := map[[sha256.Size]byte]bool{}
@@ -96,6 +97,12 @@ func rehearsals(set *grovev1.PodCliqueSet) (all []*rehearsal) {
 			all = append(all, &rehearsal{object: standInAutoscaler(set, scale), spec: groupsPath.Index(i).Child("scaleConfig")})
 		}
 	}
+	for i, config := range template.ResourceClaimTemplates {
+		path, from := field.NewPath("spec", "template", "resourceClaimTemplates").Index(i).Child("templateSpec"), config.TemplateSpec
+		all = append(all, &rehearsal{spec: path.Child("spec"), metadata: path.Child("metadata"), object: &resourceapi.ResourceClaim{
+			ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: standInName, Labels: from.Labels, Annotations: from.Annotations}, Spec: from.Spec,
+		}})
+	}
 	return all
 }
 
@@ -138,6 +145,9 @@ func (w *Webhooks) perform(ctx context.Context, t *rehearsal) {
 	switch object := t.object.(type) {
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		_, err := kube.AutoscalingV2().HorizontalPodAutoscalers(object.Namespace).Create(ctx, object, dryRun)
+		t.note(err, "")
+	case *resourceapi.ResourceClaim:
+		_, err := kube.ResourceV1().ResourceClaims(object.Namespace).Create(ctx, object, dryRun)
 		t.note(err, "")
 	case *corev1.Pod:
 		_, err := kube.CoreV1().Pods(object.Namespace).Create(ctx, object, dryRun)

@@ -7,6 +7,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -56,6 +57,12 @@ func (w *Webhooks) newReview(request admission.Request) (*review, error) {
 		r.old, _ = decode.Object[grovev1.PodCliqueSet](old)
 		grovev1.DefaultPodCliqueSet(r.old)
 		inherit(&r.set.Spec.Template, &r.old.Spec.Template)
+		// Admission added this, so a manifest that is applied again will not have it.
+		if value, was := r.old.Annotations[grovev1.AnnotationAutoMNNVL]; was && !metav1.HasAnnotation(r.set.ObjectMeta, grovev1.AnnotationAutoMNNVL) {
+			metav1.SetMetaDataAnnotation(&r.set.ObjectMeta, grovev1.AnnotationAutoMNNVL, value)
+		}
+	} else if w.options.Config.Network.AutoMNNVLEnabled {
+		grovev1.DefaultMNNVL(r.set)
 	}
 	for i := range r.set.Spec.Template.Cliques {
 		pod := &r.set.Spec.Template.Cliques[i].Spec.PodSpec

@@ -31,6 +31,9 @@ func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
 		r.refuse(grovev1.ValidatePodCliqueSetUpdate(r.set, r.old)...)
 	} else {
 		w.checkScheduler(r)
+		if !w.options.Config.Network.AutoMNNVLEnabled {
+			r.refuse(grovev1.ValidateWithoutMNNVL(r.set)...)
+		}
 		if err := w.checkTopology(ctx, r); err != nil {
 			return failed("read the topology", err)
 		}
@@ -118,6 +121,9 @@ func checkReservedNames(r *review) {
 }
 
 func warnOfIdleFields(r *review) {
+	if value, ok := r.set.Annotations[grovev1.AnnotationAutoMNNVL]; ok && value != grovev1.AutoMNNVLEnabled && value != grovev1.AutoMNNVLDisabled {
+		r.warn(field.NewPath("metadata", "annotations").Key(grovev1.AnnotationAutoMNNVL), "counts as disabled: write enabled or disabled")
+	}
 	template := &r.set.Spec.Template
 	for i := range template.Cliques {
 		spec, path := &template.Cliques[i].Spec, cliquesPath.Index(i).Child("spec")

@@ -11,11 +11,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 
+	"coppice.dev/coppice/internal/nvidia"
 	"coppice.dev/coppice/internal/store"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 	"coppice.dev/coppice/pkg/controllers/clustertopology"
+	"coppice.dev/coppice/pkg/controllers/devices"
 	"coppice.dev/coppice/pkg/controllers/podclique"
 	"coppice.dev/coppice/pkg/controllers/podcliqueset"
 	"coppice.dev/coppice/pkg/controllers/podgang"
@@ -48,7 +50,15 @@ func New(server *rest.Config, config *configv1.OperatorConfiguration) (*Workload
 	if config.TopologyAwareScheduling.Enabled {
 		levels = config.TopologyAwareScheduling.Levels
 	}
-	s, err := store.New(kube, grove, levels)
+	var domains *nvidia.Client
+	if has, err := hasComputeDomains(kube.Discovery(), config.Network.AutoMNNVLEnabled); err != nil {
+		return nil, err
+	} else if has {
+		if domains, err = nvidia.NewClient(server); err != nil {
+			return nil, err
+		}
+	}
+	s, err := store.New(kube, grove, domains, levels)
 	if err != nil {
 		return nil, fmt.Errorf("build caches: %w", err)
 	}
@@ -64,6 +74,7 @@ func New(server *rest.Config, config *configv1.OperatorConfiguration) (*Workload
 		podgang.New(s, setLedger, options("podgang", config.Controllers.PodGang)),
 	}
 	operators = append(operators, sets...)
+	operators = append(operators, devices.New(s, setLedger, options("devices", config.Controllers.PodCliqueSet))...)
 	operators = append(operators, scalinggroup.New(s, options("scalinggroup", config.Controllers.PodCliqueScalingGroup))...)
 	return &Workloads{Operators: operators, store: s}, nil
 }

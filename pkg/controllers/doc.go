@@ -7,6 +7,7 @@
 //	clustertopology   the ClusterTopology, before any other controller starts
 //	podcliqueset      per set replica: its Service, autoscalers, standalone cliques and groups
 //	scalinggroup      per group replica: its member cliques
+//	devices           per set replica: its shared claims and ComputeDomains
 //	podclique         per clique: its pods
 //	podgang           per gang: its PodGang, and its pods' scheduling and start gates
 //
@@ -15,7 +16,7 @@
 // as any lost child does.
 //
 // Keys are replicas rather than whole sets, so one pod's change costs the same in
-// a set of any size. There are no finalizers: every child has a controlling owner,
+// a set of any size. There are no finalizers but on ComputeDomains: every child has a controlling owner,
 // and the garbage collector removes it even while no controller runs.
 //
 // The subpackages are wired together by New and are of no use on their own.

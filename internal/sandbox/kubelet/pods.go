@@ -15,6 +15,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 	"k8s.io/utils/ptr"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
@@ -68,7 +69,16 @@ type refusal struct{ reason, message string }
 func admit(pod *corev1.Pod, node *corev1.Node, running []*corev1.Pod) *refusal {
 	info := framework.NewNodeInfo(running...)
 	info.SetNode(node)
-	failures := scheduler.AdmissionCheck(pod, info, false)
+	failures := scheduler.AdmissionCheck(pod, info, true)
+	// A kubelet ignores extended resources that it does not have: DRA may stand behind them.
+	failures = slices.DeleteFunc(failures, func(failure scheduler.AdmissionResult) bool {
+		if failure.InsufficientResource == nil {
+			return false
+		}
+		name := failure.InsufficientResource.ResourceName
+		_, has := node.Status.Allocatable[name]
+		return !has && schedutil.IsDRAExtendedResourceName(name)
+	})
 	if len(failures) == 0 {
 		return nil
 	}

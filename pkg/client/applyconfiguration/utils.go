@@ -28,6 +28,10 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &grovev1alpha1.ClusterTopologyBindingSpecApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ClusterTopologySpec"):
 		return &grovev1alpha1.ClusterTopologySpecApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("GroupResourceSharing"):
+		return &grovev1alpha1.GroupResourceSharingApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("GroupResourceSharingFilter"):
+		return &grovev1alpha1.GroupResourceSharingFilterApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("HeadlessServiceConfig"):
 		return &grovev1alpha1.HeadlessServiceConfigApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("LastError"):
@@ -70,8 +74,16 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &grovev1alpha1.PodGangStatusApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("PodsSelectedToUpdate"):
 		return &grovev1alpha1.PodsSelectedToUpdateApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("ResourceClaimTemplateConfig"):
+		return &grovev1alpha1.ResourceClaimTemplateConfigApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("ResourceSharing"):
+		return &grovev1alpha1.ResourceSharingApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("SchedulerTopologyBinding"):
 		return &grovev1alpha1.SchedulerTopologyBindingApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("SetResourceSharing"):
+		return &grovev1alpha1.SetResourceSharingApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("SetResourceSharingFilter"):
+		return &grovev1alpha1.SetResourceSharingFilterApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("TopologyConstraint"):
 		return &grovev1alpha1.TopologyConstraintApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("TopologyLevel"):

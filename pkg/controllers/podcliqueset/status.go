@@ -77,6 +77,7 @@ func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen
 		return s
 	}
 
+	setNUMACondition(conditions, blueprint)
 	s.CurrentGenerationHash = new(blueprint.Hash)
 	s.RollingUpdateProgress = nextProgress(before, blueprint, seen.totals, now)
 	setStalledCondition(conditions, s.RollingUpdateProgress, seen)
@@ -89,6 +90,16 @@ func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen
 		conditions.Set(grovev1.ConditionAvailable, false, grovev1.ReasonReplicasUnavailable, message)
 	}
 	return s
+}
+
+func setNUMACondition(conditions report.Conditions, blueprint *expand.Blueprint) {
+	switch required, hostOnly := blueprint.NUMA(); {
+	case len(hostOnly) > 0:
+		conditions.Set(grovev1.ConditionNUMAEnforced, false, grovev1.ReasonHostOnly, fmt.Sprintf(
+			"For %s, numa means one host. To keep devices on one NUMA node, take them all from one resourceSharing claim that just the packed pods share", strings.Join(hostOnly, ", ")))
+	case required:
+		conditions.Set(grovev1.ConditionNUMAEnforced, true, grovev1.ReasonDevicesAligned, "The pods share a host and their devices a NUMA node. CPUs and memory are left to the kubelet")
+	}
 }
 
 func setTopologyCondition(conditions report.Conditions, blueprint *expand.Blueprint, seen observation) {

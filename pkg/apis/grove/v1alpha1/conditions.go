@@ -48,6 +48,15 @@ const (
 	ReasonClusterTopologyNotFound    = "ClusterTopologyNotFound"
 )
 
+// ConditionNUMAEnforced is on a PodCliqueSet that requires the domain numa. It says
+// whether its devices are kept on one NUMA node, or its pods only on one host.
+const (
+	ConditionNUMAEnforced = "NUMAEnforced"
+
+	ReasonDevicesAligned = "DevicesAligned"
+	ReasonHostOnly       = "HostOnly"
+)
+
 // ConditionPodCliqueScheduled says whether minAvailable pods of a PodClique have nodes.
 const (
 	ConditionPodCliqueScheduled = "PodCliqueScheduled"

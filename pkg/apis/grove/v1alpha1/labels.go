@@ -40,6 +40,8 @@ const (
 	ComponentStandaloneClique = "pcs-podclique"
 	ComponentScalingGroup     = "pcs-podcliquescalinggroup"
 	ComponentMemberClique     = "pcsg-podclique"
+	ComponentComputeDomain    = "pcs-computedomain"
+	ComponentResourceClaim    = "pcs-resourceclaim"
 	ComponentPodGang          = "podgang"
 	ComponentHeadlessService  = "pcs-headless-service"
 	ComponentAutoscaler       = "pcs-hpa"

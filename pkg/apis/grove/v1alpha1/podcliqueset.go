@@ -106,6 +106,13 @@ type PodCliqueSetTemplateSpec struct {
 	// workers, so that they are copied as a unit.
 	// +optional
 	PodCliqueScalingGroupConfigs []PodCliqueScalingGroupConfig `json:"podCliqueScalingGroups,omitempty"`
+	// ResourceClaimTemplates are for the set's resourceSharing entries to name. They cannot be changed.
+	// +optional
+	ResourceClaimTemplates []ResourceClaimTemplateConfig `json:"resourceClaimTemplates,omitempty"`
+	// ResourceSharing gives all pods of the set, or of each replica, the same DRA
+	// devices. It cannot be changed.
+	// +optional
+	ResourceSharing []SetResourceSharing `json:"resourceSharing,omitempty"`
 }
 
 // CliqueStartupType is a rule for the order in which cliques start.
@@ -144,6 +151,10 @@ type PodCliqueTemplateSpec struct {
 	// not be broader than the set's or the scaling group's.
 	// +optional
 	TopologyConstraint *TopologyConstraint `json:"topologyConstraint,omitempty"`
+	// ResourceSharing gives all pods of each PodClique the same DRA devices, or each
+	// pod index its own. It cannot be changed.
+	// +optional
+	ResourceSharing []ResourceSharing `json:"resourceSharing,omitempty"`
 	// Spec describes the pods and how many there are.
 	Spec PodCliqueSpec `json:"spec"`
 }
@@ -171,6 +182,10 @@ type PodCliqueScalingGroupConfig struct {
 	// ScaleConfig describes how to autoscale the number of copies.
 	// +optional
 	ScaleConfig *AutoScalingConfig `json:"scaleConfig,omitempty"`
+	// ResourceSharing gives all pods of the group, or of each copy, the same DRA
+	// devices. It cannot be changed.
+	// +optional
+	ResourceSharing []GroupResourceSharing `json:"resourceSharing,omitempty"`
 	// TopologyConstraint keeps each copy in one domain, which may not be broader
 	// than the set's.
 	// +optional

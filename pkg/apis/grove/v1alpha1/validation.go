@@ -49,7 +49,7 @@ func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 		errs = append(errs, validateGroup(template, i)...)
 		errs = append(errs, validateMembers(template, i, members)...)
 	}
-	return slices.Concat(errs, validateStartOrder(template), validateConstraints(template))
+	return slices.Concat(errs, validateStartOrder(template), validateConstraints(template), validateDevices(set))
 }
 
 // validateCount and validateEnum repeat rules of the CRD's schema, so that admission

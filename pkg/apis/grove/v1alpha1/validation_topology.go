@@ -65,6 +65,10 @@ func domainsOf(levels []TopologyLevel) (domains []TopologyDomain) {
 	for _, level := range levels {
 		domains = append(domains, level.Domain)
 	}
+	// No node label names a NUMA node, so numa needs no level but the host's.
+	if slices.Contains(domains, TopologyDomainHost) && !slices.Contains(domains, TopologyDomainNuma) {
+		domains = append(domains, TopologyDomainNuma)
+	}
 	return domains
 }
 

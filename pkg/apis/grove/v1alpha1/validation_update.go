@@ -17,6 +17,7 @@ func ValidatePodCliqueSetUpdate(set, old *PodCliqueSet) field.ErrorList {
 		sameValue(*now.StartupType, *was.StartupType, startupTypePath),
 		sameConstraint(now.TopologyConstraint, was.TopologyConstraint, templatePath),
 		sameTopology(now, was),
+		validateDevicesUpdate(set, old),
 		sameNames(now.cliqueNames(), was.cliqueNames(), cliquesPath),
 		sameNames(now.groupNames(), was.groupNames(), groupsPath),
 	)

@@ -20,6 +20,9 @@ type PodCliqueScalingGroupConfigApplyConfiguration struct {
 	MinAvailable *int32 `json:"minAvailable,omitempty"`
 	// ScaleConfig describes how to autoscale the number of copies.
 	ScaleConfig *AutoScalingConfigApplyConfiguration `json:"scaleConfig,omitempty"`
+	// ResourceSharing gives all pods of the group, or of each copy, the same DRA
+	// devices. It cannot be changed.
+	ResourceSharing []GroupResourceSharingApplyConfiguration `json:"resourceSharing,omitempty"`
 	// TopologyConstraint keeps each copy in one domain, which may not be broader
 	// than the set's.
 	TopologyConstraint *TopologyConstraintApplyConfiguration `json:"topologyConstraint,omitempty"`
@@ -84,6 +87,19 @@ func (b *PodCliqueScalingGroupConfigApplyConfiguration) WithMinAvailable(value i
 // If called multiple times, the ScaleConfig field is set to the value of the last call.
 func (b *PodCliqueScalingGroupConfigApplyConfiguration) WithScaleConfig(value *AutoScalingConfigApplyConfiguration) *PodCliqueScalingGroupConfigApplyConfiguration {
 	b.ScaleConfig = value
+	return b
+}
+
+// WithResourceSharing adds the given value to the ResourceSharing field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the ResourceSharing field.
+func (b *PodCliqueScalingGroupConfigApplyConfiguration) WithResourceSharing(values ...*GroupResourceSharingApplyConfiguration) *PodCliqueScalingGroupConfigApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithResourceSharing")
+		}
+		b.ResourceSharing = append(b.ResourceSharing, *values[i])
+	}
 	return b
 }
 

@@ -31,6 +31,11 @@ type PodCliqueSetTemplateSpecApplyConfiguration struct {
 	// PodCliqueScalingGroupConfigs tie cliques together, such as a leader and its
 	// workers, so that they are copied as a unit.
 	PodCliqueScalingGroupConfigs []PodCliqueScalingGroupConfigApplyConfiguration `json:"podCliqueScalingGroups,omitempty"`
+	// ResourceClaimTemplates are for the set's resourceSharing entries to name. They cannot be changed.
+	ResourceClaimTemplates []ResourceClaimTemplateConfigApplyConfiguration `json:"resourceClaimTemplates,omitempty"`
+	// ResourceSharing gives all pods of the set, or of each replica, the same DRA
+	// devices. It cannot be changed.
+	ResourceSharing []SetResourceSharingApplyConfiguration `json:"resourceSharing,omitempty"`
 }
 
 // PodCliqueSetTemplateSpecApplyConfiguration constructs a declarative configuration of the PodCliqueSetTemplateSpec type for use with
@@ -101,6 +106,32 @@ func (b *PodCliqueSetTemplateSpecApplyConfiguration) WithPodCliqueScalingGroupCo
 			panic("nil value passed to WithPodCliqueScalingGroupConfigs")
 		}
 		b.PodCliqueScalingGroupConfigs = append(b.PodCliqueScalingGroupConfigs, *values[i])
+	}
+	return b
+}
+
+// WithResourceClaimTemplates adds the given value to the ResourceClaimTemplates field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the ResourceClaimTemplates field.
+func (b *PodCliqueSetTemplateSpecApplyConfiguration) WithResourceClaimTemplates(values ...*ResourceClaimTemplateConfigApplyConfiguration) *PodCliqueSetTemplateSpecApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithResourceClaimTemplates")
+		}
+		b.ResourceClaimTemplates = append(b.ResourceClaimTemplates, *values[i])
+	}
+	return b
+}
+
+// WithResourceSharing adds the given value to the ResourceSharing field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the ResourceSharing field.
+func (b *PodCliqueSetTemplateSpecApplyConfiguration) WithResourceSharing(values ...*SetResourceSharingApplyConfiguration) *PodCliqueSetTemplateSpecApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithResourceSharing")
+		}
+		b.ResourceSharing = append(b.ResourceSharing, *values[i])
 	}
 	return b
 }

@@ -16,6 +16,9 @@ type PodCliqueTemplateSpecApplyConfiguration struct {
 	// TopologyConstraint keeps the pods of each PodClique in one domain, which may
 	// not be broader than the set's or the scaling group's.
 	TopologyConstraint *TopologyConstraintApplyConfiguration `json:"topologyConstraint,omitempty"`
+	// ResourceSharing gives all pods of each PodClique the same DRA devices, or each
+	// pod index its own. It cannot be changed.
+	ResourceSharing []ResourceSharingApplyConfiguration `json:"resourceSharing,omitempty"`
 	// Spec describes the pods and how many there are.
 	Spec *PodCliqueSpecApplyConfiguration `json:"spec,omitempty"`
 }
@@ -67,6 +70,19 @@ func (b *PodCliqueTemplateSpecApplyConfiguration) WithAnnotations(entries map[st
 // If called multiple times, the TopologyConstraint field is set to the value of the last call.
 func (b *PodCliqueTemplateSpecApplyConfiguration) WithTopologyConstraint(value *TopologyConstraintApplyConfiguration) *PodCliqueTemplateSpecApplyConfiguration {
 	b.TopologyConstraint = value
+	return b
+}
+
+// WithResourceSharing adds the given value to the ResourceSharing field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the ResourceSharing field.
+func (b *PodCliqueTemplateSpecApplyConfiguration) WithResourceSharing(values ...*ResourceSharingApplyConfiguration) *PodCliqueTemplateSpecApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithResourceSharing")
+		}
+		b.ResourceSharing = append(b.ResourceSharing, *values[i])
+	}
 	return b
 }
 

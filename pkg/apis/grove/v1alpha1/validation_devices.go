@@ -1,0 +1,205 @@
+package v1alpha1
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+const (
+	// SharedClaimPrefix begins the names that shared claims have in a pod's spec.
+	SharedClaimPrefix = "shared-"
+	// maxSharingName leaves room in a DNS label for that prefix, a level and a scope.
+	maxSharingName = 45
+)
+
+var annotationsPath = field.NewPath("metadata", "annotations")
+
+// placedGroup is the value of AnnotationMNNVLGroup on a set, clique or scaling group.
+type placedGroup struct {
+	owner, name string
+	stated      bool
+	path        *field.Path
+}
+
+func (s *PodCliqueSet) mnnvlGroups() (all []placedGroup) {
+	add := func(owner string, annotations map[string]string, path *field.Path) {
+		name, stated := annotations[AnnotationMNNVLGroup]
+		all = append(all, placedGroup{owner, name, stated, path.Key(AnnotationMNNVLGroup)})
+	}
+	add("set", s.Annotations, annotationsPath)
+	for i, clique := range s.Spec.Template.Cliques {
+		add("clique "+clique.Name, clique.Annotations, cliquesPath.Index(i).Child("annotations"))
+	}
+	for i, group := range s.Spec.Template.PodCliqueScalingGroupConfigs {
+		add("group "+group.Name, group.Annotations, groupsPath.Index(i).Child("annotations"))
+	}
+	return all
+}
+
+// ValidateWithoutMNNVL returns an error for each place where a set asks for
+// multi-node NVLink. It is for a cluster that has the feature off.
+func ValidateWithoutMNNVL(set *PodCliqueSet) (errs field.ErrorList) {
+	const cure = "multi-node NVLink is off: remove the annotation, or set network.autoMNNVLEnabled in the controller's configuration"
+	if set.Annotations[AnnotationAutoMNNVL] == AutoMNNVLEnabled {
+		errs = append(errs, field.Invalid(annotationsPath.Key(AnnotationAutoMNNVL), AutoMNNVLEnabled, cure))
+	}
+	for _, g := range set.mnnvlGroups() {
+		if g.name != "" && g.name != MNNVLGroupNone {
+			errs = append(errs, field.Invalid(g.path, g.name, cure))
+		}
+	}
+	return errs
+}
+
+func validateDevices(set *PodCliqueSet) (errs field.ErrorList) {
+	template := &set.Spec.Template
+	for _, g := range set.mnnvlGroups() {
+		if g.stated && len(validation.IsDNS1123Label(g.name)) > 0 {
+			errs = append(errs, field.Invalid(g.path, g.name, "use at most 63 lower-case letters, digits and dashes, or none to opt out"))
+		}
+	}
+	names := sets.New[string]()
+	for i, config := range template.ResourceClaimTemplates {
+		path := templatePath.Child("resourceClaimTemplates").Index(i)
+		if errs = append(errs, validateSharingName(config.Name, path.Child("name"))...); names.Has(config.Name) {
+			errs = append(errs, field.Invalid(path.Child("name"), config.Name, "another template has this name: rename one"))
+		}
+		if names.Insert(config.Name); len(config.TemplateSpec.Spec.Devices.Requests) == 0 {
+			errs = append(errs, field.Required(path.Child("templateSpec", "spec", "devices", "requests"), "ask for at least one device"))
+		}
+	}
+
+	seen := sets.New[string]()
+	for i, sharing := range template.ResourceSharing {
+		path := templatePath.Child("resourceSharing").Index(i)
+		errs = append(errs, validateSharing(template, sharing.ResourceSharing, "set", seen, path)...)
+		if f := sharing.Filter; f != nil {
+			errs = slices.Concat(errs, validateFilter(len(f.ChildCliqueNames)+len(f.ChildScalingGroupNames), path),
+				validateAmong(f.ChildCliqueNames, template.cliqueNames(), path.Child("filter", "childCliqueNames")),
+				validateAmong(f.ChildScalingGroupNames, template.groupNames(), path.Child("filter", "childScalingGroupNames")))
+		}
+	}
+	for g, group := range template.PodCliqueScalingGroupConfigs {
+		for i, sharing := range group.ResourceSharing {
+			path := groupsPath.Index(g).Child("resourceSharing").Index(i)
+			errs = append(errs, validateSharing(template, sharing.ResourceSharing, "child "+group.Name, seen, path)...)
+			if f := sharing.Filter; f != nil {
+				errs = slices.Concat(errs, validateFilter(len(f.ChildCliqueNames), path),
+					validateAmong(f.ChildCliqueNames, group.CliqueNames, path.Child("filter", "childCliqueNames")))
+			}
+		}
+	}
+	for i := range template.Cliques {
+		errs = append(errs, validateCliqueSharing(template, i, seen)...)
+	}
+	return errs
+}
+
+func validateCliqueSharing(template *PodCliqueSetTemplateSpec, c int, seen sets.Set[string]) (errs field.ErrorList) {
+	clique, path := &template.Cliques[c], cliquesPath.Index(c)
+	// A group and a standalone clique of one name would name their claims alike.
+	owner := "child " + clique.Name
+	if template.ScalingGroupOf(clique.Name) != nil {
+		owner = "member " + clique.Name
+	}
+	for i, sharing := range clique.ResourceSharing {
+		errs = append(errs, validateSharing(template, sharing, owner, seen, path.Child("resourceSharing").Index(i))...)
+	}
+	for i, claim := range clique.Spec.PodSpec.ResourceClaims {
+		for _, level := range []string{"set-", "group-", "clique-"} {
+			if strings.HasPrefix(claim.Name, SharedClaimPrefix+level) {
+				errs = append(errs, field.Invalid(path.Child("spec", "podSpec", "resourceClaims").Index(i).Child("name"), claim.Name,
+					fmt.Sprintf("names that begin with %s%s are kept for resourceSharing: rename it", SharedClaimPrefix, level)))
+			}
+		}
+	}
+	return errs
+}
+
+func validateSharing(template *PodCliqueSetTemplateSpec, sharing ResourceSharing, owner string, seen sets.Set[string], path *field.Path) field.ErrorList {
+	errs := slices.Concat(validateSharingName(sharing.Name, path.Child("name")),
+		validateEnum(sharing.Scope, path.Child("scope"), ResourceSharingAllReplicas, ResourceSharingPerReplica))
+	switch {
+	case sharing.Namespace == "":
+	case template.ClaimTemplate(sharing.Name) != nil:
+		errs = append(errs, field.Forbidden(path.Child("namespace"), "the name is one of the set's resourceClaimTemplates: remove the namespace, or rename that template"))
+	case len(validation.IsDNS1123Label(sharing.Namespace)) > 0:
+		errs = append(errs, field.Invalid(path.Child("namespace"), sharing.Namespace, "must be the name of a namespace"))
+	}
+	claim := fmt.Sprint(owner, "/", sharing.Scope, "/", sharing.Name)
+	if seen.Has(claim) {
+		errs = append(errs, field.Invalid(path.Child("name"), sharing.Name, "an earlier entry makes claims of the same names: remove one"))
+	}
+	seen.Insert(claim)
+	return errs
+}
+
+func validateSharingName(name string, path *field.Path) field.ErrorList {
+	if len(name) <= maxSharingName && len(validation.IsDNS1123Label(name)) == 0 {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(path, name, fmt.Sprintf("becomes part of claims' names: use at most %d lower-case letters, digits and dashes", maxSharingName))}
+}
+
+func validateFilter(names int, sharing *field.Path) field.ErrorList {
+	if names > 0 {
+		return nil
+	}
+	return field.ErrorList{field.Required(sharing.Child("filter"), "name whom it selects, or remove it to select all")}
+}
+
+func validateAmong(names, known []string, path *field.Path) (errs field.ErrorList) {
+	for i, name := range names {
+		if !slices.Contains(known, name) {
+			errs = append(errs, field.NotSupported(path.Index(i), name, known))
+		}
+	}
+	return errs
+}
+
+// validateDevicesUpdate refuses any change to claims and ComputeDomains, which pods cannot follow.
+func validateDevicesUpdate(set, old *PodCliqueSet) field.ErrorList {
+	now, was := &set.Spec.Template, &old.Spec.Template
+	errs := slices.Concat(
+		sameValue(describeAutoMNNVL(set), describeAutoMNNVL(old), annotationsPath.Key(AnnotationAutoMNNVL)),
+		sameList(now.ResourceClaimTemplates, was.ResourceClaimTemplates, templatePath.Child("resourceClaimTemplates")),
+		sameList(now.ResourceSharing, was.ResourceSharing, templatePath.Child("resourceSharing")),
+	)
+	before := old.mnnvlGroups()
+	for _, g := range set.mnnvlGroups() {
+		if i := slices.IndexFunc(before, func(b placedGroup) bool { return b.owner == g.owner }); i >= 0 && g.name != before[i].name {
+			errs = append(errs, immutable(g.name, fmt.Sprintf("%q", before[i].name), g.path)...)
+		}
+	}
+	for i, clique := range now.Cliques {
+		if before := was.Clique(clique.Name); before != nil {
+			errs = append(errs, sameList(clique.ResourceSharing, before.ResourceSharing, cliquesPath.Index(i).Child("resourceSharing"))...)
+		}
+	}
+	for i, group := range now.PodCliqueScalingGroupConfigs {
+		if j := slices.Index(was.groupNames(), group.Name); j >= 0 {
+			errs = append(errs, sameList(group.ResourceSharing, was.PodCliqueScalingGroupConfigs[j].ResourceSharing, groupsPath.Index(i).Child("resourceSharing"))...)
+		}
+	}
+	return errs
+}
+
+func describeAutoMNNVL(set *PodCliqueSet) string {
+	if set.Annotations[AnnotationAutoMNNVL] == AutoMNNVLEnabled {
+		return AutoMNNVLEnabled
+	}
+	return AutoMNNVLDisabled
+}
+
+func sameList[T any](now, was []T, path *field.Path) field.ErrorList {
+	if equality.Semantic.DeepEqual(now, was) {
+		return nil
+	}
+	return immutable(field.OmitValueType{}, "it as it was", path)
+}

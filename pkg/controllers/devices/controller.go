@@ -1,0 +1,136 @@
+package devices
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	resourceapi "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/nvidia"
+	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/store"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/operator"
+)
+
+type controller struct {
+	*store.Store
+	ledger *report.Ledger
+}
+
+type replicaKey struct {
+	Set     types.NamespacedName
+	Replica int
+}
+
+var errNoDriver = errors.New("the set asks for multi-node NVLink, but the cluster had no ComputeDomains when the controller started: install NVIDIA's DRA driver, then restart the controller")
+
+// New returns the operators. Their failures reach a set's status through the ledger.
+func New(s *store.Store, ledger *report.Ledger, options operator.Options) operator.Runtime {
+	c := &controller{Store: s, ledger: ledger}
+	replicas := operator.New(options, c.reconcile)
+	enqueue := func(child metav1.Object) {
+		if place, ok := expand.PlaceOf(child); ok {
+			replicas.Enqueue(replicaKey{types.NamespacedName{Namespace: child.GetNamespace(), Name: place.Set}, place.Replica})
+		}
+	}
+	store.WatchBlueprints(s, replicas, func(set types.NamespacedName, count int) {
+		for replica := range count {
+			replicas.Enqueue(replicaKey{set, replica})
+		}
+	})
+	operator.Watch(replicas, s.Cliques.Informer, func(before, after *grovev1.PodClique) {
+		for _, clique := range []*grovev1.PodClique{before, after} {
+			if clique != nil && len(clique.Spec.PodSpec.ResourceClaims) > 0 && store.SpecChanged(before, after) {
+				enqueue(clique)
+			}
+		}
+	})
+	operator.Watch(replicas, s.Claims.Informer, func(before, after *resourceapi.ResourceClaim) {
+		if before == nil {
+			enqueue(after)
+		} else if after == nil {
+			enqueue(before)
+		}
+	})
+	if !s.HasComputeDomains() {
+		return operator.Runtime{replicas}
+	}
+	operator.WatchEach(replicas, s.Domains.Informer, func(domain *nvidia.ComputeDomain) { enqueue(domain) })
+
+	// This has a key of its own, since it must go on after the set has gone.
+	options.Name += "-finalizer"
+	finalizers := operator.New(options, func(ctx context.Context, key types.NamespacedName) (operator.Result, error) {
+		return operator.Result{}, s.LetGo(ctx, s.Domains.Get(key.Namespace, key.Name))
+	})
+	operator.WatchEach(finalizers, s.Domains.Informer, func(domain *nvidia.ComputeDomain) {
+		if domain.DeletionTimestamp != nil {
+			finalizers.Enqueue(types.NamespacedName{Namespace: domain.Namespace, Name: domain.Name})
+		}
+	})
+	return operator.Runtime{replicas, finalizers}
+}
+
+func (c *controller) reconcile(ctx context.Context, key replicaKey) (operator.Result, error) {
+	blueprint := c.Blueprint(key.Set.Namespace, key.Set.Name)
+	if blueprint == nil || !blueprint.Valid() {
+		return operator.Result{}, nil
+	}
+	have := store.InReplica(blueprint.Set.UID, key.Replica)
+	cliques := c.Cliques.Find(have)
+	for _, group := range c.Groups.Find(have) {
+		cliques = append(cliques, c.Members(group)...)
+	}
+	err := errors.Join(c.syncDomains(ctx, have, blueprint.ComputeDomains(key.Replica), cliques), c.syncClaims(ctx, have, blueprint, key.Replica, cliques))
+	c.ledger.Record(key.Set, key.Replica, "devices", err)
+	return operator.Result{}, err
+}
+
+// syncDomains keeps a domain that the set no longer wants until no clique joins it.
+func (c *controller) syncDomains(ctx context.Context, have store.Query, want []*nvidia.ComputeDomain, cliques []*grovev1.PodClique) error {
+	if !c.HasComputeDomains() {
+		if len(want) > 0 {
+			return errNoDriver
+		}
+		return nil
+	}
+	for _, domain := range c.Domains.Find(have) {
+		if slices.ContainsFunc(cliques, func(clique *grovev1.PodClique) bool { return expand.JoinedDomain(clique) == domain.Name }) {
+			want = append(want, domain)
+		}
+	}
+	return c.Domains.Sync(ctx, have, want)
+}
+
+func (c *controller) syncClaims(ctx context.Context, have store.Query, blueprint *expand.Blueprint, replica int, cliques []*grovev1.PodClique) error {
+	var want []*resourceapi.ResourceClaim
+	var errs []error
+	templates := map[types.NamespacedName]*resourceapi.ResourceClaimTemplateSpec{}
+	for _, claim := range blueprint.Claims(cliques) {
+		template := claim.Inline
+		if c.Claims.Get(claim.Namespace, claim.Name) != nil {
+			template = &resourceapi.ResourceClaimTemplateSpec{} // a claim never changes
+		} else if template == nil {
+			var read bool
+			if template, read = templates[claim.External]; !read {
+				var err error
+				template, err = c.ClaimTemplate(ctx, claim.External)
+				templates[claim.External], errs = template, append(errs, err)
+			}
+		}
+		if template != nil {
+			want = append(want, claim.From(template))
+		}
+	}
+	// Replica 0's cliques may be gone for a moment while other replicas use the claims that it keeps for all.
+	for _, claim := range c.Claims.Find(have) {
+		if blueprint.HasReplica(replica) && blueprint.IsForAllReplicas(claim.Name) {
+			want = append(want, claim)
+		}
+	}
+	return errors.Join(append(errs, c.Claims.Sync(ctx, have, want))...)
+}
