@@ -15,8 +15,11 @@ webhooks:
         scope: Namespaced
     # A set can be labelled, scaled and deleted even while the controller is down.
     matchConditions:
-      - name: spec-is-new
-        expression: oldObject == null || object.?spec != oldObject.?spec
+      - name: spec-or-nvlink-is-new
+        expression: >-
+          oldObject == null || object.?spec != oldObject.?spec ||
+          ['grove.io/auto-mnnvl', 'grove.io/mnnvl-group'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     failurePolicy: Fail
     sideEffects: None
     timeoutSeconds: 10

@@ -154,6 +154,11 @@ func testReplicasInSeparateDomains(t *testing.T, c *harness.Cluster) {
 	awaitEqual(w, "a GPU pod has its replica's channel", []string{"nvl72-1"}, w.claimsOf("nvl72-1-worker-3"))
 	awaitEqual(w, "the router has none", nil, w.claimsOf("nvl72-1-router-0"))
 
+	w.kubectl("annotate", "pcs/nvl72", grovev1.AnnotationAutoMNNVL+"-")
+	if got := w.set("nvl72").Annotations[grovev1.AnnotationAutoMNNVL]; got != grovev1.AutoMNNVLEnabled {
+		t.Errorf("an update that left the annotation out made it %q", got)
+	}
+
 	uid := func() string {
 		return w.kubectl("get", "computedomain/nvl72-0", "--ignore-not-found", "--output=jsonpath={.metadata.uid}")
 	}

@@ -40,6 +40,29 @@ func TestAReplacementWinsTheFreedSlot(t *testing.T) {
 	s.awaitBound("loner", 1)
 }
 
+func TestASparePodsRoomIsKeptForItsReplacementOnly(t *testing.T) {
+	s := newSite(t, harness.Layout{{2}})
+	g := gangOf("g", hosts("w", 2).atLeast(1))
+	s.run(g)
+	s.submit(gangOf("newcomer", hosts("w", 1)))
+	s.awaitReason("newcomer", "InsufficientCapacity", "")
+
+	// As with a controller, the replacement is made while the old pod is on its way out.
+	finalizers := func(list string) {
+		_, err := s.Kube.CoreV1().Pods(s.ns).Patch(t.Context(), "g-w-1", types.MergePatchType, []byte(`{"metadata":{"finalizers":`+list+`}}`), metav1.PatchOptions{})
+		harness.Must(t, err)
+	}
+	finalizers(`["example.com/slow"]`)
+	s.remove("g-w-1")
+	s.createMember(g, g.roles[0], 2)
+	finalizers("null")
+	s.awaitBound("g-w-2", 1)
+	s.wantBound("newcomer", 0)
+
+	s.remove("g-w-2")
+	s.awaitBound("newcomer", 1)
+}
+
 // refuseBinding makes the API server refuse to bind pods to a host, until the
 // returned function is called.
 func (s *site) refuseBinding(host int) (allow func()) {

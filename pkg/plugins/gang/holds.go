@@ -30,6 +30,7 @@ type hold struct {
 	until    time.Time
 	// blockers are the pods that must leave before the room is free.
 	blockers []*corev1.Pod
+	vacated  time.Time // when those of a repair were seen to have
 	// nominations has the node meant for each pod, by name.
 	nominations map[string]string
 }
@@ -105,7 +106,7 @@ func (q *queue) expireHold(ctx context.Context, g *gang) {
 	case h == nil:
 	case g.roster == nil, h.purpose != forRepair && (len(g.pending) == 0 || g.roster.Short() != ""):
 		q.dropHold(ctx, g)
-	case h.purpose == forRepair && (g.roster.Whole() || g.fresh() && !g.managed):
+	case h.purpose == forRepair && (g.roster.Whole() && !q.awaitsReplacement(g) || g.fresh() && !g.managed):
 		q.dropHold(ctx, g)
 	case time.Now().Before(h.until):
 		q.remind(g, h.until)

@@ -15,10 +15,10 @@ import (
 // to its bound members. What is here keeps room for it there, and lets go of a
 // gang that cannot be completed.
 
-// holdLostSlots keeps the room of the members that a gang has just lost, and
-// needs. were is its bound pods as last seen.
+// holdLostSlots keeps the room of the members that a gang has just lost.
+// were is its bound pods as last seen.
 func (q *queue) holdLostSlots(ctx context.Context, g *gang, were []*corev1.Pod) {
-	if g.foreign || g.roster == nil || g.roster.Whole() {
+	if g.foreign || g.roster == nil {
 		return
 	}
 	still := sets.New[types.UID]()
@@ -34,7 +34,29 @@ func (q *queue) holdLostSlots(ctx context.Context, g *gang, were []*corev1.Pod) 
 			gone = latest.DeletionTimestamp.Time // the end of its grace period
 		}
 		q.holdSlot(ctx, g, pod, pod.Spec.NodeName, gone)
+		if h := g.hold; h.purpose == forRepair {
+			h.blockers, h.vacated = append(h.blockers, pod), time.Time{}
+		}
 	}
+}
+
+// replacementTime is how long a gang that has its minimum may take to show that it has not just shrunk.
+const replacementTime = 2 * time.Second
+
+// awaitsReplacement reports whether a gang that has its minimum may still want its lost pods' room.
+func (q *queue) awaitsReplacement(g *gang) bool {
+	h := g.hold
+	switch {
+	case len(h.blockers) == 0 || slices.ContainsFunc(h.blockers, q.dir.hasSucceeded):
+		return false
+	case len(g.pending) > 0 || slices.ContainsFunc(h.blockers, q.dir.exists):
+		return true
+	case h.vacated.IsZero():
+		h.vacated = time.Now()
+	}
+	deadline := h.vacated.Add(replacementTime)
+	q.remind(g, deadline)
+	return time.Now().Before(deadline)
 }
 
 func (q *queue) holdSlot(ctx context.Context, g *gang, pod *corev1.Pod, node string, from time.Time) {

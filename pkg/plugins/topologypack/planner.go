@@ -52,6 +52,7 @@ func newPlanner(cache schedcache.Cache, snapshot *schedcache.Snapshot, profiles 
 
 // Planner returns a planner for use between the cycles of the scheduler that the plugin is in.
 func (p *Plugin) Planner(sched *scheduler.Scheduler) *Planner {
+	p.profiles = sched.Profiles
 	planner := newPlanner(sched.Cache, p.snapshot, sched.Profiles, p.dra)
 	planner.mayReserve = true
 	return planner

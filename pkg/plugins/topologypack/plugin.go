@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	schedcache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
+	"k8s.io/kubernetes/pkg/scheduler/profile"
 )
 
 // Name is the plugin's name in a scheduler configuration.
@@ -20,6 +21,7 @@ const Name = "topologypack"
 type Plugin struct {
 	snapshot *schedcache.Snapshot
 	dra      fwk.SharedDRAManager
+	profiles profile.Map
 
 	// What the next cycle must keep to.
 	pod  types.UID
@@ -57,14 +59,14 @@ func (p *Plugin) Divert(pod types.UID, held sets.Set[string]) { p.pod, p.node, p
 func (p *Plugin) Rest() { p.pod = "" }
 
 // PreFilter narrows a member's search to its planned node.
-func (p *Plugin) PreFilter(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, _ []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+func (p *Plugin) PreFilter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, _ []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
 	switch {
 	case p.pod == "" || pod.UID != p.pod || p.node == "" && len(p.held) == 0:
 		return nil, fwk.NewStatus(fwk.Skip)
 	case p.node == "":
 		return nil, nil
 	default:
-		return &fwk.PreFilterResult{NodeNames: sets.New(p.node)}, nil
+		return &fwk.PreFilterResult{NodeNames: sets.New(p.node)}, p.hideDevicePluginResources(ctx, state, pod)
 	}
 }
 
