@@ -63,7 +63,8 @@ func (d *ComputeDomain) DeepCopyObject() runtime.Object { return d.DeepCopy() }
 
 // DeepCopyObject implements runtime.Object.
 func (l *ComputeDomainList) DeepCopyObject() runtime.Object {
-	list := &ComputeDomainList{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy()}
+	list := &ComputeDomainList{TypeMeta: l.TypeMeta}
+	l.DeepCopyInto(&list.ListMeta)
 	for i := range l.Items {
 		list.Items = append(list.Items, *l.Items[i].DeepCopy())
 	}

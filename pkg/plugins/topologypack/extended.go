@@ -24,7 +24,7 @@ func (p *Plugin) hideDevicePluginResources(ctx context.Context, state fwk.CycleS
 	}
 	node, err := p.snapshot.Get(p.node)
 	if err != nil {
-		return nil //nolint:nilerr // The cycle will fail for want of the node.
+		return nil // The cycle will fail for want of the node.
 	}
 	mapped := false
 	for name, quantity := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
