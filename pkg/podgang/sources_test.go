@@ -88,6 +88,9 @@ func TestFromAnnotations(t *testing.T) {
 		"a size past all bounds":     {pods{job().Annotation(size, "99999999999")}, "error: whole number"},
 		"an unknown level":           {pods{job().Annotation(prefer, "Rack")}, "error: use one of host, rack, region, zone"},
 		"an empty level":             {pods{job().Annotation(pack, "")}, "error: coppice.dev/pack"},
+		"numa is a host":             {pods{job().Annotation(pack, "numa")}, "j:1!kubernetes.io/hostname"},
+		"a misspelt key":             {pods{job().Annotation(size, "2").Annotation("coppice.dev/pak", "rack")}, "error: coppice.dev/pak on pod p is unknown"},
+		"one on a pod that runs":     {pods{job().Annotation(size, "2"), job().Annotation("coppice.dev/pak", "rack").Node("n")}, "j:2"},
 		"a label with no size":       {pods{job().Label(podgang.LabelGang, "g")}, "error: needs annotation coppice.dev/gang-size"},
 		"a bare pod with no label":   {pods{ownedBy("", "").Annotation(size, "2")}, "error: the same label coppice.dev/gang"},
 	} {
@@ -117,6 +120,34 @@ func TestAnEarlierRunDoesNotCountTowardALabelledGang(t *testing.T) {
 	}
 	if got := podgang.Muster(gang, pods, func(*corev1.Pod) string { return "" }).Of(gang.Root).Need; got != 3 {
 		t.Errorf("it needs %d more pods, want 3", got)
+	}
+}
+
+func TestBarePodsCountOnlyIfTheyEndedDuringThisRun(t *testing.T) {
+	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	for name, tc := range map[string]struct {
+		ended time.Duration
+		node  string // of the pod that has not ended
+		need  int
+	}{
+		"before":                       {-time.Second, "", 2},
+		"after":                        {time.Second, "n", 0},
+		"the same second, not started": {0, "", 2},
+		"the same second, started":     {0, "n", 0},
+	} {
+		bare := func(name string) *st.PodWrapper {
+			return ownedBy("", "").Name(name).UID(name).Label(podgang.LabelGang, "g").Annotation(size, "2").CreationTimestamp(metav1.NewTime(noon))
+		}
+		pods := objects([]*st.PodWrapper{bare("live").Node(tc.node), bare("done").Node("n").Phase(corev1.PodSucceeded)})
+		pods[1].Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, LastTransitionTime: metav1.NewTime(noon.Add(tc.ended))}}
+		key, _ := podgang.NamedBy(pods[0])
+		gang, err := podgang.FromAnnotations(key, pods, rackOnly)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := podgang.Muster(gang, pods, func(*corev1.Pod) string { return "" }).Of(gang.Root).Need; got != tc.need {
+			t.Errorf("%s: it needs %d more pods, want %d", name, got, tc.need)
+		}
 	}
 }
 
