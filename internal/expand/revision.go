@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -64,6 +65,30 @@ func (b *Blueprint) At(revision *appsv1.ControllerRevision) (*Blueprint, error) 
 	}
 	earlier.indexCliques()
 	return earlier, nil
+}
+
+// ChangesSince maps the hash of each template that differs from an earlier blueprint's
+// to whether its pods still make the same demands of a node.
+func (b *Blueprint) ChangesSince(earlier *Blueprint) map[string]bool {
+	samePriority := b.Set.Spec.Template.PriorityClassName == earlier.Set.Spec.Template.PriorityClassName
+	changes := map[string]bool{}
+	for name, now := range b.cliques {
+		if was := earlier.cliques[name]; was.hash != now.hash {
+			changes[now.hash] = samePriority && equality.Semantic.DeepEqual(demands(&was.Spec.PodSpec), demands(&now.Spec.PodSpec))
+		}
+	}
+	return changes
+}
+
+// demands drops from a pod spec what its containers run, which no scheduler looks at.
+func demands(spec *corev1.PodSpec) *corev1.PodSpec {
+	spec = spec.DeepCopy()
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i, c := range containers {
+			containers[i] = corev1.Container{Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy}
+		}
+	}
+	return spec
 }
 
 // Rolls reports whether the controllers replace outdated pods.

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/roster"
 )
 
 func TestNextTurn(t *testing.T) {
@@ -74,6 +76,50 @@ func TestAdvance(t *testing.T) {
 	} {
 		if got, done := c.fleet.Advance(c.last); !cmp.Equal(got, c.want) || done != c.done {
 			t.Errorf("%s: got %v, %t; want %v, %t", name, got, done, c.want, c.done)
+		}
+	}
+}
+
+func TestUnproven(t *testing.T) {
+	chosen := &Selection[int]{}
+	for name, c := range map[string]struct {
+		fleet Fleet[int]
+		last  *Selection[int]
+		want  bool
+	}{
+		"nothing has been tried":        {fleetOf("ooO", 1), nil, false},
+		"a new unit is not Ready":       {fleetOf("noO", 1), nil, true},
+		"a replacement finds no room":   {fleetOf("?oO", 1), chosen, true},
+		"a replacement is on its way":   {Fleet[int]{Units: fleetOf("oO", 1).Units, Size: 3}, chosen, true},
+		"a spare finds no room":         {fleetOf("oO?", 1), nil, false},
+		"the template has worked once":  {fleetOf("Nno", 1), chosen, false},
+		"a newer template gets its try": {fleetOf("ooO", 1), chosen, false},
+	} {
+		if got := c.fleet.Unproven(c.last); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestSuspect(t *testing.T) {
+	var (
+		old      = &roster.Pod{Hash: "old", Bound: true, State: roster.Ready}
+		ready    = &roster.Pod{Hash: "new", Bound: true, State: roster.Ready}
+		unready  = &roster.Pod{Hash: "new", Bound: true, State: roster.Unhealthy}
+		stranded = &roster.Pod{Hash: "new", Trouble: &roster.Trouble{}}
+	)
+	for name, c := range map[string]struct {
+		pods              []*roster.Pod
+		sameDemands, want bool
+	}{
+		"not tried":                     {[]*roster.Pod{old}, true, true},
+		"not Ready on its node":         {[]*roster.Pod{old, unready, stranded}, true, true},
+		"no node meets its new demands": {[]*roster.Pod{old, stranded}, false, true},
+		"only short of room":            {[]*roster.Pod{old, stranded}, true, false},
+		"one pod is Ready":              {[]*roster.Pod{stranded, ready}, false, false},
+	} {
+		if got := Suspect("new", c.sameDemands, c.pods, time.Now()); got != c.want {
+			t.Errorf("%s: got %t", name, got)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -43,21 +44,51 @@ func (s *Store) RecordRevision(ctx context.Context, blueprint *expand.Blueprint,
 	return errors.Join(errs...)
 }
 
-// RevisionOf returns the hash of the templates that a set replica was last moved
-// to. Its Service remembers that, being the one child that healing never touches.
+// RevisionOf returns the hash of the templates that a set replica last finished
+// moving to. Its Service remembers that, being the one child that healing never touches.
 func (s *Store) RevisionOf(newest *expand.Blueprint, replica int) string {
 	service := s.Services.Get(newest.Set.Namespace, expand.ReplicaName(newest.Set.Name, replica))
 	if service == nil || !metav1.IsControlledBy(service, newest.Set) {
-		return newest.Hash
+		return s.revisionOfChildren(newest, replica)
 	}
 	return cmp.Or(service.Annotations[grovev1.AnnotationRevision], newest.Hash)
+}
+
+// revisionOfChildren stands in for a lost Service. A child whose template has not changed
+// reports the newest revision without a turn, so the oldest is the replica's.
+func (s *Store) revisionOfChildren(newest *expand.Blueprint, replica int) string {
+	var reported []*string
+	for _, clique := range s.Cliques.Find(InReplica(newest.Set.UID, replica)) {
+		reported = append(reported, clique.Status.CurrentPodCliqueSetGenerationHash)
+	}
+	for _, group := range s.Groups.Find(InReplica(newest.Set.UID, replica)) {
+		reported = append(reported, group.Status.CurrentPodCliqueSetGenerationHash)
+	}
+	oldest, number := newest.Hash, int64(math.MaxInt64)
+	for _, hash := range reported {
+		if hash == nil || *hash == newest.Hash {
+			continue
+		}
+		if revision := s.Revisions.Get(newest.Set.Namespace, expand.RevisionName(newest.Set.Name, *hash)); revision != nil && revision.Revision < number {
+			oldest, number = *hash, revision.Revision
+		}
+	}
+	return oldest
 }
 
 // Running returns the blueprint from which a set replica's lost cliques return: an
 // earlier one while the replica waits for its turn, if that is still on record.
 func (s *Store) Running(newest *expand.Blueprint, replica int) (*expand.Blueprint, error) {
+	if !newest.Rolls() || s.HasTurn(newest, replica) {
+		return newest, nil
+	}
+	return s.Previous(newest, replica)
+}
+
+// Previous returns the blueprint at a replica's revision: the newest, if that is not on record.
+func (s *Store) Previous(newest *expand.Blueprint, replica int) (*expand.Blueprint, error) {
 	hash := s.RevisionOf(newest, replica)
-	if hash == newest.Hash || !newest.Rolls() || s.HasTurn(newest, replica) {
+	if hash == newest.Hash {
 		return newest, nil
 	}
 	revision := s.Revisions.Get(newest.Set.Namespace, expand.RevisionName(newest.Set.Name, hash))

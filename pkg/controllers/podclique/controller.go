@@ -68,10 +68,13 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 	}
 
 	now := time.Now()
-	v := c.read(clique, now)
+	v, err := c.read(clique, now)
+	if err != nil {
+		return operator.Result{}, err
+	}
 	step := c.nextStep(clique, v.pods, now)
 	step.remove = append(step.remove, v.doomed()...)
-	err := c.take(ctx, key, v, step)
+	err = c.take(ctx, key, v, step)
 	if err == nil && len(step.create)+len(step.remove) > 0 {
 		// The runtime calls again once the cache shows the new pods.
 		return operator.Result{}, nil
@@ -85,8 +88,8 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 	return result.OrAfter(step.wait), errors.Join(err, statusErr)
 }
 
-func (c *controller) read(clique *grovev1.PodClique, now time.Time) view {
-	v := view{clique: clique, pods: c.Pods.Roster(clique), now: now}
+func (c *controller) read(clique *grovev1.PodClique, now time.Time) (v view, err error) {
+	v = view{clique: clique, pods: c.Pods.Roster(clique), now: now}
 	place, inSet := expand.PlaceOf(clique)
 	if blueprint := c.Blueprint(clique.Namespace, place.Set); inSet && blueprint != nil && blueprint.Valid() {
 		v.blueprint, v.newest = blueprint, blueprint.Describes(clique)
@@ -94,8 +97,12 @@ func (c *controller) read(clique *grovev1.PodClique, now time.Time) view {
 		// A group's members are recreated together, by the group.
 		v.hasTurn = turn && place.Group == ""
 		v.tied = turn && place.Group != "" && !place.Scaled && v.pods.Census().Placed() < clique.Spec.Minimum() && c.gangHasNodes(clique)
+		if progress := clique.Status.RollingUpdateProgress; v.hasTurn && updating(progress) &&
+			c.Overdue(blueprint, place.Replica, now) && v.fleet().Unproven(selectionOf(progress)) {
+			v.fallback, err = c.Previous(blueprint, place.Replica)
+		}
 	}
-	return v
+	return v, err
 }
 
 func (c *controller) gangHasNodes(clique *grovev1.PodClique) bool {

@@ -29,6 +29,9 @@ type view struct {
 	// tied means that an update recreated the clique in a base gang that is still
 	// running, and so has no choice of domain.
 	tied bool
+	// fallback is set while the clique's update is stalled. It is the blueprint on
+	// which the clique last served.
+	fallback *expand.Blueprint
 }
 
 func (v view) hash() string { return v.clique.Labels[grovev1.LabelPodTemplateHash] }
@@ -70,7 +73,10 @@ func (v view) doomed() (pods []*roster.Pod) {
 		return nil
 	}
 	for _, pod := range v.pods.Members {
-		if len(pods) < maxStep && v.unit(pod).Doomed(selectionOf(progress)) {
+		unit := v.unit(pod)
+		// In a stall, an old pod has a better chance than its replacement.
+		unit.Ready = unit.Ready || v.fallback != nil
+		if len(pods) < maxStep && unit.Doomed(selectionOf(progress)) {
 			pods = append(pods, pod)
 		}
 	}
@@ -114,13 +120,32 @@ func (v view) progress() *grovev1.PodCliqueRollingUpdateProgress {
 func (v view) templateFor(index int) *grovev1.PodClique {
 	status := &v.clique.Status
 	added := ptr.Deref(status.ObservedGeneration, v.clique.Generation) != v.clique.Generation && index >= int(status.Replicas)
-	if v.blueprint == nil || v.newest || !added {
-		return v.clique
+	switch {
+	case added && v.blueprint != nil && !v.newest:
+		return v.cliqueAt(v.blueprint)
+	case !added && v.fallback != nil && !v.triesAt(index):
+		return v.cliqueAt(v.fallback)
 	}
+	return v.clique
+}
+
+// triesAt reports whether a vacant index is where a stalled update tries its template again.
+func (v view) triesAt(index int) bool {
+	if slices.ContainsFunc(v.pods.Members, func(pod *roster.Pod) bool { return !v.pods.Old(pod) }) {
+		return false
+	}
+	for first := range v.pods.Vacant() {
+		return index == first
+	}
+	return false
+}
+
+// cliqueAt returns the standalone clique with the template that a blueprint gives it.
+func (v view) cliqueAt(blueprint *expand.Blueprint) *grovev1.PodClique {
 	place, _ := expand.PlaceOf(v.clique)
-	for _, newest := range v.blueprint.Replica(place.Replica).Cliques {
-		if newest.Name == v.clique.Name {
-			return expand.MergeClique(v.clique, newest)
+	for _, other := range blueprint.Replica(place.Replica).Cliques {
+		if other.Name == v.clique.Name {
+			return expand.MergeClique(v.clique, other)
 		}
 	}
 	return v.clique

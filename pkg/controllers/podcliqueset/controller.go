@@ -109,7 +109,8 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 		},
 	}, now)
 	if rollout.Holder(updated.Status.RollingUpdateProgress) != rollout.Nobody {
-		result = result.OrAfter(stallPoll)
+		// Neither a failed image pull nor the passing of time changes any status that the set watches.
+		result = result.OrAfter(store.StallPoll)
 	}
 	return result, errors.Join(err, seen.revisionErr)
 }

@@ -8,6 +8,7 @@ import (
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/store"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/operator"
 )
 
@@ -50,14 +51,25 @@ func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprin
 // wanted returns a replica's children. Until its turn in a rolling update, the cliques
 // that it has keep their templates, and those that it lost return on their revision.
 func (c *controller) wanted(blueprint *expand.Blueprint, replica int) (expand.Replica, error) {
-	if !blueprint.Rolls() || c.HasTurn(blueprint, replica) {
+	have := store.InReplica(blueprint.Set.UID, replica)
+	if !blueprint.Rolls() {
 		return blueprint.Replica(replica), nil
+	}
+	if c.HasTurn(blueprint, replica) {
+		want := blueprint.Replica(replica)
+		// Until the new templates have worked, a stall falls back on the old ones.
+		if row := replicaRow(blueprint, c.Cliques.Find(have), c.Groups.Find(have), nil); row.Outdated || !row.Exists {
+			for _, service := range want.Services {
+				service.Annotations[grovev1.AnnotationRevision] = c.RevisionOf(blueprint, replica)
+			}
+		}
+		return want, nil
 	}
 	running, err := c.Running(blueprint, replica)
 	if err != nil {
 		return expand.Replica{}, err
 	}
 	want := running.Replica(replica)
-	expand.KeepTemplates(c.Cliques.Find(store.InReplica(blueprint.Set.UID, replica)), want.Cliques)
+	expand.KeepTemplates(c.Cliques.Find(have), want.Cliques)
 	return want, nil
 }

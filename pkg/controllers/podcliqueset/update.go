@@ -17,10 +17,6 @@ import (
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-// stallPoll is how often an update looks for pods in trouble. Neither a failed image
-// pull nor the passing of time changes any status that the set watches.
-const stallPoll = 2 * time.Second
-
 type updateProgress = grovev1.PodCliqueSetRollingUpdateProgress
 
 func updating(progress *updateProgress) bool { return progress != nil && progress.UpdateEndedAt == nil }

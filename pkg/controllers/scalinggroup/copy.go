@@ -38,8 +38,12 @@ func (c *controller) syncCopy(ctx context.Context, g groupCopy) (operator.Result
 	if len(want) == 0 {
 		return operator.Result{}, c.Cliques.Sync(ctx, have, nil)
 	}
+	var result operator.Result
 	if old := c.doomedByUpdate(g); old != nil {
-		return operator.Result{}, c.TakeDown(ctx, g.members, old)
+		if !c.spared(g, now) {
+			return operator.Result{}, c.TakeDown(ctx, g.members, old)
+		}
+		result.RequeueAfter = store.StallPoll
 	}
 	verdict := c.Judge(g.blueprint, now).Copy(g.group, g.members)
 	if verdict.Culprit != nil {
@@ -51,7 +55,11 @@ func (c *controller) syncCopy(ctx context.Context, g groupCopy) (operator.Result
 		if c.Verdict(g.blueprint, g.replica, now).Culprit != nil || !c.Vacated(want) {
 			return operator.Result{RequeueAfter: store.VacatePoll}, nil
 		}
-		running, err := c.Running(g.blueprint, g.replica)
+		revision := c.Running
+		if c.spared(g, now) {
+			revision = c.Previous
+		}
+		running, err := revision(g.blueprint, g.replica)
 		if err != nil {
 			return operator.Result{}, err
 		}
@@ -62,7 +70,7 @@ func (c *controller) syncCopy(ctx context.Context, g groupCopy) (operator.Result
 	if g.blueprint.Rolls() {
 		expand.KeepTemplates(g.members, want)
 	}
-	return operator.Result{RequeueAfter: verdict.Wait}, c.Cliques.Sync(ctx, have, want)
+	return result.OrAfter(verdict.Wait), c.Cliques.Sync(ctx, have, want)
 }
 
 // ranOn tells a copy that lost cliques, which return on its replica's revision, from
@@ -73,23 +81,47 @@ func (c *controller) ranOn(revision *expand.Blueprint, g groupCopy, member *grov
 		!slices.ContainsFunc(g.members, func(clique *grovev1.PodClique) bool { return !revision.Describes(clique) })
 }
 
-// doomedByUpdate returns an outdated member if the update on record replaces the copy
-// now. It looks at pods, since a status that lags could make a Ready copy seem free to go.
-func (c *controller) doomedByUpdate(g groupCopy) (old *grovev1.PodClique) {
+// doomedByUpdate returns an outdated member if the update on record replaces the copy now.
+func (c *controller) doomedByUpdate(g groupCopy) *grovev1.PodClique {
 	progress := g.group.Status.RollingUpdateProgress
 	if !updating(progress) || progress.PodCliqueSetGenerationHash != g.blueprint.Hash || !c.HasTurn(g.blueprint, g.replica) {
 		return nil
 	}
-	ready := len(g.members) >= len(g.group.Spec.CliqueNames)
+	if unit, old := c.unit(g); unit.Doomed(selectionOf(progress)) {
+		return old
+	}
+	return nil
+}
+
+// spared reports whether a copy stays on, or returns to, its old templates because the
+// group's update is stalled at another.
+func (c *controller) spared(g groupCopy, now time.Time) bool {
+	progress := g.group.Status.RollingUpdateProgress
+	selected := selectionOf(progress)
+	if !updating(progress) || selected != nil && int(selected.Current) == g.index || !c.Overdue(g.blueprint, g.replica, now) {
+		return false
+	}
+	fleet := rollout.Fleet[int32]{Size: int(g.group.Spec.Replicas)}
+	for index := range fleet.Size {
+		unit, _ := c.unit(groupCopy{g.blueprint, g.group, g.replica, index, c.Cliques.Find(store.InReplica(g.group.UID, index))})
+		fleet.Units = append(fleet.Units, unit)
+	}
+	return fleet.Unproven(selected)
+}
+
+// unit judges a copy, and returns an outdated member if it has one. It looks at pods,
+// since a status that lags could make a Ready copy seem free to go.
+func (c *controller) unit(g groupCopy) (unit rollout.Unit[int32], old *grovev1.PodClique) {
+	whole := len(g.members) >= len(g.group.Spec.CliqueNames)
+	unit = rollout.Unit[int32]{ID: int32(g.index), Ready: whole, Roomless: !whole}
 	for _, clique := range g.members {
 		pods := c.Pods.Roster(clique)
-		ready = ready && pods.Census().Good() >= clique.Spec.Minimum()
+		census := pods.Census()
+		unit.Ready = unit.Ready && census.Good() >= clique.Spec.Minimum()
+		unit.Roomless = unit.Roomless || census.Placed() < clique.Spec.Minimum()
 		if !g.blueprint.Describes(clique) || pods.HasOld() {
-			old = clique
+			unit.Old, old = true, clique
 		}
 	}
-	if !(rollout.Unit[int32]{ID: int32(g.index), Old: old != nil, Ready: ready}).Doomed(selectionOf(progress)) {
-		return nil
-	}
-	return old
+	return unit, old
 }

@@ -57,7 +57,7 @@ const (
 	// PodClique or PodCliqueScalingGroup. Only a change to it overrides /scale.
 	AnnotationTemplateReplicas = "coppice.dev/template-replicas"
 	// AnnotationRevision, on a set replica's Service, is the currentGenerationHash
-	// that the replica was last moved to. Its lost PodCliques return on that revision.
+	// that the replica last finished moving to. Its lost PodCliques return on that revision.
 	AnnotationRevision = "coppice.dev/revision"
 	// AnnotationStartGate says which PodCliques a pod waits for, and then "open".
 	AnnotationStartGate = "coppice.dev/start-gate"
