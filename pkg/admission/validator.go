@@ -41,6 +41,7 @@ func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
 	checkReservedNames(r)
 	w.rehearse(ctx, r)
 	warnOfIdleFields(r)
+	warnOfSizes(r)
 	return r.verdict()
 }
 
@@ -135,6 +136,30 @@ func warnOfIdleFields(r *review) {
 		}
 		if spec.PodSpec.Subdomain != "" {
 			r.warn(path.Child("podSpec", "subdomain"), "is ignored: the subdomain is the set replica's Service")
+		}
+	}
+}
+
+func warnOfSizes(r *review) {
+	if r.old == nil {
+		// The schema has filled this in, so one that was left out looks the same.
+		if r.set.Spec.Replicas == 0 {
+			r.warn(field.NewPath("spec", "replicas"), "is 0, which is the default: nothing runs until the set is scaled up")
+		}
+		return
+	}
+	template := &r.set.Spec.Template
+	for i := range template.Cliques {
+		clique, path := &template.Cliques[i], cliquesPath.Index(i).Child("spec")
+		old := r.old.Spec.Template.Clique(clique.Name)
+		if old == nil || old.Spec.Replicas == clique.Spec.Replicas {
+			continue
+		}
+		if minimum := *clique.Spec.MinAvailable; minimum == old.Spec.Replicas && minimum < clique.Spec.Replicas {
+			r.warn(path.Child("minAvailable"), fmt.Sprintf("stays %d, so the gang no longer waits for all %d pods: to raise it, delete the set and create it again", minimum, clique.Spec.Replicas))
+		}
+		if template.ScalingGroupOf(clique.Name) != nil {
+			r.warn(path.Child("replicas"), "running pods keep their "+grovev1.EnvScalingGroupPodCount+": to restart them, change the pod template too")
 		}
 	}
 }

@@ -50,7 +50,7 @@ template:
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the stored spec (-want +got):\n%s", diff)
 	}
-	if len(a.warnings) != 1 || !strings.Contains(a.warnings[0], "cliques[0].spec.replicas: 0 stands for 1") {
+	if len(a.warnings) != 2 || !strings.Contains(a.warnings[0], "cliques[0].spec.replicas: 0 stands for 1") || !strings.HasPrefix(a.warnings[1], "spec.replicas: is 0") {
 		t.Errorf("the warnings are %q", a.warnings)
 	}
 
@@ -145,6 +145,23 @@ func TestAdmissionWarnsOfWhatMayYetBeMended(t *testing.T) {
 		if !strings.Contains(strings.Join(a.warnings, "\n"), want) {
 			t.Errorf("no warning says %q: %q", want, a.warnings)
 		}
+	}
+}
+
+func TestAdmissionWarnsOfWhatAResizeLeavesBehind(t *testing.T) {
+	t.Parallel()
+	a := newApplicant(t, cluster, cluster.Namespace(t))
+	const stored = `
+podCliqueScalingGroups: [{name: g, cliqueNames: [b]}]
+cliques: [{name: a, spec: {replicas: 2, POD}}, {name: b, spec: {replicas: 2, minAvailable: 1, POD}}]`
+	_, err := a.applySet(stored)
+	harness.Must(t, err)
+	a.warnings = nil
+	_, err = a.applySet(strings.ReplaceAll(stored, "replicas: 2", "replicas: 4"))
+	harness.Must(t, err)
+	if len(a.warnings) != 2 || !strings.Contains(a.warnings[0], "cliques[0].spec.minAvailable: stays 2") ||
+		!strings.Contains(a.warnings[1], "cliques[1].spec.replicas: running pods keep their GROVE_PCSG_TEMPLATE_NUM_PODS") {
+		t.Errorf("the warnings are %q", a.warnings)
 	}
 }
 
