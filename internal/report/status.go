@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
 
 // These bound a status, however large its object and however much is wrong.
@@ -109,4 +110,17 @@ func Serving(clique *grovev1.PodClique) bool {
 	breached := meta.FindStatusCondition(s.Conditions, grovev1.ConditionMinAvailableBreached)
 	return s.ReadyReplicas >= clique.Spec.Minimum() ||
 		s.ReadyReplicas == s.Replicas && breached != nil && breached.Reason == grovev1.ReasonSufficientReadyPods
+}
+
+// Ended reports whether a gang, which may be nil, has run to its end, good or bad.
+func Ended(gang *schedulerv1.PodGang) bool {
+	return gang != nil && (gang.Status.Phase == schedulerv1.PodGangFailed || gang.Status.Phase == schedulerv1.PodGangSucceeded)
+}
+
+// Fresh reports whether a clique has a run ahead of it, being new or on a new template.
+// Only such a clique starts a gang that has ended again.
+func Fresh(clique *grovev1.PodClique) bool {
+	s := &clique.Status
+	return clique.Spec.Replicas > 0 && (!WasPlaced(s.Conditions) ||
+		s.CurrentPodTemplateHash == nil || *s.CurrentPodTemplateHash != clique.Labels[grovev1.LabelPodTemplateHash])
 }

@@ -27,8 +27,7 @@ func (s *Store) Judge(blueprint *expand.Blueprint, now time.Time) heal.Judge {
 		Delay: blueprint.Set.Spec.Template.TerminationDelay.Duration,
 		Now:   now,
 		Ended: func(clique *grovev1.PodClique) bool {
-			gang := s.Gangs.Get(clique.Namespace, clique.Labels[grovev1.LabelPodGang])
-			return gang != nil && (gang.Status.Phase == schedulerv1.PodGangFailed || gang.Status.Phase == schedulerv1.PodGangSucceeded)
+			return report.Ended(s.Gangs.Get(clique.Namespace, clique.Labels[grovev1.LabelPodGang]))
 		},
 	}
 }

@@ -1,12 +1,17 @@
 package e2e
 
 import (
+	"errors"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"coppice.dev/coppice/internal/settest"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -58,4 +63,20 @@ func TestRecreatedSetTakesNothingFromItsNamesake(t *testing.T) {
 	})
 	w.awaitPods("s-0-g-0-a-0", "s-0-g-1-a-0")
 	w.awaitError("s", "")
+}
+
+func TestSetSaysWhyItsGangWaits(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, cluster, harness.Layout{{1}})
+	w.create(settest.Set("s", settest.Clique("a", 2).GPUs(8)))
+	w.Eventually(t, "the set quotes its gang", func() error {
+		message := w.awaitCondition("s", grovev1.ConditionAvailable, metav1.ConditionFalse).Message
+		for _, gang := range w.gangs() {
+			scheduled := meta.FindStatusCondition(gang.Status.Conditions, schedulerv1.ConditionScheduled)
+			if scheduled != nil && strings.HasSuffix(message, "PodGang s-0 is not scheduled ("+scheduled.Reason+"): "+scheduled.Message) {
+				return nil
+			}
+		}
+		return errors.New(message)
+	})
 }

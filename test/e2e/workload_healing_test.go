@@ -154,3 +154,43 @@ func testRestartMidway(t *testing.T, c *harness.Cluster) {
 	w.release("s", "v2", "a")
 	w.awaitUpdated("s")
 }
+
+func TestEndedGangOutlastsItsPods(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, cluster, harness.Layout{{1}})
+	never := func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.PodSpec.RestartPolicy = corev1.RestartPolicyNever }
+	w.create(settest.Set("job", settest.Clique("lead", 1).With(never), settest.Clique("work", 1).With(never)).Replicas(2))
+	w.awaitAvailable("job")
+	w.Stage(t, w.pod("job-0-lead-0"), fleet.Succeeded)
+	w.Stage(t, w.pod("job-0-work-0"), fleet.Succeeded)
+	w.Stage(t, w.pod("job-1-work-0"), fleet.Failed)
+	ended := phases{"job-0": "Succeeded", "job-1": "Failed"}
+	w.awaitPhases(ended)
+
+	before := w.podUIDs()
+	w.deletePod(w.pod("job-0-work-0"))
+	w.deletePod(w.pod("job-1-work-0"))
+	w.keepsPods(3 * time.Second)
+	w.awaitVersion("", "job-0-lead-0", "job-1-lead-0")
+	w.awaitPhases(ended)
+
+	w.release("job", "v2", "lead")
+	w.awaitReplaced(before, "job-0-lead-0", "job-0-work-0", "job-1-lead-0", "job-1-work-0")
+	w.awaitPhases(phases{"job-0": "Running", "job-1": "Running"})
+}
+
+func TestHealedCliqueKeepsItsAutoscaledSize(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, cluster, harness.Layout{{1}})
+	autoscaled := func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.ScaleConfig = &grovev1.AutoScalingConfig{MaxReplicas: 4} }
+	w.create(settest.Set("s", settest.Clique("a", 1).With(autoscaled), settest.Clique("b", 1)).HealAfter(time.Second))
+	w.awaitAvailable("s")
+	w.scale("pclq/s-0-a", 3)
+	awaitEqual(w, "the autoscaler has seen the size", "3", func() string {
+		return w.kubectl("get", "hpa/s-0-a", "--output=jsonpath={.status.currentReplicas}")
+	})
+
+	before := w.podUIDs()
+	w.Stage(t, w.pod("s-0-b-0"), fleet.Unready)
+	w.awaitReplaced(before, "s-0-a-0", "s-0-a-1", "s-0-a-2", "s-0-b-0")
+}

@@ -17,6 +17,7 @@ import (
 	"coppice.dev/coppice/internal/roster"
 	"coppice.dev/coppice/internal/store"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/operator"
 )
 
@@ -46,6 +47,13 @@ func New(s *store.Store, gateImage string, options operator.Options) operator.Ru
 		}
 	})
 	operator.WatchEach(o, s.Pods.Informer, func(pod *roster.Pod) { enqueue(pod.Namespace, pod.Clique) })
+	operator.Watch(o, s.Gangs.Informer, func(before, after *schedulerv1.PodGang) {
+		if report.Ended(before) && !report.Ended(after) {
+			for _, clique := range s.Cliques.Find(store.InGang(before.Namespace, before.Name)) {
+				enqueue(clique.Namespace, clique.Name)
+			}
+		}
+	})
 	store.WatchBlueprints(s, o, func(set types.NamespacedName, _ int) {
 		for _, clique := range s.Cliques.Find(store.InSet(set.Namespace, set.Name)) {
 			enqueue(clique.Namespace, clique.Name)
@@ -73,6 +81,9 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 		return operator.Result{}, err
 	}
 	step := c.nextStep(clique, v.pods, now)
+	if v.ended {
+		step.create = nil
+	}
 	step.remove = append(step.remove, v.doomed()...)
 	err = c.take(ctx, key, v, step)
 	if err == nil && len(step.create)+len(step.remove) > 0 {
@@ -90,6 +101,8 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 
 func (c *controller) read(clique *grovev1.PodClique, now time.Time) (v view, err error) {
 	v = view{clique: clique, pods: c.Pods.Roster(clique), now: now}
+	v.ended = clique.Spec.PodSpec.RestartPolicy != corev1.RestartPolicyAlways && !report.Fresh(clique) &&
+		report.Ended(c.Gangs.Get(clique.Namespace, clique.Labels[grovev1.LabelPodGang]))
 	place, inSet := expand.PlaceOf(clique)
 	if blueprint := c.Blueprint(clique.Namespace, place.Set); inSet && blueprint != nil && blueprint.Valid() {
 		v.blueprint, v.newest = blueprint, blueprint.Describes(clique)

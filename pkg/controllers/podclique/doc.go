@@ -3,7 +3,7 @@
 //
 // Scaling in removes the highest indices. A pod that is deleted, or that the
 // cluster killed, is replaced under the same index. A pod that ends by itself, as
-// its restartPolicy allows, stays.
+// its restartPolicy allows, stays, and once its gang has ended none like it is made.
 //
 // While its set replica has the turn in a rolling update, a standalone clique also
 // deletes its old pods. It records each choice in its status before acting on it.

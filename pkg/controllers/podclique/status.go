@@ -22,7 +22,10 @@ func (v view) status(writeErr error) grovev1.PodCliqueStatus {
 	s.LastErrors = report.LastErrors(s.LastErrors, grovev1.ErrorCodeWriteFailed, v.now, report.Describe(writeErr))
 	s.RollingUpdateProgress = v.progress()
 	v.setHashes(s)
-	v.setConditions(s, pods)
+	// Losing the pods of a job that is over is no breach.
+	if !v.ended || v.pods.Full() {
+		v.setConditions(s, pods)
+	}
 	return *s
 }
 

@@ -29,6 +29,8 @@ type view struct {
 	// tied means that an update recreated the clique in a base gang that is still
 	// running, and so has no choice of domain.
 	tied bool
+	// ended means that the clique is part of a job that is over, and gets no more pods.
+	ended bool
 	// fallback is set while the clique's update is stalled. It is the blueprint on
 	// which the clique last served.
 	fallback *expand.Blueprint

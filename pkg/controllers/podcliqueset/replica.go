@@ -1,10 +1,13 @@
 package podcliqueset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/store"
@@ -40,12 +43,25 @@ func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprin
 	if !c.Vacated(want.Cliques) {
 		return operator.Result{RequeueAfter: store.VacatePoll}, nil
 	}
+	c.keepAutoscaledSizes(want)
 	return operator.Result{RequeueAfter: verdict.Wait}, errors.Join(
 		c.Cliques.Sync(ctx, have, want.Cliques),
 		c.Groups.Sync(ctx, have, want.Groups),
 		c.Services.Sync(ctx, have, want.Services),
 		c.Autoscalers.Sync(ctx, have, want.Autoscalers),
 	)
+}
+
+// keepAutoscaledSizes has each lost clique return at the size that its autoscaler last chose or saw.
+func (c *controller) keepAutoscaledSizes(want expand.Replica) {
+	for _, clique := range want.Cliques {
+		autoscaler := c.Autoscalers.Get(clique.Namespace, clique.Name)
+		if clique.Spec.ScaleConfig == nil || autoscaler == nil || c.Cliques.Get(clique.Namespace, clique.Name) != nil ||
+			!equality.Semantic.DeepEqual(autoscaler.OwnerReferences, clique.OwnerReferences) {
+			continue
+		}
+		clique.Spec.Replicas = cmp.Or(autoscaler.Status.DesiredReplicas, autoscaler.Status.CurrentReplicas, clique.Spec.Replicas)
+	}
 }
 
 // wanted returns a replica's children. Until its turn in a rolling update, the cliques

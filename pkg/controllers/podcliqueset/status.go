@@ -87,9 +87,22 @@ func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen
 	if s.AvailableReplicas == set.Spec.Replicas {
 		conditions.Set(grovev1.ConditionAvailable, true, grovev1.ReasonAllReplicasAvailable, message)
 	} else {
-		conditions.Set(grovev1.ConditionAvailable, false, grovev1.ReasonReplicasUnavailable, message)
+		conditions.Set(grovev1.ConditionAvailable, false, grovev1.ReasonReplicasUnavailable, message+whyUnscheduled(seen.gangs))
 	}
 	return s
+}
+
+// whyUnscheduled quotes the first base gang that waits for nodes. A scaled gang that
+// waits does not make its replica unavailable.
+func whyUnscheduled(gangs []*schedulerv1.PodGang) string {
+	for _, gang := range gangs {
+		place, _ := expand.PlaceOf(gang)
+		scheduled := meta.FindStatusCondition(gang.Status.Conditions, schedulerv1.ConditionScheduled)
+		if gang.Name == expand.ReplicaName(place.Set, place.Replica) && !report.Ended(gang) && scheduled != nil && scheduled.Status == metav1.ConditionFalse {
+			return fmt.Sprintf("; PodGang %s is not scheduled (%s): %s", gang.Name, scheduled.Reason, scheduled.Message)
+		}
+	}
+	return ""
 }
 
 func setNUMACondition(conditions report.Conditions, blueprint *expand.Blueprint) {

@@ -193,7 +193,7 @@ func (c *controller) writeStatus(ctx context.Context, g *gang) (operator.Result,
 		Object:  g.key,
 		Set:     g.place.Set,
 		Changed: !equality.Semantic.DeepEqual(g.have.Status, s),
-		Interim: s.Phase == schedulerv1.PodGangPending || s.Phase == schedulerv1.PodGangStarting,
+		Interim: (s.Phase == schedulerv1.PodGangPending || s.Phase == schedulerv1.PodGangStarting) && !report.Ended(g.have),
 		Write:   func() error { return c.ApplyGangStatus(ctx, g.have, g.ourShare(s)) },
 	}, now)
 }

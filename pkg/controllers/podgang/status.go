@@ -65,13 +65,18 @@ func (g *gang) incomplete() string {
 
 func (g *gang) phase() schedulerv1.PodGangPhase {
 	var active, succeeded, failed int32
+	fresh := len(g.members) < len(g.want.Spec.PodGroups)
 	for _, m := range g.members {
+		fresh = fresh || report.Fresh(m.clique)
 		census := m.pods.Census()
 		active, succeeded, failed = active+census.Active, succeeded+census.Succeeded, failed+census.Failed
 	}
 	switch {
 	case failed > 0:
 		return schedulerv1.PodGangFailed
+	case report.Ended(g.have) && !fresh && (active == 0 || g.have.Status.Phase == schedulerv1.PodGangFailed):
+		// The pods that showed how it ended may be gone.
+		return g.have.Status.Phase
 	case succeeded > 0 && active == 0 && g.incomplete() == "":
 		return schedulerv1.PodGangSucceeded
 	case !g.placed():
