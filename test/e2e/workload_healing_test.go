@@ -182,7 +182,9 @@ func TestEndedGangOutlastsItsPods(t *testing.T) {
 func TestHealedCliqueKeepsItsAutoscaledSize(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t, cluster, harness.Layout{{1}})
-	autoscaled := func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.ScaleConfig = &grovev1.AutoScalingConfig{MaxReplicas: 4} }
+	autoscaled := func(c *grovev1.PodCliqueTemplateSpec) {
+		c.Spec.ScaleConfig = &grovev1.AutoScalingConfig{MaxReplicas: 4}
+	}
 	w.create(settest.Set("s", settest.Clique("a", 1).With(autoscaled), settest.Clique("b", 1)).HealAfter(time.Second))
 	w.awaitAvailable("s")
 	w.scale("pclq/s-0-a", 3)
