@@ -70,3 +70,19 @@ func TestSharing(t *testing.T) {
 		})
 	}
 }
+
+func TestAFilterCanNarrowAClaimToAPackedClique(t *testing.T) {
+	for name, c := range map[string]struct {
+		users   []string
+		aligned bool
+	}{"it alone": {[]string{"w"}, true}, "and another": {[]string{"w", "x"}, false}} {
+		b := blueprintOf(t, settest.Set("s", settest.Clique("w", 2).Pack(grovev1.TopologyDomainNuma), settest.Clique("x", 1)).With(func(set *grovev1.PodCliqueSet) {
+			set.Spec.Template.ResourceSharing = []grovev1.SetResourceSharing{{
+				ResourceSharing: grovev1.ResourceSharing{Name: "t", Scope: forEach}, Filter: &grovev1.SetResourceSharingFilter{ChildCliqueNames: c.users},
+			}}
+		}))
+		_, hostOnly := b.NUMA()
+		check(t, name+": aligned", c.aligned, b.Claims(b.Replica(0).Cliques)[0].numa)
+		check(t, name+": enforced", c.aligned, len(hostOnly) == 0)
+	}
+}

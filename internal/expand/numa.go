@@ -55,9 +55,19 @@ func (b *Blueprint) numaExtent(clique *grovev1.PodCliqueTemplateSpec) extent {
 	}
 }
 
-// withinNUMA reports whether all users of a claim must share a NUMA node.
+// withinNUMA reports whether all users of a clique's claim must share a NUMA node.
 func (b *Blueprint) withinNUMA(clique *grovev1.PodCliqueTemplateSpec, s share) bool {
-	return s.extent() <= b.numaExtent(clique)
+	template, users := &b.Set.Spec.Template, s.extent()
+	// A claim of a replica or a copy may reach just one of its cliques.
+	if users == oneCopy || users == oneReplica && template.ScalingGroupOf(clique.Name) == nil {
+		if !slices.ContainsFunc(template.Cliques, func(other grovev1.PodCliqueTemplateSpec) bool {
+			return other.Name != clique.Name && slices.Contains(b.sharesOf(&other), s) &&
+				(s.level == setLevel || template.ScalingGroupOf(other.Name).Name == template.ScalingGroupOf(clique.Name).Name)
+		}) {
+			users = oneClique
+		}
+	}
+	return users <= b.numaExtent(clique)
 }
 
 // NUMA reports whether the set requires numa anywhere, and names the cliques for
@@ -69,6 +79,7 @@ func (b *Blueprint) NUMA() (required bool, hostOnly []string) {
 		name   string
 	}
 	claims, cliques := map[unit][]share{}, map[unit][]string{}
+	loose := map[unit]bool{} // some claim is too narrow to hold all its devices, or too wide to be aligned
 	var order []unit
 	template := &b.Set.Spec.Template
 	for i := range template.Cliques {
@@ -91,13 +102,14 @@ func (b *Blueprint) NUMA() (required bool, hostOnly []string) {
 			shares = append(shares, share{level: cliqueLevel}) // devices of the pod's own
 		}
 		for _, s := range shares {
+			loose[u] = loose[u] || s.extent() < u.extent || !b.withinNUMA(clique, s)
 			if !slices.Contains(claims[u], s) {
 				claims[u] = append(claims[u], s)
 			}
 		}
 	}
 	for _, u := range order {
-		if len(claims[u]) != 1 || claims[u][0].extent() != u.extent {
+		if len(claims[u]) != 1 || loose[u] {
 			hostOnly = append(hostOnly, cliques[u]...)
 		}
 	}

@@ -41,6 +41,7 @@ func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
 	checkReservedNames(r)
 	w.rehearse(ctx, r)
 	warnOfIdleFields(r)
+	w.warnOfNVLink(r)
 	warnOfSizes(r)
 	return r.verdict()
 }
@@ -122,9 +123,6 @@ func checkReservedNames(r *review) {
 }
 
 func warnOfIdleFields(r *review) {
-	if value, ok := r.set.Annotations[grovev1.AnnotationAutoMNNVL]; ok && value != grovev1.AutoMNNVLEnabled && value != grovev1.AutoMNNVLDisabled {
-		r.warn(field.NewPath("metadata", "annotations").Key(grovev1.AnnotationAutoMNNVL), "counts as disabled: write enabled or disabled")
-	}
 	template := &r.set.Spec.Template
 	for i := range template.Cliques {
 		spec, path := &template.Cliques[i].Spec, cliquesPath.Index(i).Child("spec")

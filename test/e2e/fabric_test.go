@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -50,6 +51,7 @@ func TestGPUFabrics(t *testing.T) {
 		"groups choose who shares a domain":                     testMNNVLGroups,
 		"claims are shared at every level":                      testSharedClaims,
 		"numa keeps a claim's devices together":                 testNUMA,
+		"admission warns where NVLink will not work":            testNVLinkWarnings,
 		"bad claim templates are refused":                       testBadClaimTemplates,
 		"turning it on restarts nothing": func(t *testing.T, c *harness.Cluster) {
 			w := &workspace{Cluster: c, t: t, ns: old.ns}
@@ -234,6 +236,14 @@ func testSharedClaims(t *testing.T, c *harness.Cluster) {
 	s.wantTogether(corev1.LabelHostname, "s-0-g-1-m")
 	awaitEqual(w, "a pod has its own claim", []string{"s-0-own-1-gpu"}, w.claimsOf("s-0-own-1"))
 
+	w.kubectl("delete", "resourceclaim/s-all-late", "--wait=false")
+	w.awaitError("s", "s-all-late was deleted, and cannot come back while pods such as s-0-x")
+	pods := w.podUIDs()
+	w.kubectl("delete", "pods", "--selector", grovev1.LabelPodClique+"=s-0-x", "--wait=false")
+	w.awaitReplaced(pods, "s-0-x-0", "s-0-x-1")
+	w.awaitReady(8)
+	w.awaitError("s", "")
+
 	w.scale("pcsg/s-0-g", 1)
 	w.scale("pclq/s-0-own", 3)
 	w.awaitNamed("resourceclaims", "s-all-late", "s-0-g-0-gpu", "s-0-own-0-gpu", "s-0-own-1-gpu", "s-0-own-2-gpu")
@@ -261,6 +271,23 @@ func testNUMA(t *testing.T, c *harness.Cluster) {
 	if c := w.awaitCondition("plain", grovev1.ConditionNUMAEnforced, metav1.ConditionFalse); c.Reason != grovev1.ReasonHostOnly {
 		t.Errorf("the condition is %+v", c)
 	}
+}
+
+func testNVLinkWarnings(t *testing.T, c *harness.Cluster) {
+	a := newApplicant(t, c, c.Namespace(t))
+	wantWarning := func(scheduler string, gpus int, want string, dryRun ...string) {
+		t.Helper()
+		a.warnings = nil
+		_, err := a.applySet(fmt.Sprintf(`cliques: [{name: a, spec: {podSpec: {schedulerName: %s, containers: [{name: c, image: i, resources: {limits: {nvidia.com/gpu: %d}}}]}}}]`, scheduler, gpus), dryRun...)
+		harness.Must(t, err)
+		if got := strings.Join(a.warnings, "\n"); !strings.Contains(got, want) || want == "" && strings.Contains(got, "mnnvl") {
+			t.Errorf("the warnings are %q, want %q", got, want)
+		}
+	}
+	wantWarning("default-scheduler", 4, "may be unable to bind", metav1.DryRunAll)
+	wantWarning("coppice", 4, "", metav1.DryRunAll)
+	wantWarning("coppice", 0, "")
+	wantWarning("coppice", 4, "had no GPUs when it was created")
 }
 
 func testBadClaimTemplates(t *testing.T, c *harness.Cluster) {

@@ -3,6 +3,7 @@ package devices
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	resourceapi "k8s.io/api/resource/v1"
@@ -51,10 +52,10 @@ func New(s *store.Store, ledger *report.Ledger, options operator.Options) operat
 		}
 	})
 	operator.Watch(replicas, s.Claims.Informer, func(before, after *resourceapi.ResourceClaim) {
-		if before == nil {
-			enqueue(after)
-		} else if after == nil {
+		if after == nil {
 			enqueue(before)
+		} else if before == nil || after.DeletionTimestamp != nil {
+			enqueue(after)
 		}
 	})
 	if !s.HasComputeDomains() {
@@ -112,8 +113,8 @@ func (c *controller) syncClaims(ctx context.Context, have store.Query, blueprint
 	templates := map[types.NamespacedName]*resourceapi.ResourceClaimTemplateSpec{}
 	for _, claim := range blueprint.Claims(cliques) {
 		template := claim.Inline
-		if c.Claims.Get(claim.Namespace, claim.Name) != nil {
-			template = &resourceapi.ResourceClaimTemplateSpec{} // a claim never changes
+		if existing := c.Claims.Get(claim.Namespace, claim.Name); existing != nil {
+			template, errs = &resourceapi.ResourceClaimTemplateSpec{}, append(errs, stillInUse(existing)) // a claim never changes
 		} else if template == nil {
 			var read bool
 			if template, read = templates[claim.External]; !read {
@@ -133,4 +134,15 @@ func (c *controller) syncClaims(ctx context.Context, have store.Query, blueprint
 		}
 	}
 	return errors.Join(append(errs, c.Claims.Sync(ctx, have, want))...)
+}
+
+// stillInUse describes a claim that cannot be made again, because pods keep the
+// deleted one from going. Only they, or whoever knows that their node is dead,
+// can say that its devices are free.
+func stillInUse(claim *resourceapi.ResourceClaim) error {
+	if claim.DeletionTimestamp == nil || len(claim.Status.ReservedFor) == 0 {
+		return nil
+	}
+	return fmt.Errorf("ResourceClaim %s was deleted, and cannot come back while pods such as %s use it: delete them, with --force if their node is dead",
+		claim.Name, claim.Status.ReservedFor[0].Name)
 }
