@@ -12,7 +12,7 @@ rm -rf "$copy"
 mkdir -p "$copy/bin" bin/tools
 trap 'rm -rf "$copy"' EXIT
 generated=(manifests pkg)
-cp -R "${generated[@]}" go.mod go.sum hack tools "$copy"
+cp -R "${generated[@]}" go.mod go.sum hack internal tools "$copy"
 ln -s "$PWD/bin/tools" "$copy/bin/tools"
 
 "$copy/hack/generate.sh"
