@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 	defer proxy.Close()
 	for name, value := range map[string]string{"HTTPS_PROXY": proxy.URL, "HTTP_PROXY": proxy.URL, "NO_PROXY": "", "no_proxy": ""} {
 		if err := os.Setenv(name, value); err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 	}
 	m.Run()
