@@ -10,7 +10,7 @@ GOBIN=$tools go -C tools install \
 
 module=coppice.dev/coppice
 client=$module/pkg/client
-groups=(grove/v1alpha1 scheduler/v1alpha1)
+groups=(grove/v1alpha1 scheduler/v1alpha1 orkestra/v1alpha1)
 apis=("${groups[@]/#/$module/pkg/apis/}")
 
 # Generate aside and swap at the end, so that a failure leaves the tree building.

@@ -4,9 +4,11 @@ package applyconfiguration
 
 import (
 	v1alpha1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	orkestrav1alpha1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 	schedulerv1alpha1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	grovev1alpha1 "coppice.dev/coppice/pkg/client/applyconfiguration/grove/v1alpha1"
 	internal "coppice.dev/coppice/pkg/client/applyconfiguration/internal"
+	applyconfigurationorkestrav1alpha1 "coppice.dev/coppice/pkg/client/applyconfiguration/orkestra/v1alpha1"
 	applyconfigurationschedulerv1alpha1 "coppice.dev/coppice/pkg/client/applyconfiguration/scheduler/v1alpha1"
 	runtime "k8s.io/apimachinery/pkg/runtime"
 	schema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -92,6 +94,54 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &grovev1alpha1.TopologyPackConstraintApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("UpdateStrategy"):
 		return &grovev1alpha1.UpdateStrategyApplyConfiguration{}
+
+		// Group=orkestra.azure.microsoft.com, Version=v1alpha1
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Action"):
+		return &applyconfigurationorkestrav1alpha1.ActionApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Application"):
+		return &applyconfigurationorkestrav1alpha1.ApplicationApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ApplicationGroup"):
+		return &applyconfigurationorkestrav1alpha1.ApplicationGroupApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ApplicationGroupSpec"):
+		return &applyconfigurationorkestrav1alpha1.ApplicationGroupSpecApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ApplicationGroupStatus"):
+		return &applyconfigurationorkestrav1alpha1.ApplicationGroupStatusApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ApplicationSpec"):
+		return &applyconfigurationorkestrav1alpha1.ApplicationSpecApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ApplicationStatus"):
+		return &applyconfigurationorkestrav1alpha1.ApplicationStatusApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Attempt"):
+		return &applyconfigurationorkestrav1alpha1.AttemptApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ChartRef"):
+		return &applyconfigurationorkestrav1alpha1.ChartRefApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ChartStatus"):
+		return &applyconfigurationorkestrav1alpha1.ChartStatusApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Checkpoint"):
+		return &applyconfigurationorkestrav1alpha1.CheckpointApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("DAG"):
+		return &applyconfigurationorkestrav1alpha1.DAGApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Executor"):
+		return &applyconfigurationorkestrav1alpha1.ExecutorApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Install"):
+		return &applyconfigurationorkestrav1alpha1.InstallApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Release"):
+		return &applyconfigurationorkestrav1alpha1.ReleaseApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ReleaseRecord"):
+		return &applyconfigurationorkestrav1alpha1.ReleaseRecordApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ReleaseRef"):
+		return &applyconfigurationorkestrav1alpha1.ReleaseRefApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Remediation"):
+		return &applyconfigurationorkestrav1alpha1.RemediationApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Rollback"):
+		return &applyconfigurationorkestrav1alpha1.RollbackApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Uninstall"):
+		return &applyconfigurationorkestrav1alpha1.UninstallApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Upgrade"):
+		return &applyconfigurationorkestrav1alpha1.UpgradeApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("UpgradeRemediation"):
+		return &applyconfigurationorkestrav1alpha1.UpgradeRemediationApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Waits"):
+		return &applyconfigurationorkestrav1alpha1.WaitsApplyConfiguration{}
 
 		// Group=scheduler.grove.io, Version=v1alpha1
 	case schedulerv1alpha1.SchemeGroupVersion.WithKind("NamespacedName"):

@@ -7,6 +7,7 @@ import (
 	http "net/http"
 
 	grovev1alpha1 "coppice.dev/coppice/pkg/client/clientset/versioned/typed/grove/v1alpha1"
+	orkestrav1alpha1 "coppice.dev/coppice/pkg/client/clientset/versioned/typed/orkestra/v1alpha1"
 	schedulerv1alpha1 "coppice.dev/coppice/pkg/client/clientset/versioned/typed/scheduler/v1alpha1"
 	discovery "k8s.io/client-go/discovery"
 	rest "k8s.io/client-go/rest"
@@ -16,6 +17,7 @@ import (
 type Interface interface {
 	Discovery() discovery.DiscoveryInterfaces
 	GroveV1alpha1() grovev1alpha1.GroveV1alpha1Interface
+	OrkestraV1alpha1() orkestrav1alpha1.OrkestraV1alpha1Interface
 	SchedulerV1alpha1() schedulerv1alpha1.SchedulerV1alpha1Interface
 }
 
@@ -23,12 +25,18 @@ type Interface interface {
 type Clientset struct {
 	*discovery.DiscoveryClient
 	groveV1alpha1     *grovev1alpha1.GroveV1alpha1Client
+	orkestraV1alpha1  *orkestrav1alpha1.OrkestraV1alpha1Client
 	schedulerV1alpha1 *schedulerv1alpha1.SchedulerV1alpha1Client
 }
 
 // GroveV1alpha1 retrieves the GroveV1alpha1Client
 func (c *Clientset) GroveV1alpha1() grovev1alpha1.GroveV1alpha1Interface {
 	return c.groveV1alpha1
+}
+
+// OrkestraV1alpha1 retrieves the OrkestraV1alpha1Client
+func (c *Clientset) OrkestraV1alpha1() orkestrav1alpha1.OrkestraV1alpha1Interface {
+	return c.orkestraV1alpha1
 }
 
 // SchedulerV1alpha1 retrieves the SchedulerV1alpha1Client
@@ -84,6 +92,10 @@ func NewForConfigAndClient(c *rest.Config, httpClient *http.Client) (*Clientset,
 	if err != nil {
 		return nil, err
 	}
+	cs.orkestraV1alpha1, err = orkestrav1alpha1.NewForConfigAndClient(&configShallowCopy, httpClient)
+	if err != nil {
+		return nil, err
+	}
 	cs.schedulerV1alpha1, err = schedulerv1alpha1.NewForConfigAndClient(&configShallowCopy, httpClient)
 	if err != nil {
 		return nil, err
@@ -110,6 +122,7 @@ func NewForConfigOrDie(c *rest.Config) *Clientset {
 func New(c rest.Interface) *Clientset {
 	var cs Clientset
 	cs.groveV1alpha1 = grovev1alpha1.New(c)
+	cs.orkestraV1alpha1 = orkestrav1alpha1.New(c)
 	cs.schedulerV1alpha1 = schedulerv1alpha1.New(c)
 
 	cs.DiscoveryClient = discovery.NewDiscoveryClient(c)

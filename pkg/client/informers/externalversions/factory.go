@@ -11,6 +11,7 @@ import (
 	versioned "coppice.dev/coppice/pkg/client/clientset/versioned"
 	grove "coppice.dev/coppice/pkg/client/informers/externalversions/grove"
 	internalinterfaces "coppice.dev/coppice/pkg/client/informers/externalversions/internalinterfaces"
+	orkestra "coppice.dev/coppice/pkg/client/informers/externalversions/orkestra"
 	scheduler "coppice.dev/coppice/pkg/client/informers/externalversions/scheduler"
 	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtime "k8s.io/apimachinery/pkg/runtime"
@@ -311,11 +312,16 @@ type SharedInformerFactory interface {
 	InformerFor(obj runtime.Object, newFunc internalinterfaces.NewInformerFunc) cache.SharedIndexInformer
 
 	Grove() grove.Interface
+	Orkestra() orkestra.Interface
 	Scheduler() scheduler.Interface
 }
 
 func (f *sharedInformerFactory) Grove() grove.Interface {
 	return grove.New(f, f.namespace, f.tweakListOptions)
+}
+
+func (f *sharedInformerFactory) Orkestra() orkestra.Interface {
+	return orkestra.New(f, f.namespace, f.tweakListOptions)
 }
 
 func (f *sharedInformerFactory) Scheduler() scheduler.Interface {

@@ -6,6 +6,7 @@ import (
 	fmt "fmt"
 
 	v1alpha1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	orkestrav1alpha1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 	schedulerv1alpha1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	schema "k8s.io/apimachinery/pkg/runtime/schema"
 	cache "k8s.io/client-go/tools/cache"
@@ -48,6 +49,10 @@ func (f *sharedInformerFactory) ForResource(resource schema.GroupVersionResource
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Grove().V1alpha1().PodCliqueScalingGroups().Informer()}, nil
 	case v1alpha1.SchemeGroupVersion.WithResource("podcliquesets"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Grove().V1alpha1().PodCliqueSets().Informer()}, nil
+
+		// Group=orkestra.azure.microsoft.com, Version=v1alpha1
+	case orkestrav1alpha1.SchemeGroupVersion.WithResource("applicationgroups"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Orkestra().V1alpha1().ApplicationGroups().Informer()}, nil
 
 		// Group=scheduler.grove.io, Version=v1alpha1
 	case schedulerv1alpha1.SchemeGroupVersion.WithResource("podgangs"):

@@ -4,6 +4,7 @@ package scheme
 
 import (
 	grovev1alpha1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	orkestrav1alpha1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 	schedulerv1alpha1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtime "k8s.io/apimachinery/pkg/runtime"
@@ -17,6 +18,7 @@ var Codecs = serializer.NewCodecFactory(Scheme)
 var ParameterCodec = runtime.NewParameterCodec(Scheme)
 var localSchemeBuilder = runtime.SchemeBuilder{
 	grovev1alpha1.AddToScheme,
+	orkestrav1alpha1.AddToScheme,
 	schedulerv1alpha1.AddToScheme,
 }
 
