@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/json"
@@ -116,6 +117,11 @@ func (c *OperatorConfiguration) Default() {
 	fill(&c.Debugging.PprofBindHost, "127.0.0.1")
 	fill(&c.Debugging.PprofBindPort, 2753)
 
+	fill(&c.ApplicationGroups.MaxChartSize, new(resource.MustParse("20Mi")))
+	fill(&c.ApplicationGroups.CacheSize, new(resource.MustParse("64Mi")))
+
+	// A group holds its worker for the whole of a rollout.
+	fill(&c.Controllers.ApplicationGroup.ConcurrentSyncs, new(32))
 	for _, controller := range c.Controllers.all() {
 		// Workers mostly wait on the API server; the client's QPS is the real limit.
 		fill(&controller.config.ConcurrentSyncs, new(8))
@@ -135,5 +141,6 @@ func (c *ControllerConfiguration) all() []namedController {
 		{"podCliqueScalingGroup", &c.PodCliqueScalingGroup},
 		{"podClique", &c.PodClique},
 		{"podGang", &c.PodGang},
+		{"applicationGroup", &c.ApplicationGroup},
 	}
 }

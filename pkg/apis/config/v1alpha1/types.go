@@ -30,6 +30,7 @@ type OperatorConfiguration struct {
 	TopologyAwareScheduling TopologyAwareSchedulingConfiguration `json:"topologyAwareScheduling,omitzero"`
 	Network                 NetworkAcceleration                  `json:"network,omitzero"`
 	Scheduler               SchedulerConfiguration               `json:"scheduler,omitzero"`
+	ApplicationGroups       ApplicationGroupsConfiguration       `json:"applicationGroups,omitzero"`
 }
 
 // ClientConnectionConfiguration tunes requests to the API server.
@@ -117,6 +118,7 @@ type ControllerConfiguration struct {
 	PodClique             WorkerConfiguration `json:"podClique,omitzero"`
 	PodCliqueScalingGroup WorkerConfiguration `json:"podCliqueScalingGroup,omitzero"`
 	PodGang               WorkerConfiguration `json:"podGang,omitzero"`
+	ApplicationGroup      WorkerConfiguration `json:"applicationGroup,omitzero"`
 }
 
 // WorkerConfiguration tunes one controller.

@@ -32,6 +32,7 @@ func (c *OperatorConfiguration) Validate() field.ErrorList {
 		validateHost(field.NewPath("debugging", "pprofBindHost"), c.Debugging.PprofBindHost),
 		invalid(field.NewPath("debugging", "pprofBindPort"), c.Debugging.PprofBindPort, validation.IsValidPortNum),
 		c.Scheduler.validate(field.NewPath("scheduler")),
+		c.ApplicationGroups.validate(field.NewPath("applicationGroups")),
 	)
 	for _, controller := range c.Controllers.all() {
 		errs = append(errs, positive(field.NewPath("controllers", controller.key, "concurrentSyncs"), *controller.config.ConcurrentSyncs)...)

@@ -1,0 +1,122 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/kube"
+	"helm.sh/helm/v4/pkg/storage"
+	"helm.sh/helm/v4/pkg/storage/driver"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
+)
+
+const (
+	// labelDigest holds the digest of a revision's chart and values.
+	labelDigest  = "coppice.dev/digest"
+	fieldManager = "coppice-helm"
+)
+
+// ErrForeign is the error of an action on a release that belongs to someone else.
+var ErrForeign = errors.New("was not installed by this group")
+
+// Helm otherwise takes the name of the binary.
+func init() { kube.ManagedFieldsManager = fieldManager }
+
+// A Client acts with one identity. It is meant to last for one rollout.
+type Client struct {
+	server *rest.Config
+	kube   kubernetes.Interface
+	// capabilities are those from before the rollout.
+	capabilities func() (*common.Capabilities, error)
+}
+
+// NewClient makes no request.
+func NewClient(server *rest.Config) (*Client, error) {
+	c := &Client{server: rest.CopyConfig(server)}
+	// Warnings quote the objects that they are about.
+	c.server.WarningHandler = rest.NoWarnings{}
+	builtIn := rest.CopyConfig(c.server)
+	builtIn.ContentType = runtime.ContentTypeProtobuf
+	c.capabilities = sync.OnceValues(c.discoverCapabilities)
+	var err error
+	c.kube, err = kubernetes.NewForConfig(builtIn)
+	return c, err
+}
+
+// A Release is a name that an owner may have installed a chart under.
+type Release struct {
+	orkestrav1.ReleaseRef
+	client  *Client
+	owner   string
+	records *storage.Storage
+}
+
+// Release returns a handle on a release, which need not exist.
+func (c *Client) Release(ref orkestrav1.ReleaseRef, owner string) *Release {
+	secrets := driver.NewSecrets(c.kube.CoreV1().Secrets(ref.Namespace))
+	secrets.SetLogger(slog.DiscardHandler)
+	records := storage.Init(secrets)
+	records.SetLogger(slog.DiscardHandler)
+	return &Release{ReleaseRef: ref, client: c, owner: owner, records: records}
+}
+
+// act runs an action with a session of its own, and the history from before it.
+func (r *Release) act(ctx context.Context, values map[string]any, action func(*session, History) error) error {
+	history, err := r.Settle()
+	if err != nil {
+		return err
+	}
+	s, err := r.newSession(ctx)
+	if err != nil {
+		return err
+	}
+	if err = action(s, history); err == nil {
+		return nil
+	}
+	if errors.Is(err, ErrForeign) {
+		return err
+	}
+	// Helm leaves a rollback pending when one of its hooks fails.
+	_, settleErr := r.Settle()
+	return history.redact(errors.Join(err, settleErr), values)
+}
+
+// Owns reports whether there is a release, and it is the owner's.
+func (r *Release) Owns(history History) bool {
+	return len(history) > 0 && history.last().Labels[orkestrav1.LabelOwner] == r.owner
+}
+
+// checkOwner returns ErrForeign for a history that is someone else's.
+func (r *Release) checkOwner(history History) error {
+	if len(history) == 0 || r.Owns(history) {
+		return nil
+	}
+	switch other := history.last().Labels[orkestrav1.LabelOwner]; {
+	case history.uninstalled():
+		return fmt.Errorf("release %s %w, and its history was kept: set install.replace to reuse the name", r, ErrForeign)
+	case other != "":
+		return fmt.Errorf("release %s %w, but by the group %s: choose another name or targetNamespace", r, ErrForeign, other)
+	default:
+		return fmt.Errorf("release %s %w: uninstall it, or choose another name or targetNamespace", r, ErrForeign)
+	}
+}
+
+// CheckName returns ErrForeign unless the owner may install or upgrade under this name.
+func (r *Release) CheckName(history History, install *orkestrav1.Install) error {
+	if install.Replace && history.uninstalled() {
+		return nil
+	}
+	return r.checkOwner(history)
+}
+
+func (r *Release) labels(digest string) map[string]string {
+	return map[string]string{orkestrav1.LabelOwner: r.owner, labelDigest: digest}
+}
