@@ -12,6 +12,8 @@ const (
 	WebhookConfiguration = "coppice"
 	// WebhookService is how the API server reaches the controller.
 	WebhookService = "coppice-webhooks"
+	// HelmAccount is the ServiceAccount that the controller impersonates for ApplicationGroups.
+	HelmAccount = "coppice-helm"
 )
 
 // FS holds the manifests under their paths in this directory.

@@ -17,6 +17,7 @@ import (
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	"coppice.dev/coppice/pkg/controllers"
+	"coppice.dev/coppice/pkg/controllers/appgroup"
 	"coppice.dev/coppice/pkg/operator"
 )
 
@@ -47,6 +48,13 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	operators := append(operator.Runtime{registrar.Operator}, workloads.Operators...)
+	if config.ApplicationGroups.Enabled {
+		groups, err := appgroup.New(server, config, ownNamespace(options))
+		if err != nil {
+			return err
+		}
+		operators = append(operators, groups)
+	}
 
 	election := &election{config: config.LeaderElection, server: server}
 	ready := func() error {
@@ -122,6 +130,8 @@ func setUpLogging(config *configv1.OperatorConfiguration) {
 		handler = slog.NewTextHandler(os.Stderr, options)
 	}
 	klog.SetSlogLogger(slog.New(handler))
+	// Helm writes to the standard loggers, and quotes chart values there.
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	runtimelog.SetLogger(klog.Background())
 }
 

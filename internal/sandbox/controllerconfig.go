@@ -33,6 +33,7 @@ func (s *Sandbox) writeControllerConfig() error {
 		return configv1.Server{BindAddress: loopback, Port: s.state.Ports[listener]}
 	}
 	s.mnnvl = config.Network.AutoMNNVLEnabled
+	s.applicationGroups = config.ApplicationGroups.Enabled
 	s.certMode = config.Server.Webhooks.CertProvisionMode
 	config.Server = configv1.ServerConfiguration{
 		HealthProbes: server(Controller),
@@ -66,7 +67,8 @@ func defaultControllerConfig() *configv1.OperatorConfiguration {
 		TypeMeta:  metav1.TypeMeta{APIVersion: configv1.APIVersion, Kind: configv1.Kind},
 		LogFormat: configv1.LogFormatText,
 		// More than a local API server can take, so it never limits.
-		ClientConnection: configv1.ClientConnectionConfiguration{QPS: 1000, Burst: 2000},
+		ClientConnection:  configv1.ClientConnectionConfiguration{QPS: 1000, Burst: 2000},
+		ApplicationGroups: configv1.ApplicationGroupsConfiguration{Enabled: true},
 		TopologyAwareScheduling: configv1.TopologyAwareSchedulingConfiguration{
 			Enabled: true,
 			Levels: []grovev1.TopologyLevel{

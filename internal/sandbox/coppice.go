@@ -41,7 +41,11 @@ func (s *Sandbox) install(ctx context.Context) error {
 		return nil
 	}
 	fmt.Fprintln(s.progress, "Installing Coppice's CRDs and RBAC")
-	if err := apply.Files(ctx, s.Config, manifests.FS, manifests.InstallOrder...); err != nil {
+	patterns := manifests.InstallOrder
+	if s.applicationGroups {
+		patterns = append(slices.Clone(patterns), "applicationgroups/*.yaml")
+	}
+	if err := apply.Files(ctx, s.Config, manifests.FS, patterns...); err != nil {
 		return err
 	}
 	for _, name := range s.coppiceProcesses() {

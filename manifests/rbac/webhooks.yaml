@@ -11,6 +11,9 @@ rules:
   - apiGroups: [grove.io]
     resources: [podcliquesets, clustertopologies, clustertopologybindings]
     verbs: [get]
+  - apiGroups: [orkestra.azure.microsoft.com]
+    resources: [applicationgroups]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

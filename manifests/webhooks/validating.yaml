@@ -25,3 +25,19 @@ webhooks:
     sideEffects: None
     timeoutSeconds: 10
     admissionReviewVersions: [v1]
+  - name: validate.applicationgroups.coppice.dev
+    clientConfig:
+      service: {namespace: coppice-system, name: coppice-webhooks, path: /validate-applicationgroup}
+    rules:
+      - apiGroups: [orkestra.azure.microsoft.com]
+        apiVersions: [v1alpha1]
+        resources: [applicationgroups]
+        operations: [CREATE, UPDATE]
+        scope: Cluster
+    matchConditions:
+      - name: spec-is-new
+        expression: oldObject == null || object.spec != oldObject.spec
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]

@@ -15,10 +15,11 @@ import (
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 )
 
-// The routes of the webhooks. The manifests name the first two.
+// The routes of the webhooks. The manifests name the first three.
 const (
 	defaultRoute   = "/default-podcliqueset"
 	validateRoute  = "/validate-podcliqueset"
+	groupRoute     = "/validate-applicationgroup"
 	authorizeRoute = "/authorize"
 )
 
@@ -53,6 +54,7 @@ func New(options Options) *Webhooks {
 	for route, handle := range map[string]admission.HandlerFunc{
 		defaultRoute:   w.defaultSet,
 		validateRoute:  w.validateSet,
+		groupRoute:     w.validateGroup,
 		authorizeRoute: w.authorize,
 	} {
 		w.routes.Handle(http.MethodPost+" "+route, &admission.Webhook{Handler: inTime(handle)})

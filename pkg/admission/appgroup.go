@@ -1,0 +1,72 @@
+package admission
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"coppice.dev/coppice/internal/helm/plan"
+	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
+)
+
+func (w *Webhooks) validateGroup(ctx context.Context, request admission.Request) admission.Response {
+	config := &w.options.Config.ApplicationGroups
+	if !config.Enabled && request.Operation == admissionv1.Create {
+		return admission.Denied("ApplicationGroups are switched off: an administrator can set applicationGroups.enabled")
+	}
+	var group, old orkestrav1.ApplicationGroup
+	if err := json.Unmarshal(request.Object.Raw, &group); err != nil {
+		return failed("read the group", err)
+	}
+	if request.Operation == admissionv1.Update {
+		if err := json.Unmarshal(request.OldObject.Raw, &old); err != nil {
+			return failed("read the stored group", err)
+		}
+	}
+	clashes, err := w.clashesWithOthers(ctx, &group, &old)
+	if err != nil {
+		return failed("list the other groups", err)
+	}
+	if errs := append(plan.Validate(&group, config, w.options.Namespace), clashes...); len(errs) > 0 {
+		invalid := apierrors.NewInvalid(orkestrav1.SchemeGroupVersion.WithKind("ApplicationGroup").GroupKind(), group.Name, errs)
+		return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &invalid.ErrStatus}}
+	}
+	return admission.Allowed("")
+}
+
+// clashesWithOthers refuses the releases that are new to the group and are another's.
+// Two groups that are written at once can both pass; then the first to install wins.
+func (w *Webhooks) clashesWithOthers(ctx context.Context, group, old *orkestrav1.ApplicationGroup) (errs field.ErrorList, err error) {
+	all, err := w.options.Coppice.OrkestraV1alpha1().ApplicationGroups().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	owners := map[orkestrav1.ReleaseRef]string{}
+	for i := range all.Items {
+		// What a group that is being deleted holds will soon be free, and the controller waits for that.
+		if other := &all.Items[i]; other.Name != group.Name && other.DeletionTimestamp == nil {
+			for _, release := range other.Spec.NamedReleases() {
+				owners[release] = other.Name
+			}
+			for _, record := range other.Status.Releases {
+				owners[record.ReleaseRef] = other.Name
+			}
+		}
+	}
+	for _, release := range old.Spec.NamedReleases() {
+		delete(owners, release)
+	}
+	for path, release := range group.Spec.NamedReleases() {
+		if owner, taken := owners[release]; taken {
+			errs = append(errs, field.Invalid(path, release.Name,
+				fmt.Sprintf("release %s belongs to the group %s: choose another name or targetNamespace", release, owner)))
+		}
+	}
+	return errs, nil
+}

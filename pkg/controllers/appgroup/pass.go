@@ -1,0 +1,107 @@
+package appgroup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"coppice.dev/coppice/internal/helm/plan"
+	"coppice.dev/coppice/internal/helm/release"
+	"coppice.dev/coppice/internal/report"
+	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
+)
+
+// A pass is one reconcile of one generation of a group.
+type pass struct {
+	*controller
+	// group is as it was at the start, and is not modified.
+	group  *orkestrav1.ApplicationGroup
+	status *statusWriter
+	stop   context.CancelCauseFunc
+	helm   helmClients
+}
+
+func (p *pass) stopIfBehind(latest *orkestrav1.ApplicationGroup) {
+	if latest.UID == p.group.UID && latest.Generation > p.group.Generation {
+		p.stop(errSuperseded)
+	}
+}
+
+// converge rolls the spec out, unless that very rollout has failed before.
+func (p *pass) converge(ctx context.Context) error {
+	if !hasFinalizer(p.group) {
+		if err := p.setFinalizers(ctx, p.group, append(slices.Clone(p.group.Finalizers), orkestrav1.Finalizer)); err != nil {
+			return err
+		}
+	}
+	p.settleAfterCrash()
+
+	failed := p.group.Status.FailedAttempt
+	steps, err := p.planSteps(ctx)
+	if err == nil && failed != nil && *failed == plan.Attempt(p.group, steps) {
+		return p.rollBack(ctx)
+	}
+	var tasks []*task
+	if err == nil {
+		tasks, err = p.rehearse(ctx, steps)
+	}
+	if err == nil {
+		return p.rollOut(ctx, tasks, plan.Attempt(p.group, steps))
+	}
+	if ctx.Err() != nil {
+		return err
+	}
+	p.reportRefusal(err)
+	if failed != nil {
+		// A spec that cannot start must not leave the last one's rollback half done.
+		err = errors.Join(err, p.rollBack(ctx))
+	}
+	return err
+}
+
+// settleAfterCrash frees pending releases even if this pass will not get as far as them.
+func (p *pass) settleAfterCrash() {
+	if !slices.ContainsFunc(p.group.Status.Conditions, func(c metav1.Condition) bool { return c.Status == metav1.ConditionUnknown }) {
+		return
+	}
+	for _, record := range p.group.Status.Releases {
+		if r, err := p.release(record.ReleaseRef); err == nil {
+			_, _ = r.Settle() // Every action settles its release too, and reports the error.
+		}
+	}
+}
+
+func (p *pass) release(ref orkestrav1.ReleaseRef) (*release.Release, error) {
+	client, err := p.helm.get(p.accounts, ref.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return client.Release(ref, p.group.Name), nil
+}
+
+func (p *pass) warn(reason string, err error) {
+	p.events.Event(p.group, corev1.EventTypeWarning, reason, report.Describe(err))
+}
+
+func hasFinalizer(group *orkestrav1.ApplicationGroup) bool {
+	return slices.Contains(group.Finalizers, orkestrav1.Finalizer)
+}
+
+// setFinalizers conflicts if the group has changed. An update would rewrite the spec in
+// Go's spelling, which makes a new generation.
+func (p *pass) setFinalizers(ctx context.Context, group *orkestrav1.ApplicationGroup, finalizers []string) error {
+	type metadata struct {
+		ResourceVersion string   `json:"resourceVersion"`
+		Finalizers      []string `json:"finalizers"`
+	}
+	patch, err := json.Marshal(map[string]metadata{"metadata": {group.ResourceVersion, finalizers}})
+	if err == nil {
+		_, err = p.groups.Patch(ctx, group.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	return err
+}

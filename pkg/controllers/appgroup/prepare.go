@@ -1,0 +1,134 @@
+package appgroup
+
+import (
+	"context"
+	"slices"
+
+	"coppice.dev/coppice/internal/helm/fetch"
+	"coppice.dev/coppice/internal/helm/plan"
+	"coppice.dev/coppice/internal/helm/release"
+	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
+	"coppice.dev/coppice/pkg/dag"
+)
+
+// A task is a step, and what the cluster held for it before the rollout.
+type task struct {
+	*plan.Step
+	release *release.Release
+	// due means that the release does not run the step's chart and values.
+	due bool
+	// fallback is the checkpoint to hold during the rollout, or nil.
+	fallback *orkestrav1.Checkpoint
+	// deployed is kept current by the rollout.
+	deployed release.Revision
+}
+
+// planSteps fetches every chart, and returns the group's releases in the spec's order.
+func (p *pass) planSteps(ctx context.Context) ([]plan.Step, error) {
+	if errs := plan.Validate(p.group, p.config, p.accounts.ownNamespace); len(errs) > 0 {
+		return nil, errs.ToAggregate()
+	}
+	applications := p.group.Spec.Applications
+	byApplication, refused := make([][]plan.Step, len(applications)), make(refusals, len(applications))
+	indices := make([]int, len(applications))
+	for i := range indices {
+		indices[i] = i
+	}
+	// A walk with no edges is a bounded pool that also contains panics.
+	err := dag.Walk(ctx, indices, func(int) []int { return nil }, parallelism, func(ctx context.Context, i int) error {
+		application := &applications[i]
+		if chart, err := p.fetch(ctx, &application.Spec.Chart); err != nil {
+			refused[i] = &refusal{orkestrav1.ReasonChartPullFailed, application.Name, "", err}
+		} else if byApplication[i], err = plan.Steps(&p.group.Spec, application, chart.Archive); err != nil {
+			refused[i] = &refusal{orkestrav1.ReasonPlanFailed, application.Name, "", err}
+		}
+		return nil
+	})
+	if err == nil {
+		err = refused.orNil()
+	}
+	if err != nil {
+		return nil, err
+	}
+	steps := slices.Concat(byApplication...)
+	if step, err := plan.Clash(steps); err != nil {
+		return nil, refusals{{orkestrav1.ReasonPlanFailed, step.Application, step.Part.Subchart, err}}
+	}
+	return steps, nil
+}
+
+func (p *pass) fetch(ctx context.Context, chart *orkestrav1.ChartRef) (fetch.Chart, error) {
+	secret, err := p.accounts.secretOf(ctx, chart)
+	if err != nil {
+		return fetch.Chart{}, err
+	}
+	return p.charts.Fetch(ctx, fetch.Request{URL: chart.URL, Name: chart.Name, Version: chart.Version, Secret: secret})
+}
+
+// rehearse finds out which steps are due, and that they can start. It goes in graph
+// order, since an error may be overlooked if something before the step is due.
+func (p *pass) rehearse(ctx context.Context, steps []plan.Step) ([]*task, error) {
+	tasks, refused := make([]*task, len(steps)), make(refusals, len(steps))
+	for i := range steps {
+		tasks[i] = &task{Step: &steps[i]}
+	}
+	needs, changing := needsOf(tasks), make([]bool, len(tasks))
+	err := dag.Walk(ctx, tasks, needs, parallelism, func(ctx context.Context, t *task) error {
+		i := slices.Index(tasks, t)
+		changesFirst := slices.ContainsFunc(needs(t), func(need *task) bool { return changing[slices.Index(tasks, need)] })
+		if err := p.rehearseOne(ctx, t, changesFirst); err != nil {
+			refused[i] = &refusal{orkestrav1.ReasonPlanFailed, t.Application, t.Part.Subchart, err}
+		}
+		changing[i] = changesFirst || t.due
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return tasks, refused.orNil()
+}
+
+func (p *pass) rehearseOne(ctx context.Context, t *task, clusterWillChange bool) (err error) {
+	t.due = true
+	if err := p.accounts.checkNamespace(ctx, t.Namespace); err != nil {
+		return err
+	}
+	if t.release, err = p.release(t.ReleaseRef); err != nil {
+		return err
+	}
+	history, err := t.release.Settle()
+	if err != nil {
+		return err
+	}
+	if err := t.release.CheckName(history, &t.Options.Install); err != nil {
+		return err
+	}
+	deployed, isDeployed := history.Deployed()
+	t.deployed, t.due = deployed, !history.Runs(&t.Part, t.Options.Upgrade.PreserveValues)
+
+	switch known := plan.Ledger(p.group.Status.Releases).Find(t.ReleaseRef); {
+	case known != nil && (known.Checkpoint == nil || history.Has(known.Checkpoint.Revision)):
+		t.fallback = known.Checkpoint
+	case isDeployed:
+		// The status or the record was lost, as in a restore from backup. A failure
+		// must not take a running release for a new one, and uninstall it.
+		t.fallback = t.Checkpoint(deployed.Number, deployed.ChartVersion)
+	}
+	if !t.due {
+		return nil
+	}
+	return t.release.Rehearse(ctx, history, &t.Part, t.Options, clusterWillChange)
+}
+
+func needsOf(tasks []*task) func(*task) []*task {
+	byRelease := map[orkestrav1.ReleaseRef]*task{}
+	for _, t := range tasks {
+		byRelease[t.ReleaseRef] = t
+	}
+	return func(t *task) (needs []*task) {
+		for _, need := range t.Needs {
+			needs = append(needs, byRelease[need])
+		}
+		return needs
+	}
+}
