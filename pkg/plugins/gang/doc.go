@@ -31,4 +31,6 @@
 // The queue's state belongs to the scheduling goroutine and has no lock. Other
 // goroutines leave notes in the inbox (inbox.go). All of it can be rebuilt from
 // the API server, so a restart loses only time.
+//
+// The leader adds its metrics to kube-scheduler's (metrics.go, backlog.go).
 package gang

@@ -71,6 +71,9 @@ func (q *queue) evict(ctx context.Context, e eviction) {
 				return
 			}
 		}
+		if e.reason == corev1.PodReasonPreemptionByScheduler {
+			q.metrics.preemptedGangs.Add(float64(len(e.entire)))
+		}
 	}()
 }
 
@@ -132,6 +135,7 @@ func (q *queue) deleteAndTell(ctx context.Context, pod *corev1.Pod, reason, mess
 	if err == nil {
 		if reason == corev1.PodReasonPreemptionByScheduler {
 			reason = "Preempted" // as the default scheduler calls it
+			q.metrics.preemptedPods.Inc()
 		}
 		q.handle.EventRecorder().Eventf(pod, nil, corev1.EventTypeNormal, reason, "Evicting", "%s", message)
 	}

@@ -33,6 +33,7 @@ type gang struct {
 	plan         *plan // until its last member is seen bound, or has been turned back
 	hold         *hold
 	since        time.Time // when it could first have been planned
+	readySince   time.Time // as since, but for its minimum only, and kept until that is bound
 	partialSince time.Time
 	score        *float64
 	waitState

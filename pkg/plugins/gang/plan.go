@@ -176,6 +176,7 @@ func (q *queue) setBack(ctx context.Context, p *plan, reason, message string) {
 		return
 	}
 	p.troubled = true
+	q.metrics.failedPlans.WithLabelValues(reason).Inc()
 	g := p.gang
 	g.notBefore = time.Now().Add(min(firstBackoff<<min(g.failures, 10), maxBackoff))
 	g.failures++

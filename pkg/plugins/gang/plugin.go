@@ -18,8 +18,10 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 	"k8s.io/utils/ptr"
 
+	"coppice.dev/coppice/internal/fragmentation"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // Name is the plugin's name in a scheduler configuration.
@@ -96,6 +98,8 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profile
 		return err
 	}
 	q.reporter, p.queue = newReporter(q.handle, client, q.dir), q
+	levels := func() []topology.Level { return q.dir.levels("") }
+	q.metrics = newMetrics(backlog{q.reporter}, fragmentation.NewCollector(sched.Cache, q.handle.SharedDRAManager(), levels))
 
 	sched.SchedulingQueue, sched.Cache = queueTap{sched.SchedulingQueue, q}, cacheTap{sched.Cache, q}
 	sched.NextEntity = func(klog.Logger) (framework.QueuedEntityInfo, error) { return q.next(ctx) }

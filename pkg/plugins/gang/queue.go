@@ -45,6 +45,7 @@ type queue struct {
 	dir      *directory
 	reporter *reporter
 	inbox    *inbox
+	metrics  *metrics
 
 	gangs     map[podgang.Key]*gang
 	followers map[podgang.Key]sets.Set[*gang] // by base
@@ -68,7 +69,7 @@ type queue struct {
 }
 
 // start begins the queue's work. Only the leader's scheduler asks for a pod, so
-// a standby collects no news and writes nothing.
+// a standby collects no news, writes nothing and publishes no metrics.
 func (q *queue) start(ctx context.Context) error {
 	q.gangs, q.followers = map[podgang.Key]*gang{}, map[podgang.Key]sets.Set[*gang]{}
 	q.waiting, q.gated, q.holders = sets.New[*gang](), sets.New[*gang](), sets.New[*gang]()
@@ -82,6 +83,7 @@ func (q *queue) start(ctx context.Context) error {
 	// A PodGang may have let go of pods while nobody was listening.
 	q.inbox.post(func(n *news) { n.relisted = append(n.relisted, q.dir.pods.all()...) })
 	q.reporter.start(ctx)
+	q.metrics.publish(ctx)
 	q.finishEvictions(ctx)
 	return nil
 }

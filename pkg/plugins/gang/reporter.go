@@ -44,6 +44,8 @@ type verdict struct {
 type report struct {
 	verdict
 	whole        bool
+	pending      bool // it wants a minimum that it lacks
+	pendingSince time.Time
 	score        *float64
 	pods, strays []*corev1.Pod
 	nominations  map[string]string // by pod name
@@ -113,6 +115,9 @@ func (r *reporter) set(key podgang.Key, next report) {
 	}
 	if next.reason != "" {
 		next.told = last.told
+	}
+	if next.pendingSince = last.pendingSince; next.pending && !last.pending {
+		next.pendingSince = time.Now()
 	}
 	r.reports[key] = next
 	r.mu.Unlock()

@@ -64,6 +64,7 @@ func (q *queue) searchAside(g *gang, req topologypack.Request) {
 		}
 		klog.FromContext(ctx).V(1).Info("Finished a long search", "gang", key, "placed", len(result.Assignments), "reason", result.Reason, "took", time.Since(start))
 		if ctx.Err() == nil {
+			q.metrics.planned(searchAtSide, result.Outcome, time.Since(start))
 			q.inbox.post(func(n *news) { n.answers = append(n.answers, answer{key, result, time.Since(start)}) })
 		}
 	}()

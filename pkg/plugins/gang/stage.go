@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"coppice.dev/coppice/pkg/podgang"
 )
 
 // gatherTime is how long a gang that has its minimum waits for the other pods
@@ -17,6 +19,7 @@ const gatherTime = 2 * time.Second
 func (q *queue) stage(ctx context.Context, g *gang) {
 	q.due.remove(g)
 	q.waiting.Delete(g)
+	q.timePlacement(g)
 	if g.plan != nil {
 		q.release(ctx, g.plan)
 	}
@@ -31,7 +34,7 @@ func (q *queue) stage(ctx context.Context, g *gang) {
 	why := q.obstacle(g)
 	if why.reason != "" || len(g.pending) == 0 {
 		g.search.stop()
-		g.since, g.waitState = time.Time{}, waitState{}
+		g.since, g.readySince, g.waitState = time.Time{}, time.Time{}, waitState{}
 		q.report(g, why)
 		if isAbsent(g.problem) && !g.live {
 			q.forget(g)
@@ -45,6 +48,8 @@ func (q *queue) stage(ctx context.Context, g *gang) {
 	}
 	if g.need == needSurplus {
 		q.report(g, verdict{})
+	} else if g.readySince.IsZero() {
+		g.readySince = time.Now()
 	}
 	switch {
 	case time.Now().Before(g.notBefore):
@@ -146,6 +151,8 @@ func (q *queue) report(g *gang, why verdict) {
 	if g.roster != nil {
 		r.whole, r.strays = g.roster.Whole(), g.roster.Strays
 	}
+	// Other sources outlive their pods, but a PodGang that has none is waiting for them.
+	r.pending = !r.whole && (g.live || g.key.Source == podgang.SourcePodGang)
 	if g.hold != nil && g.hold.purpose == forPreemption {
 		r.nominations = g.hold.nominations
 	}

@@ -56,6 +56,7 @@ func (q *queue) try(ctx context.Context, g *gang) {
 		q.report(g, q.makeRoom(limited, g, req, result))
 		q.rest(time.Since(start))
 	}
+	q.metrics.planned(searchOnLoop, result.Outcome, time.Since(start))
 }
 
 // makeRoom does what can be done for a gang that did not fit, sets what will
