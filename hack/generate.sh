@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Regenerates deep copies, CRDs, clients, listers and informers from pkg/apis.
+# Regenerates deep copies, CRDs, clients, listers and informers from pkg/apis,
+# and manifests/install.yaml from the chart.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -36,3 +37,9 @@ go run ./hack/trimcrds "$out"/crds/*.yaml
 rm -rf manifests/crds pkg/client
 mv "$out/crds" manifests/crds
 mv "$out/client" pkg/client
+
+# Helm reads nothing outside a chart's folder.
+rm -rf manifests/chart/definitions
+cp -R manifests/crds manifests/chart/definitions
+go run ./hack/installyaml >"$out/install.yaml"
+mv "$out/install.yaml" manifests/install.yaml

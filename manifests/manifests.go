@@ -1,12 +1,11 @@
-// Package manifests embeds what has to be in a cluster before Coppice starts,
-// so that the binaries work without a checkout.
+// Package manifests embeds the Helm chart, so that the binaries work without a checkout.
 package manifests
 
 import "embed"
 
-// Names that the programs and the manifests have to agree on.
+// Names that the programs and the chart have to agree on.
 const (
-	// Namespace holds Coppice's own objects.
+	// Namespace holds Coppice's own objects, unless the chart is installed in another.
 	Namespace = "coppice-system"
 	// WebhookConfiguration names both the mutating and the validating one.
 	WebhookConfiguration = "coppice"
@@ -16,11 +15,7 @@ const (
 	HelmAccount = "coppice-helm"
 )
 
-// FS holds the manifests under their paths in this directory.
+// FS holds the chart, under chart/.
 //
-//go:embed *.yaml */*.yaml
+//go:embed all:chart
 var FS embed.FS
-
-// InstallOrder are patterns that match the files of FS, in the order to apply them. They
-// leave out webhooks/, which refuses every set until a controller answers.
-var InstallOrder = []string{"namespace.yaml", "crds/*.yaml", "rbac/*.yaml"}

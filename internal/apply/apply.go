@@ -30,16 +30,10 @@ import (
 // An object that names no namespace goes to the default one. CRDs are
 // established by the time the next pattern starts.
 func Files(ctx context.Context, config *rest.Config, files fs.FS, patterns ...string) error {
-	client, err := dynamic.NewForConfig(config)
+	a, err := newApplier(config)
 	if err != nil {
 		return err
 	}
-	kinds, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return err
-	}
-	a := applier{client: client, mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))}
-
 	for _, pattern := range patterns {
 		paths, err := fs.Glob(files, pattern)
 		if err != nil {
@@ -61,9 +55,30 @@ func Files(ctx context.Context, config *rest.Config, files fs.FS, patterns ...st
 	return nil
 }
 
+// YAML applies the documents in order.
+func YAML(ctx context.Context, config *rest.Config, documents string) error {
+	a, err := newApplier(config)
+	if err != nil {
+		return err
+	}
+	return a.documents(ctx, []byte(documents))
+}
+
 type applier struct {
 	client dynamic.Interface
 	mapper meta.RESTMapper
+}
+
+func newApplier(config *rest.Config) (applier, error) {
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return applier{}, err
+	}
+	kinds, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return applier{}, err
+	}
+	return applier{client: client, mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))}, nil
 }
 
 func (a applier) file(ctx context.Context, files fs.FS, path string) error {
@@ -71,6 +86,10 @@ func (a applier) file(ctx context.Context, files fs.FS, path string) error {
 	if err != nil {
 		return err
 	}
+	return a.documents(ctx, data)
+}
+
+func (a applier) documents(ctx context.Context, data []byte) error {
 	documents := yaml.NewYAMLToJSONDecoder(bytes.NewReader(data))
 	for {
 		var object unstructured.Unstructured

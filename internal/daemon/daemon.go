@@ -14,6 +14,8 @@ import (
 	"k8s.io/klog/v2"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"coppice.dev/coppice/internal/cleanup"
+	"coppice.dev/coppice/internal/version"
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	"coppice.dev/coppice/pkg/controllers"
@@ -75,8 +77,17 @@ func Run(ctx context.Context, options Options) error {
 	go workloads.RunCaches(ctx)
 	group.Go(func() error { return registrar.Watch(ctx) })
 	group.Go(func() error { return election.lead(ctx, operators.Run) })
-	klog.FromContext(ctx).Info("Started", "leaderElection", config.LeaderElection.Enabled, "topology", config.TopologyAwareScheduling.Enabled)
+	klog.FromContext(ctx).Info("Started", "version", version.String(), "leaderElection", config.LeaderElection.Enabled, "topology", config.TopologyAwareScheduling.Enabled)
 	return group.Wait()
+}
+
+// CleanUp removes the finalizers that an uninstalled controller has left.
+func CleanUp(ctx context.Context, options Options) error {
+	server, err := loadServer(options.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	return cleanup.Run(ctx, server, ownNamespace(options))
 }
 
 func loadConfig(path string) (*configv1.OperatorConfiguration, error) {

@@ -106,7 +106,7 @@ func (r *Registrar) GetCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate
 // Registered returns an error until the Operator has first done all its work.
 func (r *Registrar) Registered() error {
 	if !r.registered.Load() {
-		return errors.New("the webhooks are not registered yet: check the log, and that manifests/rbac/webhooks.yaml is installed")
+		return errors.New("the webhooks are not registered yet: check the log, and that the roles named coppice-webhooks are installed")
 	}
 	return nil
 }

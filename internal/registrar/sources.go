@@ -60,5 +60,5 @@ func (s *secretSource) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, e
 	if serving := s.current.Load(); serving != nil {
 		return serving, nil
 	}
-	return nil, fmt.Errorf("there is no certificate in Secret %s yet: the leader makes it, if manifests/rbac/webhooks.yaml is installed", s.name)
+	return nil, fmt.Errorf("there is no certificate in Secret %s yet: the leader makes it, if the roles named coppice-webhooks are installed", s.name)
 }

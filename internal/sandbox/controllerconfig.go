@@ -33,7 +33,7 @@ func (s *Sandbox) writeControllerConfig() error {
 		return configv1.Server{BindAddress: loopback, Port: s.state.Ports[listener]}
 	}
 	s.mnnvl = config.Network.AutoMNNVLEnabled
-	s.applicationGroups = config.ApplicationGroups.Enabled
+	s.applicationGroups = config.ApplicationGroups
 	s.certMode = config.Server.Webhooks.CertProvisionMode
 	config.Server = configv1.ServerConfiguration{
 		HealthProbes: server(Controller),

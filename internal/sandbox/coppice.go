@@ -8,11 +8,16 @@ import (
 	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"coppice.dev/coppice/internal/apply"
+	"coppice.dev/coppice/internal/installer"
 	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/manifests"
+	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 )
 
 // binary is the path of one of Coppice's programs, beside the sandbox's own.
@@ -34,18 +39,17 @@ func (s *Sandbox) checkBinaries() error {
 	return nil
 }
 
-// install applies the shipped manifests and gives each of Coppice's programs a
+// install applies the chart's CRDs and RBAC, and gives each of Coppice's programs a
 // token of its ServiceAccount.
 func (s *Sandbox) install(ctx context.Context) error {
 	if s.options.Bare {
 		return nil
 	}
 	fmt.Fprintln(s.progress, "Installing Coppice's CRDs and RBAC")
-	patterns := manifests.InstallOrder
-	if s.applicationGroups {
-		patterns = append(slices.Clone(patterns), "applicationgroups/*.yaml")
+	if err := apply.Files(ctx, s.Config, manifests.FS, "chart/definitions/*.yaml"); err != nil {
+		return err
 	}
-	if err := apply.Files(ctx, s.Config, manifests.FS, patterns...); err != nil {
+	if err := s.installRBAC(ctx); err != nil {
 		return err
 	}
 	for _, name := range s.coppiceProcesses() {
@@ -61,6 +65,37 @@ func (s *Sandbox) install(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// installRBAC grants what the controller's configuration calls for, and no longer what an earlier run's did.
+func (s *Sandbox) installRBAC(ctx context.Context) error {
+	groups := s.applicationGroups
+	values, err := yaml.Marshal(map[string]any{
+		"crds":              map[string]bool{"enabled": false},
+		"applicationGroups": configv1.ApplicationGroupsConfiguration{Enabled: groups.Enabled, ServiceAccountName: groups.ServiceAccountName, SecretNamespaces: groups.SecretNamespaces},
+	})
+	if err != nil {
+		return err
+	}
+	rbac, err := installer.Render(ctx, string(values), "rbac/*")
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{"coppice-helm", "coppice-helm-tenants", "coppice-applicationgroups"} {
+		if err := s.client.RbacV1().ClusterRoleBindings().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	// The chart takes these for granted, and a new cluster has none.
+	for _, name := range groups.SecretNamespaces {
+		if name != configv1.AnyNamespace && groups.ServiceAccountName != "" {
+			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+			if _, err := s.client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+				return err
+			}
+		}
+	}
+	return apply.YAML(ctx, s.Config, installer.Namespace+rbac)
 }
 
 func (s *Sandbox) scheduler() process.Spec {

@@ -15,11 +15,14 @@ const (
 	controllerMetrics   = "controller-metrics"
 	controllerWebhooks  = "controller-webhooks"
 	controllerProfiling = "controller-profiling"
+	chartRepository     = "chart-repository"
 )
+
+var otherListeners = []string{etcdPeer, controllerMetrics, controllerWebhooks, controllerProfiling, chartRepository}
 
 // assignPorts gives every listener a free port: its old one where possible.
 func assignPorts(ports map[string]int) error {
-	for _, name := range slices.Concat(Processes, []string{etcdPeer, controllerMetrics, controllerWebhooks, controllerProfiling}) {
+	for _, name := range slices.Concat(Processes, otherListeners) {
 		listener, err := listen(ports[name])
 		if err != nil {
 			listener, err = listen(0)

@@ -30,9 +30,15 @@ In another terminal, with your own kubectl or the one built in:
 
   export KUBECONFIG=%s
   %s kubectl get nodes
+`, time.Since(began).Seconds(), s.Config.Host, shellWord(s.Dir.Kubeconfig()), shellWord(os.Args[0]))
+	if options.runs(Controller) {
+		fmt.Fprintf(out, `
+To install a stand-in driver, monitoring, a gateway and a model from the sandbox's Helm charts:
 
-Logs are in %s. Ctrl-C stops the cluster, and starting again resumes it.
-`, time.Since(began).Seconds(), s.Config.Host, shellWord(s.Dir.Kubeconfig()), shellWord(os.Args[0]), s.Dir)
+  %s kubectl apply -f %s
+`, shellWord(os.Args[0]), shellWord(s.Dir.Path(StackFile)))
+	}
+	fmt.Fprintf(out, "\nLogs are in %s. Ctrl-C stops the cluster, and starting again resumes it.\n", s.Dir)
 
 	<-ctx.Done()
 	fmt.Fprintln(out, "Stopping")

@@ -46,15 +46,16 @@ type Sandbox struct {
 	// Config reaches it as the administrator, with no rate limit.
 	Config *rest.Config
 
-	options    Options
-	progress   io.Writer
-	executable string
-	lock       *os.File
-	state      *statedir.State
-	client     kubernetes.Interface
-	prober     *http.Client
-	certMode   configv1.CertProvisionMode
-	mnnvl      bool
+	options           Options
+	progress          io.Writer
+	executable        string
+	lock              *os.File
+	state             *statedir.State
+	client            kubernetes.Interface
+	prober            *http.Client
+	certMode          configv1.CertProvisionMode
+	mnnvl             bool
+	applicationGroups configv1.ApplicationGroupsConfiguration
 	// stops undo the start, last first.
 	stops []func()
 }
@@ -68,7 +69,8 @@ func Start(ctx context.Context, options Options, progress io.Writer) (*Sandbox, 
 	}
 	s := &Sandbox{options: options, progress: progress}
 	for _, step := range []func(context.Context) error{
-		s.prepare, s.connect, s.startStorage, s.install, s.installWebhooks, s.addNodes, s.startGPUDriver, s.startClients, s.awaitWebhooks, s.publish,
+		s.prepare, s.serveCharts, s.connect, s.startStorage, s.install, s.installWebhooks,
+		s.addNodes, s.startGPUDriver, s.startClients, s.awaitWebhooks, s.publish,
 	} {
 		if err := step(ctx); err != nil {
 			s.Stop()

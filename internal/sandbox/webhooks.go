@@ -3,15 +3,17 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
 	registrationapply "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
+	"coppice.dev/coppice/internal/installer"
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -23,7 +25,12 @@ import (
 func InstallWebhooks(ctx context.Context, client kubernetes.Interface, baseURL string, caBundle []byte) error {
 	var mutating registrationapply.MutatingWebhookConfigurationApplyConfiguration
 	var validating registrationapply.ValidatingWebhookConfigurationApplyConfiguration
-	if err := errors.Join(readManifest("webhooks/mutating.yaml", &mutating), readManifest("webhooks/validating.yaml", &validating)); err != nil {
+	shipped, err := installer.Render(ctx, "crds: {enabled: false}", "webhooks.yaml")
+	if err != nil {
+		return err
+	}
+	documents := yaml.NewYAMLToJSONDecoder(strings.NewReader(shipped))
+	if err := errors.Join(documents.Decode(&mutating), documents.Decode(&validating)); err != nil {
 		return err
 	}
 	redirect := func(target *registrationapply.WebhookClientConfigApplyConfiguration) {
@@ -39,14 +46,6 @@ func InstallWebhooks(ctx context.Context, client kubernetes.Interface, baseURL s
 	_, mutatingErr := api.MutatingWebhookConfigurations().Apply(ctx, &mutating, options)
 	_, validatingErr := api.ValidatingWebhookConfigurations().Apply(ctx, &validating, options)
 	return errors.Join(mutatingErr, validatingErr)
-}
-
-func readManifest(path string, into any) error {
-	data, err := manifests.FS.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return yaml.UnmarshalStrict(data, into)
 }
 
 // installWebhooks takes them out again if a resumed cluster has no controller to answer.

@@ -25,6 +25,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"coppice.dev/coppice/internal/apply"
+	"coppice.dev/coppice/internal/installer"
 	"coppice.dev/coppice/internal/sandbox"
 	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/internal/settest"
@@ -107,11 +109,9 @@ func (r *controllerReplica) answerWebhooks(caBundle []byte) {
 func (r *controllerReplica) answerService() {
 	r.t.Helper()
 	w := &workspace{Cluster: r.c, t: r.t, ns: manifests.Namespace}
-	w.kubectl("apply", "--filename=manifests/webhooks/mutating.yaml", "--filename=manifests/webhooks/validating.yaml")
-	for _, kind := range []string{"mutatingwebhookconfiguration", "validatingwebhookconfiguration"} {
-		w.kubectl("patch", kind, manifests.WebhookConfiguration, "--type=json",
-			fmt.Sprintf(`--patch=[{"op": "add", "path": "/webhooks/0/clientConfig/service/port", "value": %d}]`, r.webhooks))
-	}
+	shipped, err := installer.Render(r.t.Context(), "", "webhooks.yaml")
+	harness.Must(r.t, err)
+	harness.Must(r.t, apply.YAML(r.t.Context(), r.c.Config, strings.ReplaceAll(shipped, "path: /", fmt.Sprintf("port: %d, path: /", r.webhooks))))
 	// The authorizer's entries follow the validator's port. Only then does the name lead anywhere.
 	awaitEqual(w, "every entry has the port", "", func() string {
 		return w.kubectl("get", "validatingwebhookconfiguration", manifests.WebhookConfiguration, "--output=jsonpath={.webhooks[?(@.clientConfig.service.port==443)].name}")

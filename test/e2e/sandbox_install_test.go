@@ -75,7 +75,7 @@ func TestSandboxTakesTheManifestsFromPlainKubectl(t *testing.T) {
 			return err
 		})
 	}
-	_, err := c.Kubectl(t, "apply", "--recursive", "-f", "manifests/namespace.yaml", "-f", "manifests/crds", "-f", "manifests/rbac")
+	_, err := c.Kubectl(t, "apply", "-f", "manifests/crds")
 	harness.Must(t, err)
 	expect("condition met", "wait", "--for=condition=Established", "crds", "--all")
 
@@ -87,10 +87,16 @@ func TestSandboxTakesTheManifestsFromPlainKubectl(t *testing.T) {
 	expect(`containers\s+<\[\]Object>`, "explain", "pclq.spec.podSpec")
 
 	expect(`(?s)llm (created|configured|unchanged).*giant`, "apply", "-f", "examples")
-	expect(`(?s)mutatingwebhook.*service/coppice-webhooks.*validatingwebhook`, "apply", "--dry-run=server", "-f", "manifests/webhooks")
 	expect(`(?s)NAME +REPLICAS +AVAILABLE.*llm +1`, "get", "pcs")
 	expect("scaled", "scale", "pcs", "llm", "--replicas=2")
 	expect(`llm +2`, "get", "pcs")
+
+	// A warning would mean that a pod breaks the namespace's security level.
+	output, err := c.Kubectl(t, "apply", "-f", "manifests/install.yaml")
+	if err != nil || strings.Contains(output, "PodSecurity") || !strings.Contains(output, "deployment.apps/coppice-scheduler created") {
+		t.Errorf("got %v and:\n%s", err, output)
+	}
+	expect("deleted", "delete", "--wait=false", "-f", "manifests/install.yaml")
 }
 
 func TestSandboxKubectlSaysWhenThereIsNoSandbox(t *testing.T) {

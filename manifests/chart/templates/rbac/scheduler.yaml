@@ -2,7 +2,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: coppice-scheduler
-  namespace: coppice-system
+  namespace: {{ .Release.Namespace | quote }}
 ---
 # What any kube-scheduler needs, and the gang APIs. It is spelled out because
 # the built-in role system:kube-scheduler could also take the default
@@ -87,18 +87,7 @@ rules:
     resources: [subjectaccessreviews]
     verbs: [create]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: coppice-scheduler
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: coppice-scheduler
-subjects:
-  - kind: ServiceAccount
-    name: coppice-scheduler
-    namespace: coppice-system
+{{ include "coppice.binding" (list . "ClusterRole" "coppice-scheduler" "coppice-scheduler") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -118,16 +107,4 @@ rules:
     resourceNames: [extension-apiserver-authentication]
     verbs: [get, list, watch]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: coppice-scheduler
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: coppice-scheduler
-subjects:
-  - kind: ServiceAccount
-    name: coppice-scheduler
-    namespace: coppice-system
+{{ include "coppice.binding" (list . "Role" "coppice-scheduler" "coppice-scheduler" "kube-system") }}

@@ -15,24 +15,13 @@ rules:
     resources: [applicationgroups]
     verbs: [list]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: coppice-webhooks
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: coppice-webhooks
-subjects:
-  - kind: ServiceAccount
-    name: coppice-controller
-    namespace: coppice-system
+{{ include "coppice.binding" (list . "ClusterRole" "coppice-webhooks" "coppice-controller") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: coppice-webhooks
-  namespace: coppice-system
+  namespace: {{ .Release.Namespace | quote }}
 rules:
   # The certificate in auto mode. Its name is configurable, so none is given here.
   - apiGroups: [""]
@@ -43,16 +32,4 @@ rules:
     resources: [podtemplates]
     verbs: [create]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: coppice-webhooks
-  namespace: coppice-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: coppice-webhooks
-subjects:
-  - kind: ServiceAccount
-    name: coppice-controller
-    namespace: coppice-system
+{{ include "coppice.binding" (list . "Role" "coppice-webhooks" "coppice-controller" .Release.Namespace) }}

@@ -2,7 +2,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: coppice-controller
-  namespace: coppice-system
+  namespace: {{ .Release.Namespace | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -63,39 +63,16 @@ rules:
     resources: [events]
     verbs: [create, patch]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: coppice-controller
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: coppice-controller
-subjects:
-  - kind: ServiceAccount
-    name: coppice-controller
-    namespace: coppice-system
+{{ include "coppice.binding" (list . "ClusterRole" "coppice-controller" "coppice-controller") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: coppice-controller-leader-election
-  namespace: coppice-system
+  namespace: {{ .Release.Namespace | quote }}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: coppice-controller-leader-election
-  namespace: coppice-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: coppice-controller-leader-election
-subjects:
-  - kind: ServiceAccount
-    name: coppice-controller
-    namespace: coppice-system
+{{ include "coppice.binding" (list . "Role" "coppice-controller-leader-election" "coppice-controller" .Release.Namespace) }}

@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .Chart.Name }}
+spec:
+  selector:
+    {{- include "gateway.labels" . | nindent 4 }}
+  ports:
+  - port: 8080

@@ -1,0 +1,2 @@
+image: example.invalid/collector
+scrapeInterval: 15s

@@ -1,0 +1,111 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: coppice-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "coppice.labels" . | nindent 4 }}
+data:
+  config.yaml: |
+    {{- include "coppice.controllerConfig" . | nindent 4 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: coppice-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/name: coppice-controller
+    {{- include "coppice.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.controller.replicas }}
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: coppice-controller
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: coppice-controller
+        {{- include "coppice.labels" . | nindent 8 }}
+      annotations:
+        coppice.dev/config-checksum: {{ include "coppice.controllerConfig" . | sha256sum }}
+        {{- with .Values.controller.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: coppice-controller
+      {{- include "coppice.podSpec" (list . .Values.controller) | nindent 6 }}
+      {{- include "coppice.spread" "controller" | nindent 6 }}
+      containers:
+        - name: controller
+          {{- include "coppice.container" (list . "controller") | nindent 10 }}
+          resources:
+            {{- toYaml .Values.controller.resources | nindent 12 }}
+          args: [--config=/etc/coppice/config/config.yaml]
+          env:
+            - name: COPPICE_STARTGATE_IMAGE
+              value: {{ include "coppice.image" (list . "startgate") | quote }}
+            {{- with .Values.controller.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: webhooks, containerPort: 2750}
+            - {name: probes, containerPort: 2751}
+            - {name: metrics, containerPort: 2752}
+          startupProbe:
+            httpGet: {port: probes, path: /healthz}
+            periodSeconds: 2
+            failureThreshold: 90
+          livenessProbe:
+            httpGet: {port: probes, path: /healthz}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {port: probes, path: /readyz}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          # The API server goes on calling a pod's webhooks for a moment after its deletion.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 3}
+          volumeMounts:
+            - {name: config, mountPath: /etc/coppice/config, readOnly: true}
+            {{- if eq .Values.certificates.mode "cert-manager" }}
+            - {name: tls, mountPath: /etc/coppice/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: config
+          configMap: {name: coppice-controller}
+        {{- if eq .Values.certificates.mode "cert-manager" }}
+        - name: tls
+          secret: {secretName: coppice-webhooks-tls}
+        {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: coppice-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "coppice.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: coppice-controller
+---
+# Every replica answers, whether it leads or stands by.
+apiVersion: v1
+kind: Service
+metadata:
+  name: coppice-webhooks
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "coppice.labels" . | nindent 4 }}
+spec:
+  selector:
+    app.kubernetes.io/name: coppice-controller
+  ports:
+    - {name: webhooks, port: 443, targetPort: webhooks}

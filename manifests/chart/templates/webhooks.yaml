@@ -1,0 +1,78 @@
+# With certProvisionMode auto, the controller fills in caBundle.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: coppice
+  {{- if eq .Values.certificates.mode "cert-manager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/coppice-webhooks
+  {{- end }}
+webhooks:
+  - name: default.podcliquesets.coppice.dev
+    clientConfig:
+      service: {namespace: {{ .Release.Namespace | quote }}, name: coppice-webhooks, path: /default-podcliqueset}
+    rules:
+      - apiGroups: [grove.io]
+        apiVersions: [v1alpha1]
+        resources: [podcliquesets]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    # A set can be labelled, scaled and deleted even while the controller is down.
+    matchConditions:
+      - name: spec-or-nvlink-is-new
+        expression: >-
+          oldObject == null || object.?spec != oldObject.?spec ||
+          ['grove.io/auto-mnnvl', 'grove.io/mnnvl-group'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]
+---
+# With certProvisionMode auto, the controller fills in caBundle. With
+# authorizer.enabled, it adds the authorizer's webhooks to this list.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: coppice
+  {{- if eq .Values.certificates.mode "cert-manager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/coppice-webhooks
+  {{- end }}
+webhooks:
+  - name: validate.podcliquesets.coppice.dev
+    clientConfig:
+      service: {namespace: {{ .Release.Namespace | quote }}, name: coppice-webhooks, path: /validate-podcliqueset}
+    rules:
+      - apiGroups: [grove.io]
+        apiVersions: [v1alpha1]
+        resources: [podcliquesets]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    # A set can be labelled, scaled and deleted even while the controller is down.
+    matchConditions:
+      - name: spec-or-nvlink-is-new
+        expression: >-
+          oldObject == null || object.?spec != oldObject.?spec ||
+          ['grove.io/auto-mnnvl', 'grove.io/mnnvl-group'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]
+  - name: validate.applicationgroups.coppice.dev
+    clientConfig:
+      service: {namespace: {{ .Release.Namespace | quote }}, name: coppice-webhooks, path: /validate-applicationgroup}
+    rules:
+      - apiGroups: [orkestra.azure.microsoft.com]
+        apiVersions: [v1alpha1]
+        resources: [applicationgroups]
+        operations: [CREATE, UPDATE]
+        scope: Cluster
+    matchConditions:
+      - name: spec-is-new
+        expression: oldObject == null || object.spec != oldObject.spec
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]

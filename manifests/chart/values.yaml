@@ -1,0 +1,99 @@
+image:
+  # Where `make images REGISTRY=...` pushed. Empty means images that are loaded on the nodes.
+  registry: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets, for Coppice's own pods. Workloads pull the start gate with their own.
+  pullSecrets: []
+
+topology:
+  enabled: true
+  # The node label of each level that the cluster has, in any order. The domains are
+  # region, zone, datacenter, block, rack, host and numa.
+  levels:
+    - {domain: zone, key: topology.kubernetes.io/zone}
+    - {domain: host, key: kubernetes.io/hostname}
+
+mnnvl:
+  # Gives GPU workloads multi-node NVLink. NVIDIA's DRA driver must be installed first.
+  enabled: false
+
+authorizer:
+  # Keeps others from editing what the controller makes for a PodCliqueSet.
+  enabled: false
+  # Each as system:serviceaccount:NAMESPACE:NAME.
+  exemptServiceAccountUserNames: []
+
+applicationGroups:
+  # Unless serviceAccountName is set, this makes whoever may write a group a cluster-admin.
+  enabled: false
+  # Leaves a failed rollout in place.
+  disableRemediation: false
+  # Has Helm act as the account of this name in each target namespace.
+  serviceAccountName: ""
+  # Where authSecretRef may point. None means "default" and this release's namespace; "*" means any.
+  secretNamespaces: []
+  # URLs that charts must lie under. None means any.
+  repositories: []
+  maxChartSize: 20Mi
+  cacheSize: 64Mi
+
+certificates:
+  # Who makes the webhooks' certificate: auto (the controller) or cert-manager.
+  mode: auto
+  # For cert-manager: an issuer that fills in ca.crt. Without one, the chart makes its own authority.
+  issuerRef: {}
+
+scheduler:
+  # More values of schedulerName to answer to, beside coppice.
+  extraNames: []
+  # More of a KubeSchedulerConfiguration, such as profiles.
+  config: {}
+  extraArgs: []
+  replicas: 2
+  resources:
+    requests: {cpu: 500m, memory: 256Mi}
+  env: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  podAnnotations: {}
+
+controller:
+  # More of an OperatorConfiguration, for the keys that have no value of their own here.
+  config: {}
+  replicas: 2
+  resources:
+    requests: {cpu: 200m, memory: 128Mi}
+  # Such as HTTPS_PROXY, for chart repositories.
+  env: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  podAnnotations: {}
+
+# Keeps workloads from preempting Coppice.
+priorityClassName: system-cluster-critical
+
+# debug, info or error.
+logLevel: info
+# json or text.
+logFormat: json
+
+monitoring:
+  # These two need the Prometheus operator's CRDs.
+  serviceMonitor:
+    enabled: false
+  alerts:
+    enabled: false
+  # A ConfigMap that Grafana's sidecar picks up.
+  dashboard:
+    enabled: false
+  # For those three, so that your Prometheus selects them.
+  labels: {}
+  interval: 30s
+
+crds:
+  # Installs and upgrades the CRDs. Uninstalling never deletes them.
+  enabled: true
