@@ -40,9 +40,9 @@ func (s *Sandbox) apiServer() process.Spec {
 	if !s.options.runs(ControllerManager) {
 		disabled = append(disabled, "ServiceAccount")
 	}
-	return process.Spec{
-		Name: APIServer, Path: s.executable, Env: lazyGC, ReadyURL: s.url("https", APIServer) + "/readyz",
-		Args: slices.Concat([]string{APIServer}, s.servingFlags(APIServer), []string{
+	return s.kubernetes(process.Spec{
+		Name: APIServer, Env: lazyGC, ReadyURL: s.url("https", APIServer) + "/readyz",
+		Args: slices.Concat(s.servingFlags(APIServer), []string{
 			"--etcd-servers=" + s.url("http", Etcd),
 			"--authorization-mode=RBAC",
 			"--token-auth-file=" + s.secret(tokensFile),
@@ -60,7 +60,7 @@ func (s *Sandbox) apiServer() process.Spec {
 			// Open watches would otherwise hold up the stop.
 			"--shutdown-watch-termination-grace-period=1s",
 		}),
-	}
+	})
 }
 
 // idleControllers would need real kubelets, or would write to or poll every node for nothing.
@@ -73,9 +73,9 @@ var idleControllers = []string{
 }
 
 func (s *Sandbox) controllerManager() process.Spec {
-	return process.Spec{
-		Name: ControllerManager, Path: s.executable, ReadyURL: s.url("https", ControllerManager) + "/healthz",
-		Args: slices.Concat([]string{ControllerManager}, s.componentFlags(ControllerManager), []string{
+	return s.kubernetes(process.Spec{
+		Name: ControllerManager, ReadyURL: s.url("https", ControllerManager) + "/healthz",
+		Args: slices.Concat(s.componentFlags(ControllerManager), []string{
 			"--controllers=*,-" + strings.Join(idleControllers, ",-"),
 			"--root-ca-file=" + s.secret(caFile),
 			"--service-account-private-key-file=" + s.secret(serviceAccountKey),
@@ -83,14 +83,24 @@ func (s *Sandbox) controllerManager() process.Spec {
 			"--kube-api-qps=500",
 			"--kube-api-burst=1000",
 		}),
-	}
+	})
 }
 
 func (s *Sandbox) defaultScheduler() process.Spec {
-	return process.Spec{
-		Name: DefaultScheduler, Path: s.executable, ReadyURL: s.url("https", DefaultScheduler) + "/readyz",
-		Args: append([]string{DefaultScheduler}, s.componentFlags(DefaultScheduler)...),
+	return s.kubernetes(process.Spec{
+		Name: DefaultScheduler, ReadyURL: s.url("https", DefaultScheduler) + "/readyz",
+		Args: s.componentFlags(DefaultScheduler),
+	})
+}
+
+// kubernetes completes the spec of one of Kubernetes' servers with the program to run.
+func (s *Sandbox) kubernetes(spec process.Spec) process.Spec {
+	if s.options.ControlPlane != "" {
+		spec.Path = s.options.outside(spec.Name)
+	} else {
+		spec.Path, spec.Args = s.executable, append([]string{spec.Name}, spec.Args...)
 	}
+	return spec
 }
 
 // componentFlags are those that the controller manager and both schedulers share.

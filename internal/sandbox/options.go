@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 )
@@ -47,6 +48,8 @@ type Options struct {
 	Without []string
 	// Args are further flags for the Processes, each as NAME=FLAG.
 	Args []string
+	// ControlPlane is a directory with Kubernetes' servers, to run in place of the built-in ones.
+	ControlPlane string
 }
 
 func (o *Options) runs(part string) bool {
@@ -87,5 +90,21 @@ func (o *Options) validate() error {
 			errs = append(errs, fmt.Errorf("--arg %q: write NAME=FLAG, as in scheduler=-v=4, with one of %s", arg, strings.Join(Processes, ", ")))
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, o.checkControlPlane())...)
 }
+
+func (o *Options) checkControlPlane() error {
+	for _, name := range []string{APIServer, ControllerManager, DefaultScheduler} {
+		if o.ControlPlane == "" || !o.runs(name) {
+			continue
+		}
+		if _, err := exec.LookPath(o.outside(name)); err != nil {
+			return fmt.Errorf("--control-plane %s: name a directory that has the program %s: %w", o.ControlPlane, name, err)
+		}
+	}
+	return nil
+}
+
+// outside is the path of a program in ControlPlane. It is not cleaned, since
+// a bare name, which "." would give, is looked for in $PATH.
+func (o *Options) outside(name string) string { return o.ControlPlane + "/" + name }
