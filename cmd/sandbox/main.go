@@ -14,6 +14,7 @@ import (
 	"coppice.dev/coppice/internal/sandbox"
 	"coppice.dev/coppice/internal/sandbox/statedir"
 	"coppice.dev/coppice/internal/sandbox/upstream"
+	"coppice.dev/coppice/internal/version"
 )
 
 const defaultDir = ".sandbox"
@@ -43,6 +44,7 @@ func newRootCommand() *cobra.Command {
 
 etcd, the control plane and Coppice are the real programs. The kubelets are
 simulated: pods are scheduled and turn Ready, but no container runs.`,
+		Version:           version.String(),
 		Args:              cobra.NoArgs,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -53,6 +55,7 @@ simulated: pods are scheduled and turn Ready, but no container runs.`,
 			return sandbox.Run(cmd.Context(), options, cmd.OutOrStdout())
 		},
 	}
+	cmd.SetVersionTemplate("{{.Version}}\n")
 	flags := cmd.Flags()
 	flags.StringVar(&options.Dir, "dir", defaultDir, "`directory` for state, logs and the kubeconfig; an existing cluster there is resumed")
 	flags.IntVar(&nodes, "nodes", sandbox.DefaultNodes, "simulated nodes, with 8 GPUs each, 8 to a rack and 2 racks to a block")
@@ -60,6 +63,9 @@ simulated: pods are scheduled and turn Ready, but no container runs.`,
 	flags.BoolVar(&options.Bare, "bare", false, "leave Coppice out")
 	flags.StringSliceVar(&options.Without, "without", nil, "`parts` to leave out: "+strings.Join(sandbox.Optional, ", "))
 	flags.StringArrayVar(&options.Args, "arg", nil, "a further flag for a process, as `NAME=FLAG`; may be repeated")
+	flags.StringVar(&options.ControlPlane, "control-plane", "", "`directory` with a kube-apiserver, kube-controller-manager and kube-scheduler to run in place of the built-in ones")
+	// Cobra would otherwise find Kubernetes' global flag of this name, and fail on its type.
+	flags.Bool("version", false, "print the version and exit")
 
 	cmd.AddCommand(newDemoCommand(), newKubectlCommand())
 	return cmd

@@ -10,11 +10,17 @@ import (
 	"syscall"
 
 	"coppice.dev/coppice/internal/startgate"
+	"coppice.dev/coppice/internal/version"
 )
 
 func main() {
 	file := flag.String("file", startgate.Path, "the downward-API `file` that says when to start")
+	showVersion := flag.Bool("version", false, "print the version and exit")
 	flag.Parse()
+	if *showVersion {
+		fmt.Println(version.String())
+		return
+	}
 
 	// As a container's first process, this one has no default action for SIGTERM.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)

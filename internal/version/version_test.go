@@ -5,7 +5,23 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
+
+	"sigs.k8s.io/yaml"
 )
+
+func TestVersionIsTheCharts(t *testing.T) {
+	data, err := os.ReadFile("../../manifests/chart/Chart.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var chart struct{ Version, AppVersion string }
+	if err := yaml.Unmarshal(data, &chart); err != nil {
+		t.Fatal(err)
+	}
+	if chart.Version != Version || chart.AppVersion != Version {
+		t.Errorf("the chart has %+v, want %s for both", chart, Version)
+	}
+}
 
 func TestKubernetesIsTheOneInGoMod(t *testing.T) {
 	gomod, err := os.ReadFile("../../go.mod")
