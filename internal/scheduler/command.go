@@ -44,7 +44,12 @@ and the --config file are kube-scheduler's.`,
 		RunE: func(*cobra.Command, []string) error {
 			verflag.PrintAndExitIfRequested()
 			installDefaults(opts.Deprecated.Kubeconfig, *extraNames)
-			return run(server.SetupSignalContext(), opts)
+			// Neither start-up nor app.Run can return without an error, even when told to stop.
+			ctx := server.SetupSignalContext()
+			if err := run(ctx, opts); ctx.Err() == nil {
+				return err
+			}
+			return nil
 		},
 	}
 
@@ -63,6 +68,12 @@ func run(ctx context.Context, opts *options.Options) error {
 	if err := logsapi.ValidateAndApply(opts.Logs, utilfeature.DefaultFeatureGate); err != nil {
 		return fmt.Errorf("logging flags: %w", err)
 	}
+	// Writing the configuration out needs no server.
+	if opts.WriteConfigTo == "" {
+		if err := matchServer(ctx, opts); err != nil {
+			return err
+		}
+	}
 
 	packer := &topologypack.Plugin{}
 	gangs := gang.New(packer)
@@ -76,9 +87,5 @@ func run(ctx context.Context, opts *options.Options) error {
 	if err := gangs.Attach(ctx, sched, config.ComponentConfig.Profiles); err != nil {
 		return err
 	}
-	// Run has no way to return without an error, even when told to stop.
-	if err := app.Run(ctx, config, sched); ctx.Err() == nil {
-		return err
-	}
-	return nil
+	return app.Run(ctx, config, sched)
 }

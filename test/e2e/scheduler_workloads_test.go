@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -196,12 +197,16 @@ func TestEachLeaderWorkerSetGroupIsAGang(t *testing.T) {
 // These need a cluster with other flags, so they share one.
 func TestAConfiguredScheduler(t *testing.T) {
 	t.Parallel()
-	c := harness.Private(t,
-		"--arg", "scheduler=--config="+filepath.Join(harness.Root(), "test/e2e/testdata/impatient-scheduler.yaml"),
+	flags := []string{
+		"--arg", "scheduler=--config=" + filepath.Join(harness.Root(), "test/e2e/testdata/impatient-scheduler.yaml"),
 		"--arg", "scheduler=--extra-scheduler-names=kai-scheduler",
-		"--arg", "kube-apiserver=--feature-gates=GenericWorkload=true,TopologyAwareWorkloadScheduling=true",
-		"--arg", "kube-apiserver=--runtime-config=scheduling.k8s.io/v1beta1=true",
-	)
+	}
+	if cluster.Minor(t) >= 37 { // An older server would refuse these.
+		flags = append(flags,
+			"--arg", "kube-apiserver=--feature-gates=GenericWorkload=true,TopologyAwareWorkloadScheduling=true",
+			"--arg", "kube-apiserver=--runtime-config=scheduling.k8s.io/v1beta1=true")
+	}
+	c := harness.Private(t, flags...)
 	for name, test := range map[string]func(*testing.T, *harness.Cluster){
 		"reads CRDs that arrive later":                    testCRDsThatArriveLater,
 		"reads Kubernetes' own PodGroup":                  testNativePodGroup,
@@ -239,6 +244,7 @@ func testCRDsThatArriveLater(t *testing.T, c *harness.Cluster) {
 }
 
 func testNativePodGroup(t *testing.T, c *harness.Cluster) {
+	c.Require(t, schedulingv1beta1.SchemeGroupVersion.WithResource("podgroups"))
 	s := siteIn(t, c, harness.Layout{{1, 2}})
 	s.fill(1)
 	s.applyText(`

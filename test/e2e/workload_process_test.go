@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -108,6 +109,7 @@ func testSettledSet(t *testing.T, c *harness.Cluster) {
 }
 
 func testUndoneWrite(t *testing.T, c *harness.Cluster) {
+	c.Require(t, registrationv1.SchemeGroupVersion.WithResource("mutatingadmissionpolicies"))
 	w := newWorkspace(t, c, harness.Layout{{1}})
 	policy := filepath.Join(t.TempDir(), "policy.yaml")
 	harness.Must(t, os.WriteFile(policy, fmt.Appendf(nil, `

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -67,7 +68,7 @@ func Sandbox(ctx context.Context, args ...string) *exec.Cmd {
 func Start(ctx context.Context, dir string, flags ...string) (*Cluster, error) {
 	c := &Cluster{
 		Dir:     statedir.Dir(dir),
-		sandbox: Sandbox(ctx, append([]string{"--dir", dir, "--nodes", "0"}, flags...)...),
+		sandbox: Sandbox(ctx, slices.Concat([]string{"--dir", dir, "--nodes", "0"}, releaseFlags(), flags)...),
 		ending:  ctx.Done(),
 		exited:  make(chan struct{}),
 	}
@@ -90,6 +91,9 @@ func Start(ctx context.Context, dir string, flags ...string) (*Cluster, error) {
 		}
 	}
 	if err := c.connect(); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	if err := c.checkRelease(); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil

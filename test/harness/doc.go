@@ -14,4 +14,9 @@
 //	}
 //
 // A test that kills a process or needs other flags takes a Private cluster.
+//
+// Two environment variables put every cluster on an older Kubernetes.
+// COPPICE_TEST_KUBERNETES is the version that its API server must report.
+// COPPICE_TEST_CONTROL_PLANE is a directory with that version's programs; without
+// it, the built-in ones emulate the version.
 package harness

@@ -1,0 +1,86 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const (
+	releaseVariable      = "COPPICE_TEST_KUBERNETES"
+	controlPlaneVariable = "COPPICE_TEST_CONTROL_PLANE"
+)
+
+// releaseFlags make a sandbox run the Kubernetes that the environment asks for.
+func releaseFlags() (flags []string) {
+	if dir := os.Getenv(controlPlaneVariable); dir != "" {
+		return []string{"--control-plane=" + dir}
+	}
+	if release := os.Getenv(releaseVariable); release != "" {
+		for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+			flags = append(flags, "--arg="+name+"=--emulated-version="+release)
+		}
+	}
+	return flags
+}
+
+// checkRelease keeps a run from passing on another Kubernetes than it claims.
+func (c *Cluster) checkRelease() error {
+	want := os.Getenv(releaseVariable)
+	if want == "" {
+		return nil
+	}
+	info, err := c.Kube.Discovery().ServerVersion()
+	if err != nil {
+		return err
+	}
+	got := info.EmulationMajor + "." + info.EmulationMinor
+	if os.Getenv(controlPlaneVariable) != "" {
+		got = strings.TrimPrefix(info.GitVersion, "v")
+		got, _, _ = strings.Cut(got, "-")
+	}
+	if got != want {
+		return fmt.Errorf("%s is %s, but the API server reports %s", releaseVariable, want, got)
+	}
+	return nil
+}
+
+// Minor is the release whose APIs the server has, such as 34.
+func (c *Cluster) Minor(t testing.TB) int {
+	t.Helper()
+	info, err := c.Kube.Discovery().ServerVersion()
+	Must(t, err)
+	minor, err := strconv.Atoi(info.EmulationMinor)
+	Must(t, err)
+	return minor
+}
+
+func (c *Cluster) serves(t testing.TB, resource schema.GroupVersionResource) bool {
+	t.Helper()
+	list, err := c.Kube.Discovery().ServerResourcesForGroupVersion(resource.GroupVersion().String())
+	if apierrors.IsNotFound(err) {
+		return false
+	}
+	Must(t, err)
+	return slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource })
+}
+
+// Require skips the test on an API server that is too old for a resource. On the
+// built-in release it fails instead, so that a mistake cannot retire a test.
+func (c *Cluster) Require(t testing.TB, resource schema.GroupVersionResource) {
+	t.Helper()
+	if c.serves(t, resource) {
+		return
+	}
+	if len(releaseFlags()) == 0 {
+		t.Fatalf("the API server does not serve %s", resource)
+	}
+	t.Skipf("the API server does not serve %s", resource)
+}
