@@ -8,18 +8,45 @@ export CGO_ENABLED := 0
 # out the debugger's tables halves the time to link.
 KUBE_VERSION = $(shell awk '$$1 == "k8s.io/kubernetes" { print $$2 }' go.mod)
 LDFLAGS ?= -s -w $(foreach pkg,component-base client-go/pkg,-X k8s.io/$(pkg)/version.gitVersion=$(KUBE_VERSION))
+# Go records the commit itself, except where there is no git repository.
+LDFLAGS += $(if $(COMMIT),-X coppice.dev/coppice/internal/version.commit=$(COMMIT))
 
 COMMANDS ?= $(notdir $(wildcard cmd/*))
 PACKAGES = $(addprefix ./cmd/,$(COMMANDS))
 
+# `images` and `dist` write to DIST, for each OS/ARCH in PLATFORMS. Each platform
+# other than this machine's compiles Kubernetes once more.
+DIST ?= dist
+IMAGES ?= scheduler controller startgate
+IMAGE_PLATFORMS = $(or $(PLATFORMS),linux/$(shell go env GOHOSTARCH))
+DIST_PLATFORMS = $(or $(PLATFORMS),$(shell go env GOHOSTOS)/$(shell go env GOHOSTARCH))
+
+# $(call release,SUBCOMMAND,PLATFORMS,COMMANDS) builds the commands for each platform, and packs them.
+define release
+@for platform in $(2); do \
+  GOOS=$${platform%%/*} GOARCH=$${platform#*/} hack/build.sh -ldflags '$(LDFLAGS)' -- $(addprefix ./cmd/,$(3)) || exit; \
+done
+@go run -ldflags '-s -w' ./hack/release $(1) --out '$(DIST)' $(addprefix --platform=,$(2)) $(3)
+endef
+
 .DEFAULT_GOAL := help
-.PHONY: help build test demo sandbox bench generate verify lint
+.PHONY: help build install images dist demo sandbox test test-skew test-node test-dist bench generate verify lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build each cmd/X as bin/X
 	@hack/build.sh -ldflags '$(LDFLAGS)' -- $(PACKAGES)
+
+install: build ## Copy the binaries to GOBIN (FORCE=1 replaces other programs of the same names)
+	@FORCE='$(FORCE)' hack/install.sh $(addprefix bin/,$(COMMANDS))
+
+images: ## Build the container images as a tarball, or push them (REGISTRY=HOST/PATH, TAG=..., PLATFORMS='linux/amd64 linux/arm64')
+	$(if $(filter-out linux/%,$(IMAGE_PLATFORMS)),$(error PLATFORMS is '$(PLATFORMS)': images are for linux/ARCH only))
+	$(call release,images $(if $(REGISTRY),--registry '$(REGISTRY)') $(if $(TAG),--tag '$(TAG)'),$(IMAGE_PLATFORMS),$(IMAGES))
+
+dist: ## Build the release archives, the packaged chart and checksums (PLATFORMS='linux/amd64 darwin/arm64')
+	$(call release,archives,$(DIST_PLATFORMS),$(COMMANDS))
 
 demo: build ## Place a disaggregated inference workload on a throwaway cluster
 	@bin/sandbox demo
@@ -31,6 +58,15 @@ sandbox: build ## Run a local cluster in .sandbox until Ctrl-C (flags: ARGS='--n
 # -count=1. They mostly wait, so more run at once than there are cores.
 test: build ## Run the unit and end-to-end tests (flags: ARGS='-run Gang -v')
 	go test -vet=off -ldflags '-s -w' -count=1 -parallel 8 -timeout 20m ./... $(ARGS)
+
+test-skew: build ## Run the core end-to-end tests against an older API server
+	hack/test-skew.sh
+
+test-node: build ## Install, upgrade and uninstall the chart on a real kubelet (Linux, as root)
+	@hack/test-node.sh
+
+test-dist: ## Run the demo from a clone of HEAD, from its installed binaries and from its archive
+	@hack/test-dist.sh
 
 bench: build ## Race Coppice against Kubernetes' native gang scheduling (flags: ARGS=--help)
 	@go run ./test/bench $(ARGS)

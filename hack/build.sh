@@ -2,6 +2,7 @@
 # Usage: hack/build.sh [BUILD FLAGS] -- PACKAGES
 # Builds the packages into bin/ and shows progress, because a first build
 # compiles most of Kubernetes and `go build` would be silent for minutes.
+# If GOOS or GOARCH name another platform, they go into bin/OS-ARCH/.
 set -euo pipefail
 
 flags=()
@@ -10,6 +11,10 @@ while [[ $1 != -- ]]; do
   shift
 done
 shift
+
+out=bin
+platform=$(go env GOOS)-$(go env GOARCH)
+[[ $platform == "$(go env GOHOSTOS)-$(go env GOHOSTARCH)" ]] || out=bin/$platform
 
 # This also downloads the modules that are missing, and names each.
 total=$(go list -deps -f '{{if .Stale}}{{.ImportPath}}{{end}}' "$@" | wc -l)
@@ -38,5 +43,5 @@ report() {
   printf '%s' "$clear"
 }
 
-go build -v "${flags[@]}" -o bin/ "$@" 2>&1 | report
-echo "Built ${*/#.\/cmd/bin} in ${SECONDS}s"
+go build -v "${flags[@]}" -o "$out/" "$@" 2>&1 | report
+echo "Built ${*/#.\/cmd/$out} in ${SECONDS}s"
