@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -81,10 +82,8 @@ func (s *Sandbox) installRBAC(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{"coppice-helm", "coppice-helm-tenants", "coppice-applicationgroups"} {
-		if err := s.client.RbacV1().ClusterRoleBindings().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
+	if err := s.revokeHelm(ctx); err != nil {
+		return err
 	}
 	// The chart takes these for granted, and a new cluster has none.
 	for _, name := range groups.SecretNamespaces {
@@ -96,6 +95,26 @@ func (s *Sandbox) installRBAC(ctx context.Context) error {
 		}
 	}
 	return apply.YAML(ctx, s.Config, installer.Namespace+rbac)
+}
+
+// revokeHelm deletes the account and the bindings that ApplicationGroups may have had.
+func (s *Sandbox) revokeHelm(ctx context.Context) error {
+	named := func(name string) metav1.ListOptions {
+		return metav1.ListOptions{FieldSelector: metav1.ObjectNameField + "=" + name}
+	}
+	rbac := s.client.RbacV1()
+	errs := []error{s.client.CoreV1().ServiceAccounts(manifests.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, named(manifests.HelmAccount))}
+	for _, name := range []string{"coppice-applicationgroups", "coppice-helm", "coppice-helm-tenants", "coppice-helm-secrets"} {
+		errs = append(errs, rbac.ClusterRoleBindings().DeleteCollection(ctx, metav1.DeleteOptions{}, named(name)))
+		bindings, err := rbac.RoleBindings(metav1.NamespaceAll).List(ctx, named(name))
+		if err != nil {
+			return err
+		}
+		for _, binding := range bindings.Items {
+			errs = append(errs, rbac.RoleBindings(binding.Namespace).Delete(ctx, name, metav1.DeleteOptions{}))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func (s *Sandbox) scheduler() process.Spec {

@@ -15,8 +15,8 @@ import (
 	"coppice.dev/coppice/internal/helm/split"
 )
 
-// keptRevisions is how many of the latest revisions Trim leaves.
-const keptRevisions = 5
+// KeptRevisions is how many of the latest revisions Trim leaves.
+const KeptRevisions = 5
 
 // History is a release's records, oldest first.
 type History []*releasev1.Release
@@ -59,7 +59,7 @@ func (r *Release) Trim(keep int) error {
 		return err
 	}
 	deployed, _ := history.Deployed()
-	return r.forget(slices.DeleteFunc(history[:max(0, len(history)-keptRevisions)], func(revision *releasev1.Release) bool {
+	return r.forget(slices.DeleteFunc(history[:max(0, len(history)-KeptRevisions)], func(revision *releasev1.Release) bool {
 		return revision.Version == keep || revision.Version == deployed.Number
 	}))
 }
@@ -97,7 +97,7 @@ func (h History) Latest() int {
 }
 
 // TooLong reports whether Trim may have anything to do.
-func (h History) TooLong() bool { return len(h) > keptRevisions }
+func (h History) TooLong() bool { return len(h) > KeptRevisions }
 
 // Has reports whether a revision is on record.
 func (h History) Has(revision int) bool { return h.find(revision) != nil }

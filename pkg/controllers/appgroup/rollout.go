@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"coppice.dev/coppice/internal/helm/release"
 	"coppice.dev/coppice/internal/report"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 	"coppice.dev/coppice/pkg/dag"
@@ -73,14 +74,9 @@ func (p *pass) commit(ctx context.Context, tasks []*task) error {
 			s.Releases = s.ledger().With(t.Step, t.Checkpoint(t.deployed.Number, t.deployed.ChartVersion))
 		}
 	})
-	var err error
-	if len(p.status.snapshot().Releases) > len(tasks) {
-		if err := p.status.flush(); err != nil {
-			return err
-		}
-		if err = p.removeUnless(ctx, hasCheckpoint); ctx.Err() != nil {
-			return err
-		}
+	err := p.discardOld(ctx, tasks)
+	if ctx.Err() != nil {
+		return err
 	}
 
 	message := fmt.Sprintf("Generation %d is rolled out", p.group.Generation)
@@ -97,6 +93,23 @@ func (p *pass) commit(ctx context.Context, tasks []*task) error {
 		}
 	})
 	return err
+}
+
+// discardOld removes the releases and records that only the old checkpoints needed.
+func (p *pass) discardOld(ctx context.Context, tasks []*task) error {
+	outgrown := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool {
+		return t.fallback == nil || t.deployed.Number-t.fallback.Revision < release.KeptRevisions
+	})
+	if len(outgrown) == 0 && len(p.status.snapshot().Releases) == len(tasks) {
+		return nil
+	}
+	if err := p.status.flush(); err != nil {
+		return err
+	}
+	for _, t := range outgrown {
+		p.trim(t.release, nil)
+	}
+	return p.removeUnless(ctx, hasCheckpoint)
 }
 
 func hasCheckpoint(record *orkestrav1.ReleaseRecord) bool { return record.Checkpoint != nil }
