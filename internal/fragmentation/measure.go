@@ -7,6 +7,7 @@ package fragmentation
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -57,11 +58,12 @@ func measure(nodes []topology.Node, levels []topology.Level) map[series]spread {
 
 	hasHost := slices.ContainsFunc(levels, func(l topology.Level) bool { return l.Name == hostLevel })
 	for _, n := range nodes {
-		var path string
+		var path strings.Builder
 		for _, level := range levels {
 			value := n.Labels[level.Key]
-			if path += "/" + value; value != "" {
-				add(n, level.Name, path)
+			path.WriteString("/" + value)
+			if value != "" {
+				add(n, level.Name, path.String())
 			}
 		}
 		if !hasHost {

@@ -138,6 +138,16 @@ func TestMetricsFollowGangs(t *testing.T) {
 	}
 }
 
+func TestMetricsCountDRADevices(t *testing.T) {
+	s := newDeviceSite(t, harness.Layout{{2}})
+	s.run(gangOf("g", hosts("w", 1).of(0).with(s.gpusEach(3))))
+	// The class matches other tests' devices too, so only a bound on the ratio is certain.
+	series := fmt.Sprintf(`coppice_topology_fragmentation_ratio{level="host", resource="deviceclass.resource.kubernetes.io/%s"}`, s.ns)
+	if ratio := s.awaitMetrics("anything", nil)[series]; ratio <= 0 {
+		t.Errorf("%s is %v, though a host has one of its four devices left", series, ratio)
+	}
+}
+
 func TestAStandbySchedulerHasNoMetricsOfOurs(t *testing.T) {
 	t.Parallel()
 	// Its ServiceAccount has no Lease in this namespace, so it never leads.
