@@ -1,5 +1,5 @@
-// Command bench races schedulers on a real API server. docs/performance.md
-// describes the method.
+// Command bench races schedulers, and ApplicationGroups against plain Helm, on a
+// real API server. docs/performance.md describes the method.
 package main
 
 import (
@@ -17,7 +17,16 @@ import (
 	"coppice.dev/coppice/internal/sandbox/fleet"
 )
 
+// The parts of the benchmark.
+const (
+	gangsPart  = "gangs"
+	groupsPart = "groups"
+)
+
 type options struct {
+	only   string
+	groups groupOptions
+
 	workload
 	contenders  []string
 	minRatio    float64
@@ -40,12 +49,14 @@ func newCommand() *cobra.Command {
 	o := options{workload: workload{grid: fleet.Grid{RacksPerBlock: 8}}}
 	cmd := &cobra.Command{
 		Use:          "bench",
-		Short:        "Race schedulers on a real API server",
+		Short:        "Race schedulers, and ApplicationGroups against plain Helm, on a real API server",
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE:         func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	flags := cmd.Flags()
+	flags.SortFlags = false // Each part's stay together.
+	flags.StringVar(&o.only, "only", "", "run one `part`: "+gangsPart+" or "+groupsPart)
 	flags.IntVar(&o.nodes, "nodes", 5000, "hosts in the cluster")
 	flags.IntVar(&o.grid.HostsPerRack, "hosts-per-rack", 16, "hosts in a rack; 8 racks make a block")
 	flags.IntVar(&o.gangs, "gangs", 250, "gangs of 8 whole-host pods")
@@ -55,14 +66,37 @@ func newCommand() *cobra.Command {
 	flags.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile of Coppice's scheduler to this `file`")
 	flags.DurationVar(&o.profileFor, "profile-for", 10*time.Second, "how long the CPU profile runs, from the first create")
 	flags.StringVar(&o.heapProfile, "memprofile", "", "write a heap profile of Coppice's scheduler, after the last bind, to this `file`")
+	flags.IntVar(&o.groups.depth, "depth", 12, "charts in the ApplicationGroup that is a chain")
+	flags.IntVar(&o.groups.width, "width", 30, "charts in the ApplicationGroup that has no dependencies")
+	flags.IntVar(&o.groups.rounds, "rounds", 3, "how often each group, and its baseline, is installed")
+	flags.DurationVar(&o.groups.maxOverhead, "max-overhead", 250*time.Millisecond, "fail unless the chain adds less than this to each level")
 	return cmd
 }
 
 func (o *options) run(ctx context.Context) error {
 	field, err := chooseContenders(o.contenders)
-	if err := errors.Join(err, o.validate()); err != nil {
+	if err := errors.Join(err, o.validate(), o.groups.validate()); err != nil {
 		return err
 	}
+	switch o.only {
+	case gangsPart:
+		return o.raceAll(ctx, field)
+	case groupsPart:
+		return o.groups.run(ctx)
+	case "":
+		// A missed target in one part is no reason to withhold the other's figures.
+		err := o.raceAll(ctx, field)
+		if ctx.Err() != nil {
+			return err
+		}
+		fmt.Println()
+		return errors.Join(err, o.groups.run(ctx))
+	default:
+		return fmt.Errorf("--only %q: give %s or %s", o.only, gangsPart, groupsPart)
+	}
+}
+
+func (o *options) raceAll(ctx context.Context, field []contender) error {
 	fmt.Printf("%s\nEach contender gets a fresh control plane. No kubelet runs.\n\n", &o.workload)
 
 	var results []*result

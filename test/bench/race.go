@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,14 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
-	"coppice.dev/coppice/internal/sandbox/statedir"
 	"coppice.dev/coppice/test/harness"
 )
 
 const (
 	// submitters is how many gangs are being created at any moment.
 	submitters = 16
-	// stallTimeout is how long a contender may go without binding a pod.
+	// stallTimeout is how long a contender may go without binding a pod, and
+	// how long a stack of charts may take.
 	stallTimeout     = 3 * time.Minute
 	progressInterval = 15 * time.Second
 	// crdInfancy is how long after a CRD is established the API server holds
@@ -37,21 +36,15 @@ type heat struct {
 
 // race runs one contender on a control plane of its own.
 func (o *options) race(ctx context.Context, c contender) (*result, error) {
-	dir, err := os.MkdirTemp("", "coppice-bench-")
-	if err != nil {
-		return nil, err
-	}
 	h := &heat{options: o, contender: c}
 	h.say("starting a control plane")
 	var r *result
-	if h.cluster, err = c.start(ctx, statedir.Dir(dir)); err == nil {
+	err := onFreshCluster(ctx, c.start, func(cluster *harness.Cluster) (err error) {
+		h.cluster = cluster
 		r, err = h.run(ctx)
-		err = errors.Join(err, h.cluster.Stop())
-	}
-	if err != nil && ctx.Err() == nil {
-		return nil, fmt.Errorf("%w\nThe logs are in %s", err, dir)
-	}
-	return r, errors.Join(ctx.Err(), os.RemoveAll(dir))
+		return err
+	})
+	return r, err
 }
 
 func (h *heat) run(ctx context.Context) (*result, error) {

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"coppice.dev/coppice/internal/sandbox/statedir"
+	"coppice.dev/coppice/test/harness"
+)
+
+// onFreshCluster starts a sandbox, uses it and removes it. A failure keeps the logs.
+func onFreshCluster(ctx context.Context, start func(context.Context, statedir.Dir) (*harness.Cluster, error), use func(*harness.Cluster) error) error {
+	dir, err := os.MkdirTemp("", "coppice-bench-")
+	if err != nil {
+		return err
+	}
+	cluster, err := start(ctx, statedir.Dir(dir))
+	if err == nil {
+		err = errors.Join(use(cluster), cluster.Stop())
+	}
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w\nThe logs are in %s", err, dir)
+	}
+	return errors.Join(ctx.Err(), os.RemoveAll(dir))
+}

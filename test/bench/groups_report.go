@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"text/tabwriter"
+	"time"
+)
+
+// overheadPerRelease is what the group adds to Helm's time. In a chain, a release is a level.
+func (c *comparison) overheadPerRelease() time.Duration {
+	return (median(c.group) - median(c.helm)) / time.Duration(c.stack.size)
+}
+
+func (c *comparison) speedup() float64 { return median(c.helm).Seconds() / median(c.group).Seconds() }
+
+func median(times []time.Duration) time.Duration {
+	sorted := slices.Sorted(slices.Values(times))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func medianAndRange(times []time.Duration) string {
+	return fmt.Sprintf("%.2fs (%.2f-%.2f)", median(times).Seconds(), slices.Min(times).Seconds(), slices.Max(times).Seconds())
+}
+
+func printComparisons(out io.Writer, deep, wide *comparison) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprint(table, "\nmedian (range)\treleases\tApplicationGroup\tHelm, back to back\t\n")
+	for _, c := range []*comparison{deep, wide} {
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t\n", c.stack.name, c.stack.size, medianAndRange(c.group), medianAndRange(c.helm))
+	}
+	fmt.Fprintf(table, "\nThe chain adds %.3fs a level.\n", deep.overheadPerRelease().Seconds())
+	fmt.Fprintf(table, "The wide group runs at %.2f times the rate of Helm back to back.\n", wide.speedup())
+	return table.Flush()
+}
