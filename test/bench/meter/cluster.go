@@ -1,0 +1,29 @@
+// Package meter has what the benchmarks share: a fresh cluster for each run, and
+// readings of what the run has cost.
+package meter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"coppice.dev/coppice/internal/sandbox/statedir"
+	"coppice.dev/coppice/test/harness"
+)
+
+// OnFreshCluster starts a sandbox, uses it and removes it. A failure keeps the logs.
+func OnFreshCluster(ctx context.Context, start func(context.Context, statedir.Dir) (*harness.Cluster, error), use func(*harness.Cluster) error) error {
+	dir, err := os.MkdirTemp("", "coppice-bench-")
+	if err != nil {
+		return err
+	}
+	cluster, err := start(ctx, statedir.Dir(dir))
+	if err == nil {
+		err = errors.Join(use(cluster), cluster.Stop())
+	}
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w\nThe logs are in %s", err, dir)
+	}
+	return errors.Join(ctx.Err(), os.RemoveAll(dir))
+}
