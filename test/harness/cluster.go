@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -122,8 +123,22 @@ func (c *Cluster) connect() (err error) {
 	return err
 }
 
-// Stop ends the sandbox in good order, and returns how it exited.
-func (c *Cluster) Stop() error { return c.Signal(syscall.SIGTERM) }
+// Stop ends the sandbox in good order, and returns how it exited, and any crash of Coppice's.
+func (c *Cluster) Stop() error { return errors.Join(c.Signal(syscall.SIGTERM), c.crashes()) }
+
+var crash = regexp.MustCompile(`(?m)^(panic|fatal error): .*(\n.*){0,20}`)
+
+// crashes finds what the tests would miss, since the sandbox restarts a program that dies.
+func (c *Cluster) crashes() error {
+	var errs []error
+	for _, name := range []string{"scheduler", "controller"} {
+		log, _ := os.ReadFile(c.Dir.Log(name)) // It has none if it was left out.
+		if trace := crash.Find(log); trace != nil {
+			errs = append(errs, fmt.Errorf("the %s crashed:\n%s", name, trace))
+		}
+	}
+	return errors.Join(errs...)
+}
 
 // Signal sends the sandbox a signal, waits for it to end, and returns how it exited.
 func (c *Cluster) Signal(signal os.Signal) error {

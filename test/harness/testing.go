@@ -42,7 +42,12 @@ func PrivateIn(t testing.TB, dir string, flags ...string) *Cluster {
 	c, err := Start(t.Context(), dir, flags...)
 	starting.Unlock()
 	Must(t, err)
-	t.Cleanup(func() { <-c.exited }) // The test's context has ended, and that stops it.
+	t.Cleanup(func() {
+		<-c.exited // The test's context has ended, and that stops it.
+		if err := c.crashes(); err != nil {
+			t.Error(err)
+		}
+	})
 	return c
 }
 

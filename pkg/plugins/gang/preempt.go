@@ -79,19 +79,20 @@ func nameFor(reader podgang.Key, kind, namespace, name string) string {
 // victims too are whole gangs or spare pods. The pod queue keeps its room.
 func (q *queue) preemptForLoner(ctx context.Context, pod *corev1.Pod) (*fwk.PostFilterResult, *fwk.Status) {
 	q.plugin.Rest()
-	holders := q.holdersAgainst(nil, placeOf(pod))
-	if len(holders) > 0 {
+	if len(q.holdersAgainst(nil, placeOf(pod))) > 0 {
 		q.stopped[string(pod.UID)] = pod
 	}
 	if !q.sync(ctx) {
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
 	q.catchUp(ctx)
+	// Catching up may have ended holds, or begun some.
+	holders := q.holdersAgainst(nil, placeOf(pod))
 
 	limited, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
 	a := q.preempt(limited, topologypack.Request{Roster: podgang.Alone(pod), Levels: q.dir.levels(""), Held: roomsOf(holders), Steps: q.steps(1)})
-	if a.retry {
+	if a.retry || len(holders) > 0 {
 		q.stopped[string(pod.UID)] = pod
 	}
 	if len(a.assignments) == 0 {
