@@ -411,6 +411,8 @@ spec:
                   maxReplicas:
                     description: MaxReplicas is the largest size to scale to.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   metrics:
                     description: Metrics drive the scaling, exactly as in a HorizontalPodAutoscaler.
@@ -435,6 +437,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -503,6 +507,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -585,6 +591,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -653,6 +661,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -689,6 +699,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -723,6 +735,8 @@ spec:
                       MinReplicas is the smallest size to scale to. It defaults to the template's
                       replicas, and may not be below minAvailable.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                 required:
                 - maxReplicas
@@ -732,6 +746,8 @@ spec:
                   MinAvailable is the number of pods that the gang cannot do without. The rest
                   are placed as room allows. It defaults to the template's replicas.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               podSpec:
                 description: PodSpec is the spec of each pod. An empty schedulerName
@@ -795,6 +811,8 @@ spec:
                                   x-kubernetes-map-type: atomic
                                 weight:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - preference
@@ -934,6 +952,8 @@ spec:
                                   type: object
                                 weight:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - podAffinityTerm
@@ -1102,6 +1122,8 @@ spec:
                                   type: object
                                 weight:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - podAffinityTerm
@@ -1482,6 +1504,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -1489,6 +1513,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -1531,12 +1557,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -1557,6 +1589,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         name:
@@ -1568,11 +1602,15 @@ spec:
                             properties:
                               containerPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               hostIP:
                                 type: string
                               hostPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               name:
                                 type: string
@@ -1600,6 +1638,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -1607,6 +1647,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -1649,12 +1691,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -1675,6 +1723,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         resizePolicy:
@@ -1743,6 +1793,8 @@ spec:
                                   values:
                                     items:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     type: array
                                     x-kubernetes-list-type: set
@@ -1842,6 +1894,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -1849,6 +1903,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -1891,12 +1947,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -1917,6 +1979,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         stdin:
@@ -2323,6 +2387,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -2330,6 +2396,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -2372,12 +2440,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -2398,6 +2472,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         name:
@@ -2410,11 +2486,15 @@ spec:
                             properties:
                               containerPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               hostIP:
                                 type: string
                               hostPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               name:
                                 type: string
@@ -2442,6 +2522,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -2449,6 +2531,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -2491,12 +2575,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -2517,6 +2607,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         resizePolicy:
@@ -2585,6 +2677,8 @@ spec:
                                   values:
                                     items:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     type: array
                                     x-kubernetes-list-type: set
@@ -2683,6 +2777,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -2690,6 +2786,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -2732,12 +2830,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -2758,6 +2862,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         stdin:
@@ -3218,6 +3324,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -3225,6 +3333,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -3267,12 +3377,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -3293,6 +3409,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         name:
@@ -3304,11 +3422,15 @@ spec:
                             properties:
                               containerPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               hostIP:
                                 type: string
                               hostPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               name:
                                 type: string
@@ -3336,6 +3458,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -3343,6 +3467,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -3385,12 +3511,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -3411,6 +3543,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         resizePolicy:
@@ -3479,6 +3613,8 @@ spec:
                                   values:
                                     items:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     type: array
                                     x-kubernetes-list-type: set
@@ -3578,6 +3714,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -3585,6 +3723,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -3627,12 +3767,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -3653,6 +3799,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         stdin:
@@ -3771,6 +3919,8 @@ spec:
                   priority:
                     description: The priority value.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   priorityClassName:
                     description: If specified, indicates the pod's priority.
@@ -4095,11 +4245,15 @@ spec:
                           description: MaxSkew describes the degree to which pods
                             may be unevenly distributed.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         minDomains:
                           description: MinDomains indicates a minimum number of eligible
                             domains.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         nodeAffinityPolicy:
                           description: NodeAffinityPolicy indicates how we will treat
@@ -4141,6 +4295,8 @@ spec:
                               type: string
                             partition:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             readOnly:
                               type: boolean
@@ -4238,6 +4394,8 @@ spec:
                           properties:
                             defaultMode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             defaultUser:
                               format: int64
@@ -4249,6 +4407,8 @@ spec:
                                     type: string
                                   mode:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   path:
                                     type: string
@@ -4299,6 +4459,8 @@ spec:
                           properties:
                             defaultMode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             defaultUser:
                               format: int64
@@ -4318,6 +4480,8 @@ spec:
                                     x-kubernetes-map-type: atomic
                                   mode:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   path:
                                     type: string
@@ -4354,6 +4518,8 @@ spec:
                               type: string
                             mode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             sizeLimit:
                               anyOf:
@@ -4488,6 +4654,8 @@ spec:
                               type: string
                             lun:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             readOnly:
                               type: boolean
@@ -4544,6 +4712,8 @@ spec:
                               type: string
                             partition:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             pdName:
                               type: string
@@ -4621,6 +4791,8 @@ spec:
                               type: string
                             lun:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             portals:
                               items:
@@ -4702,6 +4874,8 @@ spec:
                           properties:
                             defaultMode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             defaultUser:
                               format: int64
@@ -4760,6 +4934,8 @@ spec:
                                               type: string
                                             mode:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             path:
                                               type: string
@@ -4796,6 +4972,8 @@ spec:
                                               x-kubernetes-map-type: atomic
                                             mode:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             path:
                                               type: string
@@ -4836,6 +5014,8 @@ spec:
                                         type: string
                                       maxExpirationSeconds:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       signerName:
                                         type: string
@@ -4859,6 +5039,8 @@ spec:
                                               type: string
                                             mode:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             path:
                                               type: string
@@ -4994,6 +5176,8 @@ spec:
                           properties:
                             defaultMode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             defaultUser:
                               format: int64
@@ -5005,6 +5189,8 @@ spec:
                                     type: string
                                   mode:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   path:
                                     type: string
@@ -5198,11 +5384,15 @@ spec:
                 default: 0
                 description: ReadyReplicas counts those that are Ready.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               replicas:
                 description: Replicas counts the pods that have not ended and are
                   not being deleted.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               rollingUpdateProgress:
                 description: RollingUpdateProgress follows the latest rolling update.
@@ -5249,16 +5439,22 @@ spec:
                 description: ScheduleGatedReplicas counts those that a scheduling
                   gate holds back.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               scheduledReplicas:
                 default: 0
                 description: ScheduledReplicas counts those that have a node.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               updatedReplicas:
                 default: 0
                 description: UpdatedReplicas counts those made from the current template.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         required:
@@ -5361,6 +5557,8 @@ spec:
                 description: MinAvailable is the number of copies in the set replica's
                   base gang.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               replicas:
                 default: 1
@@ -5382,6 +5580,8 @@ spec:
                   AvailableReplicas counts the copies in which every member has minAvailable
                   Ready pods.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               conditions:
                 description: Conditions holds MinAvailableBreached.
@@ -5479,6 +5679,8 @@ spec:
               replicas:
                 description: Replicas counts the copies whose PodCliques all exist.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               rollingUpdateProgress:
                 description: RollingUpdateProgress follows the latest rolling update.
@@ -5496,11 +5698,15 @@ spec:
                         description: Completed are the indices already replaced.
                         items:
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         type: array
                       current:
                         description: Current is the index being replaced.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                     required:
                     - current
@@ -5530,6 +5736,8 @@ spec:
                   ScheduledReplicas counts the copies in which every member has minAvailable
                   pods on nodes.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               selector:
                 description: Selector matches the group's pods, for autoscalers.
@@ -5539,6 +5747,8 @@ spec:
                 description: UpdatedReplicas counts the available copies that run
                   the current template.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         required:
@@ -5698,6 +5908,8 @@ spec:
                                   description: MaxReplicas is the largest size to
                                     scale to.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 metrics:
                                   description: Metrics drive the scaling, exactly
@@ -5726,6 +5938,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -5795,6 +6009,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -5878,6 +6094,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -5947,6 +6165,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -5985,6 +6205,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -6019,6 +6241,8 @@ spec:
                                     MinReplicas is the smallest size to scale to. It defaults to the template's
                                     replicas, and may not be below minAvailable.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - maxReplicas
@@ -6028,6 +6252,8 @@ spec:
                                 MinAvailable is the number of pods that the gang cannot do without. The rest
                                 are placed as room allows. It defaults to the template's replicas.
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             podSpec:
                               description: PodSpec is the spec of each pod. An empty
@@ -6093,6 +6319,8 @@ spec:
                                                 x-kubernetes-map-type: atomic
                                               weight:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                             required:
                                             - preference
@@ -6233,6 +6461,8 @@ spec:
                                                 type: object
                                               weight:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                             required:
                                             - podAffinityTerm
@@ -6401,6 +6631,8 @@ spec:
                                                 type: object
                                               weight:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                             required:
                                             - podAffinityTerm
@@ -6784,6 +7016,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -6791,6 +7025,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -6833,12 +7069,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -6859,6 +7101,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       name:
@@ -6872,11 +7116,15 @@ spec:
                                           properties:
                                             containerPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             hostIP:
                                               type: string
                                             hostPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             name:
                                               type: string
@@ -6905,6 +7153,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -6912,6 +7162,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -6954,12 +7206,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -6980,6 +7238,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       resizePolicy:
@@ -7051,6 +7311,8 @@ spec:
                                                 values:
                                                   items:
                                                     format: int32
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     type: integer
                                                   type: array
                                                   x-kubernetes-list-type: set
@@ -7150,6 +7412,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -7157,6 +7421,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -7199,12 +7465,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -7225,6 +7497,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       stdin:
@@ -7640,6 +7914,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -7647,6 +7923,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -7689,12 +7967,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -7715,6 +7999,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       name:
@@ -7728,11 +8014,15 @@ spec:
                                           properties:
                                             containerPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             hostIP:
                                               type: string
                                             hostPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             name:
                                               type: string
@@ -7761,6 +8051,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -7768,6 +8060,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -7810,12 +8104,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -7836,6 +8136,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       resizePolicy:
@@ -7908,6 +8210,8 @@ spec:
                                                 values:
                                                   items:
                                                     format: int32
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     type: integer
                                                   type: array
                                                   x-kubernetes-list-type: set
@@ -8008,6 +8312,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -8015,6 +8321,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -8057,12 +8365,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -8083,6 +8397,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       stdin:
@@ -8554,6 +8870,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -8561,6 +8879,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -8603,12 +8923,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -8629,6 +8955,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       name:
@@ -8642,11 +8970,15 @@ spec:
                                           properties:
                                             containerPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             hostIP:
                                               type: string
                                             hostPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             name:
                                               type: string
@@ -8675,6 +9007,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -8682,6 +9016,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -8724,12 +9060,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -8750,6 +9092,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       resizePolicy:
@@ -8821,6 +9165,8 @@ spec:
                                                 values:
                                                   items:
                                                     format: int32
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     type: integer
                                                   type: array
                                                   x-kubernetes-list-type: set
@@ -8920,6 +9266,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -8927,6 +9275,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -8969,12 +9319,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -8995,6 +9351,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       stdin:
@@ -9120,6 +9478,8 @@ spec:
                                 priority:
                                   description: The priority value.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 priorityClassName:
                                   description: If specified, indicates the pod's priority.
@@ -9463,11 +9823,15 @@ spec:
                                         description: MaxSkew describes the degree
                                           to which pods may be unevenly distributed.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       minDomains:
                                         description: MinDomains indicates a minimum
                                           number of eligible domains.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       nodeAffinityPolicy:
                                         description: NodeAffinityPolicy indicates
@@ -9513,6 +9877,8 @@ spec:
                                             type: string
                                           partition:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           readOnly:
                                             type: boolean
@@ -9612,6 +9978,8 @@ spec:
                                         properties:
                                           defaultMode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           defaultUser:
                                             format: int64
@@ -9623,6 +9991,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -9674,6 +10044,8 @@ spec:
                                         properties:
                                           defaultMode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           defaultUser:
                                             format: int64
@@ -9693,6 +10065,8 @@ spec:
                                                   x-kubernetes-map-type: atomic
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -9729,6 +10103,8 @@ spec:
                                             type: string
                                           mode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           sizeLimit:
                                             anyOf:
@@ -9863,6 +10239,8 @@ spec:
                                             type: string
                                           lun:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           readOnly:
                                             type: boolean
@@ -9921,6 +10299,8 @@ spec:
                                             type: string
                                           partition:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           pdName:
                                             type: string
@@ -9998,6 +10378,8 @@ spec:
                                             type: string
                                           lun:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           portals:
                                             items:
@@ -10083,6 +10465,8 @@ spec:
                                         properties:
                                           defaultMode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           defaultUser:
                                             format: int64
@@ -10141,6 +10525,8 @@ spec:
                                                             type: string
                                                           mode:
                                                             format: int32
+                                                            maximum: 2147483647
+                                                            minimum: -2147483648
                                                             type: integer
                                                           path:
                                                             type: string
@@ -10177,6 +10563,8 @@ spec:
                                                             x-kubernetes-map-type: atomic
                                                           mode:
                                                             format: int32
+                                                            maximum: 2147483647
+                                                            minimum: -2147483648
                                                             type: integer
                                                           path:
                                                             type: string
@@ -10217,6 +10605,8 @@ spec:
                                                       type: string
                                                     maxExpirationSeconds:
                                                       format: int32
+                                                      maximum: 2147483647
+                                                      minimum: -2147483648
                                                       type: integer
                                                     signerName:
                                                       type: string
@@ -10240,6 +10630,8 @@ spec:
                                                             type: string
                                                           mode:
                                                             format: int32
+                                                            maximum: 2147483647
+                                                            minimum: -2147483648
                                                             type: integer
                                                           path:
                                                             type: string
@@ -10377,6 +10769,8 @@ spec:
                                         properties:
                                           defaultMode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           defaultUser:
                                             format: int64
@@ -10388,6 +10782,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -10563,6 +10959,8 @@ spec:
                             MinAvailable is the number of copies that the set replica cannot do without.
                             They join its base gang; every further copy is a gang of its own.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         name:
                           description: Name is unique among the set's scaling groups.
@@ -10623,6 +11021,8 @@ spec:
                               description: MaxReplicas is the largest size to scale
                                 to.
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             metrics:
                               description: Metrics drive the scaling, exactly as in
@@ -10650,6 +11050,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -10718,6 +11120,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -10801,6 +11205,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -10870,6 +11276,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -10908,6 +11316,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -10942,6 +11352,8 @@ spec:
                                 MinReplicas is the smallest size to scale to. It defaults to the template's
                                 replicas, and may not be below minAvailable.
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           required:
                           - maxReplicas
@@ -11371,6 +11783,8 @@ spec:
                   AvailableReplicas counts the replicas in which every standalone clique and
                   every scaling group meets its minAvailable.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               conditions:
                 description: Conditions are Accepted, Available and TopologyLevelsUnavailable.
@@ -11555,6 +11969,8 @@ spec:
                 description: Replicas counts the replicas whose cliques and scaling
                   groups exist.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               rollingUpdateProgress:
                 description: RollingUpdateProgress follows the latest rolling update.
@@ -11565,6 +11981,8 @@ spec:
                       replicaIndex:
                         description: ReplicaIndex says which replica.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                       updateStartedAt:
                         description: UpdateStartedAt is when its turn began.
@@ -11603,6 +12021,8 @@ spec:
                 description: UpdatedReplicas counts the available replicas that run
                   the current template.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         required:
@@ -12695,6 +13115,7 @@ spec:
                         MinReplicas is the number of pods that the gang cannot do without. The rest
                         are placed as room allows.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     name:

@@ -82,6 +82,8 @@ spec:
                   maxReplicas:
                     description: MaxReplicas is the largest size to scale to.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   metrics:
                     description: Metrics drive the scaling, exactly as in a HorizontalPodAutoscaler.
@@ -106,6 +108,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -174,6 +178,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -256,6 +262,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -324,6 +332,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -360,6 +370,8 @@ spec:
                               properties:
                                 averageUtilization:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -394,6 +406,8 @@ spec:
                       MinReplicas is the smallest size to scale to. It defaults to the template's
                       replicas, and may not be below minAvailable.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                 required:
                 - maxReplicas
@@ -403,6 +417,8 @@ spec:
                   MinAvailable is the number of pods that the gang cannot do without. The rest
                   are placed as room allows. It defaults to the template's replicas.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               podSpec:
                 description: PodSpec is the spec of each pod. An empty schedulerName
@@ -466,6 +482,8 @@ spec:
                                   x-kubernetes-map-type: atomic
                                 weight:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - preference
@@ -605,6 +623,8 @@ spec:
                                   type: object
                                 weight:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - podAffinityTerm
@@ -773,6 +793,8 @@ spec:
                                   type: object
                                 weight:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - podAffinityTerm
@@ -1153,6 +1175,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -1160,6 +1184,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -1202,12 +1228,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -1228,6 +1260,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         name:
@@ -1239,11 +1273,15 @@ spec:
                             properties:
                               containerPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               hostIP:
                                 type: string
                               hostPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               name:
                                 type: string
@@ -1271,6 +1309,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -1278,6 +1318,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -1320,12 +1362,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -1346,6 +1394,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         resizePolicy:
@@ -1414,6 +1464,8 @@ spec:
                                   values:
                                     items:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     type: array
                                     x-kubernetes-list-type: set
@@ -1513,6 +1565,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -1520,6 +1574,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -1562,12 +1618,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -1588,6 +1650,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         stdin:
@@ -1994,6 +2058,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -2001,6 +2067,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -2043,12 +2111,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -2069,6 +2143,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         name:
@@ -2081,11 +2157,15 @@ spec:
                             properties:
                               containerPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               hostIP:
                                 type: string
                               hostPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               name:
                                 type: string
@@ -2113,6 +2193,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -2120,6 +2202,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -2162,12 +2246,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -2188,6 +2278,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         resizePolicy:
@@ -2256,6 +2348,8 @@ spec:
                                   values:
                                     items:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     type: array
                                     x-kubernetes-list-type: set
@@ -2354,6 +2448,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -2361,6 +2457,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -2403,12 +2501,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -2429,6 +2533,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         stdin:
@@ -2889,6 +2995,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -2896,6 +3004,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -2938,12 +3048,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -2964,6 +3080,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         name:
@@ -2975,11 +3093,15 @@ spec:
                             properties:
                               containerPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               hostIP:
                                 type: string
                               hostPort:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               name:
                                 type: string
@@ -3007,6 +3129,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -3014,6 +3138,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -3056,12 +3182,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -3082,6 +3214,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         resizePolicy:
@@ -3150,6 +3284,8 @@ spec:
                                   values:
                                     items:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     type: array
                                     x-kubernetes-list-type: set
@@ -3249,6 +3385,8 @@ spec:
                               type: object
                             failureThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             grpc:
                               properties:
@@ -3256,6 +3394,8 @@ spec:
                                   type: string
                                 port:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 service:
                                   default: ""
@@ -3298,12 +3438,18 @@ spec:
                               type: object
                             initialDelaySeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             periodSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             successThreshold:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             tcpSocket:
                               properties:
@@ -3324,6 +3470,8 @@ spec:
                               type: integer
                             timeoutSeconds:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           type: object
                         stdin:
@@ -3442,6 +3590,8 @@ spec:
                   priority:
                     description: The priority value.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   priorityClassName:
                     description: If specified, indicates the pod's priority.
@@ -3766,11 +3916,15 @@ spec:
                           description: MaxSkew describes the degree to which pods
                             may be unevenly distributed.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         minDomains:
                           description: MinDomains indicates a minimum number of eligible
                             domains.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         nodeAffinityPolicy:
                           description: NodeAffinityPolicy indicates how we will treat
@@ -3812,6 +3966,8 @@ spec:
                               type: string
                             partition:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             readOnly:
                               type: boolean
@@ -3909,6 +4065,8 @@ spec:
                           properties:
                             defaultMode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             defaultUser:
                               format: int64
@@ -3920,6 +4078,8 @@ spec:
                                     type: string
                                   mode:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   path:
                                     type: string
@@ -3970,6 +4130,8 @@ spec:
                           properties:
                             defaultMode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             defaultUser:
                               format: int64
@@ -3989,6 +4151,8 @@ spec:
                                     x-kubernetes-map-type: atomic
                                   mode:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   path:
                                     type: string
@@ -4025,6 +4189,8 @@ spec:
                               type: string
                             mode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             sizeLimit:
                               anyOf:
@@ -4159,6 +4325,8 @@ spec:
                               type: string
                             lun:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             readOnly:
                               type: boolean
@@ -4215,6 +4383,8 @@ spec:
                               type: string
                             partition:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             pdName:
                               type: string
@@ -4292,6 +4462,8 @@ spec:
                               type: string
                             lun:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             portals:
                               items:
@@ -4373,6 +4545,8 @@ spec:
                           properties:
                             defaultMode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             defaultUser:
                               format: int64
@@ -4431,6 +4605,8 @@ spec:
                                               type: string
                                             mode:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             path:
                                               type: string
@@ -4467,6 +4643,8 @@ spec:
                                               x-kubernetes-map-type: atomic
                                             mode:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             path:
                                               type: string
@@ -4507,6 +4685,8 @@ spec:
                                         type: string
                                       maxExpirationSeconds:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       signerName:
                                         type: string
@@ -4530,6 +4710,8 @@ spec:
                                               type: string
                                             mode:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             path:
                                               type: string
@@ -4665,6 +4847,8 @@ spec:
                           properties:
                             defaultMode:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             defaultUser:
                               format: int64
@@ -4676,6 +4860,8 @@ spec:
                                     type: string
                                   mode:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   path:
                                     type: string
@@ -4869,11 +5055,15 @@ spec:
                 default: 0
                 description: ReadyReplicas counts those that are Ready.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               replicas:
                 description: Replicas counts the pods that have not ended and are
                   not being deleted.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               rollingUpdateProgress:
                 description: RollingUpdateProgress follows the latest rolling update.
@@ -4920,16 +5110,22 @@ spec:
                 description: ScheduleGatedReplicas counts those that a scheduling
                   gate holds back.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               scheduledReplicas:
                 default: 0
                 description: ScheduledReplicas counts those that have a node.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               updatedReplicas:
                 default: 0
                 description: UpdatedReplicas counts those made from the current template.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         required:

@@ -81,6 +81,8 @@ spec:
                 description: MinAvailable is the number of copies in the set replica's
                   base gang.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               replicas:
                 default: 1
@@ -102,6 +104,8 @@ spec:
                   AvailableReplicas counts the copies in which every member has minAvailable
                   Ready pods.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               conditions:
                 description: Conditions holds MinAvailableBreached.
@@ -199,6 +203,8 @@ spec:
               replicas:
                 description: Replicas counts the copies whose PodCliques all exist.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               rollingUpdateProgress:
                 description: RollingUpdateProgress follows the latest rolling update.
@@ -216,11 +222,15 @@ spec:
                         description: Completed are the indices already replaced.
                         items:
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         type: array
                       current:
                         description: Current is the index being replaced.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                     required:
                     - current
@@ -250,6 +260,8 @@ spec:
                   ScheduledReplicas counts the copies in which every member has minAvailable
                   pods on nodes.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               selector:
                 description: Selector matches the group's pods, for autoscalers.
@@ -259,6 +271,8 @@ spec:
                 description: UpdatedReplicas counts the available copies that run
                   the current template.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         required:

@@ -144,6 +144,8 @@ spec:
                                   description: MaxReplicas is the largest size to
                                     scale to.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 metrics:
                                   description: Metrics drive the scaling, exactly
@@ -172,6 +174,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -241,6 +245,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -324,6 +330,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -393,6 +401,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -431,6 +441,8 @@ spec:
                                             properties:
                                               averageUtilization:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               averageValue:
                                                 anyOf:
@@ -465,6 +477,8 @@ spec:
                                     MinReplicas is the smallest size to scale to. It defaults to the template's
                                     replicas, and may not be below minAvailable.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - maxReplicas
@@ -474,6 +488,8 @@ spec:
                                 MinAvailable is the number of pods that the gang cannot do without. The rest
                                 are placed as room allows. It defaults to the template's replicas.
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             podSpec:
                               description: PodSpec is the spec of each pod. An empty
@@ -539,6 +555,8 @@ spec:
                                                 x-kubernetes-map-type: atomic
                                               weight:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                             required:
                                             - preference
@@ -679,6 +697,8 @@ spec:
                                                 type: object
                                               weight:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                             required:
                                             - podAffinityTerm
@@ -847,6 +867,8 @@ spec:
                                                 type: object
                                               weight:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                             required:
                                             - podAffinityTerm
@@ -1230,6 +1252,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -1237,6 +1261,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -1279,12 +1305,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -1305,6 +1337,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       name:
@@ -1318,11 +1352,15 @@ spec:
                                           properties:
                                             containerPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             hostIP:
                                               type: string
                                             hostPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             name:
                                               type: string
@@ -1351,6 +1389,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -1358,6 +1398,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -1400,12 +1442,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -1426,6 +1474,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       resizePolicy:
@@ -1497,6 +1547,8 @@ spec:
                                                 values:
                                                   items:
                                                     format: int32
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     type: integer
                                                   type: array
                                                   x-kubernetes-list-type: set
@@ -1596,6 +1648,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -1603,6 +1657,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -1645,12 +1701,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -1671,6 +1733,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       stdin:
@@ -2086,6 +2150,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -2093,6 +2159,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -2135,12 +2203,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -2161,6 +2235,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       name:
@@ -2174,11 +2250,15 @@ spec:
                                           properties:
                                             containerPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             hostIP:
                                               type: string
                                             hostPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             name:
                                               type: string
@@ -2207,6 +2287,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -2214,6 +2296,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -2256,12 +2340,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -2282,6 +2372,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       resizePolicy:
@@ -2354,6 +2446,8 @@ spec:
                                                 values:
                                                   items:
                                                     format: int32
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     type: integer
                                                   type: array
                                                   x-kubernetes-list-type: set
@@ -2454,6 +2548,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -2461,6 +2557,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -2503,12 +2601,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -2529,6 +2633,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       stdin:
@@ -3000,6 +3106,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -3007,6 +3115,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -3049,12 +3159,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -3075,6 +3191,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       name:
@@ -3088,11 +3206,15 @@ spec:
                                           properties:
                                             containerPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             hostIP:
                                               type: string
                                             hostPort:
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               type: integer
                                             name:
                                               type: string
@@ -3121,6 +3243,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -3128,6 +3252,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -3170,12 +3296,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -3196,6 +3328,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       resizePolicy:
@@ -3267,6 +3401,8 @@ spec:
                                                 values:
                                                   items:
                                                     format: int32
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     type: integer
                                                   type: array
                                                   x-kubernetes-list-type: set
@@ -3366,6 +3502,8 @@ spec:
                                             type: object
                                           failureThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           grpc:
                                             properties:
@@ -3373,6 +3511,8 @@ spec:
                                                 type: string
                                               port:
                                                 format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 type: integer
                                               service:
                                                 default: ""
@@ -3415,12 +3555,18 @@ spec:
                                             type: object
                                           initialDelaySeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           periodSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           successThreshold:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           tcpSocket:
                                             properties:
@@ -3441,6 +3587,8 @@ spec:
                                             type: integer
                                           timeoutSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                         type: object
                                       stdin:
@@ -3566,6 +3714,8 @@ spec:
                                 priority:
                                   description: The priority value.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 priorityClassName:
                                   description: If specified, indicates the pod's priority.
@@ -3909,11 +4059,15 @@ spec:
                                         description: MaxSkew describes the degree
                                           to which pods may be unevenly distributed.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       minDomains:
                                         description: MinDomains indicates a minimum
                                           number of eligible domains.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       nodeAffinityPolicy:
                                         description: NodeAffinityPolicy indicates
@@ -3959,6 +4113,8 @@ spec:
                                             type: string
                                           partition:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           readOnly:
                                             type: boolean
@@ -4058,6 +4214,8 @@ spec:
                                         properties:
                                           defaultMode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           defaultUser:
                                             format: int64
@@ -4069,6 +4227,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4120,6 +4280,8 @@ spec:
                                         properties:
                                           defaultMode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           defaultUser:
                                             format: int64
@@ -4139,6 +4301,8 @@ spec:
                                                   x-kubernetes-map-type: atomic
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4175,6 +4339,8 @@ spec:
                                             type: string
                                           mode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           sizeLimit:
                                             anyOf:
@@ -4309,6 +4475,8 @@ spec:
                                             type: string
                                           lun:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           readOnly:
                                             type: boolean
@@ -4367,6 +4535,8 @@ spec:
                                             type: string
                                           partition:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           pdName:
                                             type: string
@@ -4444,6 +4614,8 @@ spec:
                                             type: string
                                           lun:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           portals:
                                             items:
@@ -4529,6 +4701,8 @@ spec:
                                         properties:
                                           defaultMode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           defaultUser:
                                             format: int64
@@ -4587,6 +4761,8 @@ spec:
                                                             type: string
                                                           mode:
                                                             format: int32
+                                                            maximum: 2147483647
+                                                            minimum: -2147483648
                                                             type: integer
                                                           path:
                                                             type: string
@@ -4623,6 +4799,8 @@ spec:
                                                             x-kubernetes-map-type: atomic
                                                           mode:
                                                             format: int32
+                                                            maximum: 2147483647
+                                                            minimum: -2147483648
                                                             type: integer
                                                           path:
                                                             type: string
@@ -4663,6 +4841,8 @@ spec:
                                                       type: string
                                                     maxExpirationSeconds:
                                                       format: int32
+                                                      maximum: 2147483647
+                                                      minimum: -2147483648
                                                       type: integer
                                                     signerName:
                                                       type: string
@@ -4686,6 +4866,8 @@ spec:
                                                             type: string
                                                           mode:
                                                             format: int32
+                                                            maximum: 2147483647
+                                                            minimum: -2147483648
                                                             type: integer
                                                           path:
                                                             type: string
@@ -4823,6 +5005,8 @@ spec:
                                         properties:
                                           defaultMode:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           defaultUser:
                                             format: int64
@@ -4834,6 +5018,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -5009,6 +5195,8 @@ spec:
                             MinAvailable is the number of copies that the set replica cannot do without.
                             They join its base gang; every further copy is a gang of its own.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         name:
                           description: Name is unique among the set's scaling groups.
@@ -5069,6 +5257,8 @@ spec:
                               description: MaxReplicas is the largest size to scale
                                 to.
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             metrics:
                               description: Metrics drive the scaling, exactly as in
@@ -5096,6 +5286,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -5164,6 +5356,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -5247,6 +5441,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -5316,6 +5512,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -5354,6 +5552,8 @@ spec:
                                         properties:
                                           averageUtilization:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           averageValue:
                                             anyOf:
@@ -5388,6 +5588,8 @@ spec:
                                 MinReplicas is the smallest size to scale to. It defaults to the template's
                                 replicas, and may not be below minAvailable.
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           required:
                           - maxReplicas
@@ -5817,6 +6019,8 @@ spec:
                   AvailableReplicas counts the replicas in which every standalone clique and
                   every scaling group meets its minAvailable.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               conditions:
                 description: Conditions are Accepted, Available and TopologyLevelsUnavailable.
@@ -6001,6 +6205,8 @@ spec:
                 description: Replicas counts the replicas whose cliques and scaling
                   groups exist.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               rollingUpdateProgress:
                 description: RollingUpdateProgress follows the latest rolling update.
@@ -6011,6 +6217,8 @@ spec:
                       replicaIndex:
                         description: ReplicaIndex says which replica.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                       updateStartedAt:
                         description: UpdateStartedAt is when its turn began.
@@ -6049,6 +6257,8 @@ spec:
                 description: UpdatedReplicas counts the available replicas that run
                   the current template.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         required:

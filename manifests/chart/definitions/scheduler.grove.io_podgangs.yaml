@@ -70,6 +70,7 @@ spec:
                         MinReplicas is the number of pods that the gang cannot do without. The rest
                         are placed as room allows.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     name:
