@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -48,8 +49,8 @@ type rehearsal struct {
 	obstacle error
 }
 
-// rehearse tries out the pods, autoscalers and claims of a set. What an update leaves
-// unchanged is not tried again.
+// rehearse tries out the pods, autoscalers, claims and Service of a set. What an update
+// leaves unchanged is not tried again.
 func (w *Webhooks) rehearse(ctx context.Context, r *review) {
 	known := map[[sha256.Size]byte]bool{}
 	if r.old != nil && !neverAccepted(r.old) {
@@ -103,6 +104,12 @@ func rehearsals(set *grovev1.PodCliqueSet) (all []*rehearsal) {
 			ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: standInName, Labels: from.Labels, Annotations: from.Annotations}, Spec: from.Spec,
 		}})
 	}
+	// Before Kubernetes 1.36, a Service's name has to begin with a letter.
+	if set.Name != "" && unicode.IsDigit(rune(set.Name[0])) {
+		all = append(all, &rehearsal{spec: field.NewPath("metadata", "name"), object: &corev1.Service{
+			ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: set.Name + "-0"}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
+		}})
+	}
 	return all
 }
 
@@ -149,6 +156,10 @@ func (w *Webhooks) perform(ctx context.Context, t *rehearsal) {
 	case *resourceapi.ResourceClaim:
 		_, err := kube.ResourceV1().ResourceClaims(object.Namespace).Create(ctx, object, dryRun)
 		t.note(err, "")
+	case *corev1.Service:
+		if _, err := kube.CoreV1().Services(object.Namespace).Create(ctx, object, dryRun); !apierrors.IsAlreadyExists(err) {
+			t.note(err, "")
+		}
 	case *corev1.Pod:
 		_, err := kube.CoreV1().Pods(object.Namespace).Create(ctx, object, dryRun)
 		if t.note(err, ""); t.obstacle == nil {
@@ -177,7 +188,10 @@ func (t *rehearsal) note(err error, prefix string) {
 	if len(causes) == 0 && t.obstacle == nil {
 		t.obstacle = err
 	}
-	for _, cause := range causes {
+	for i, cause := range causes {
+		if slices.Contains(causes[:i], cause) { // Kubernetes 1.34 gives some twice.
+			continue
+		}
 		problem := &field.Error{Type: field.ErrorType(cause.Type), Field: t.locate(strings.TrimPrefix(cause.Field, prefix)), BadValue: field.OmitValueType{}}
 		// The message already begins with the type, which the error would repeat.
 		problem.Detail = strings.TrimPrefix(strings.TrimPrefix(cause.Message, problem.ErrorBody()), ": ")

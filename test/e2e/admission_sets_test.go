@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
@@ -255,6 +256,15 @@ func TestAdmissionOfTheLongestNames(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t, cluster, harness.Layout{{1}})
 	name := "7b-" + strings.Repeat("s", 40)
+	if cluster.Minor(t) < 36 { // Its Services' names cannot begin with a digit.
+		set := settest.Set(name, settest.Clique("a", 1)).Build()
+		set.Namespace = w.ns
+		_, err := w.Coppice.GroveV1alpha1().PodCliqueSets(w.ns).Create(t.Context(), set, metav1.CreateOptions{})
+		if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), "metadata.name") || !strings.Contains(err.Error(), "start with an alphabetic character") {
+			t.Errorf("a name that no Service can have gave %v", err)
+		}
+		name = "b7" + name[2:]
+	}
 	w.create(settest.Set(name, settest.Clique("a", 1)).Group("g", 1, 1, "", "a"))
 	w.awaitAvailable(name)
 	w.awaitError(name, "")
