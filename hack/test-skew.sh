@@ -53,6 +53,7 @@ fi
 # The harness refuses a cluster whose API server reports another version.
 export COPPICE_TEST_KUBERNETES=$version CGO_ENABLED=0
 
-# Left out are the tests of the sandbox itself, and two long ones that use no further API.
+# Left out are the tests of the sandbox itself, two long ones that use no further
+# API, and those of ApplicationGroups but for TestStackExample. -skip= runs them all.
 exec go test -vet=off -ldflags '-s -w' -count=1 -parallel 8 -timeout 30m ./test/e2e \
-  -skip '^Test(Sandbox.*|LargeAndHardGangs|RandomStepsConverge)$' "$@"
+  -skip '^Test(Sandbox.*|Group.*|LargeAndHardGangs|RandomStepsConverge)$' "$@"

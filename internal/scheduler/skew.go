@@ -90,7 +90,8 @@ func emulate(logger klog.Logger, opts *options.Options, release *version.Version
 	off := slices.DeleteFunc(slices.Sorted(maps.Keys(now.GetAll())), func(gate featuregate.Feature) bool {
 		return !now.Enabled(gate) || then.Enabled(gate)
 	})
-	logger.Info("Matching an older API server: features that it lacks are turned off", "serverVersion", release.String(), "gates", off)
+	logger.Info("Matching an older API server: features that it lacks are turned off", "serverVersion", release.String())
+	logger.V(2).Info("Gates turned off, most of which concern other components", "gates", off)
 	if err := flags.Set(emulationFlag, release.String()); err != nil {
 		return err
 	}

@@ -114,6 +114,14 @@ func (s *site) awaitAllocated(n int) {
 	})
 }
 
+// requireExtendedResources skips the rest of a test on an API server that drops the field.
+func (s *site) requireExtendedResources() {
+	s.t.Helper()
+	if minor := s.Minor(s.t); minor < 36 {
+		s.t.Skipf("Kubernetes 1.%d has no DeviceClass.spec.extendedResourceName", minor)
+	}
+}
+
 func TestThePlannerCountsDRADevices(t *testing.T) {
 	s := newDeviceSite(t, harness.Layout{{1, 2}})
 	three, one := s.gpusEach(3), s.gpusEach(1)
@@ -122,6 +130,7 @@ func TestThePlannerCountsDRADevices(t *testing.T) {
 	s.awaitAllocated(8)
 
 	// Asked for as an extended resource, they are the same devices.
+	s.requireExtendedResources()
 	s.submit(gangOf("next", hosts("w", 2).of(0).with(func(pod *corev1.Pod) {
 		pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceName("example.com/" + s.ns): harness.PodSpec(4).Containers[0].Resources.Limits[fleet.GPU]}
 	})))
@@ -207,6 +216,7 @@ func TestPreemptionCountsTheDevicesThatVictimsFree(t *testing.T) {
 
 func TestANewDeviceClassWakesAGang(t *testing.T) {
 	s := newDeviceSite(t, harness.Layout{{1}})
+	s.requireExtendedResources()
 	name := "example.com/late-" + s.ns
 	s.submit(gangOf("g", hosts("w", 1).of(0).with(func(pod *corev1.Pod) {
 		pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceName(name): resource.MustParse("1")}}

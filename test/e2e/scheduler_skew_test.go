@@ -29,12 +29,12 @@ func TestTheSchedulerMatchesItsAPIServer(t *testing.T) {
 		"the same release":      {version: `"minor": "37"`, resource: "devicetaintrules", want: started, unwanted: matched + "|" + turnedOff},
 		"a newer release":       {version: `"minor": "38"`, resource: "devicetaintrules", want: started, unwanted: matched + "|" + turnedOff},
 		"a resource turned off": {version: `"minor": "37"`, want: turnedOff + ".*DRADeviceTaintRules", unwanted: matched},
-		"a provider's 1.34":     {version: `"minor": "34+"`, want: matched + `.*1\.34.*DRADeviceTaintRules.*DRAExtendedResource`, unwanted: turnedOff},
-		"an emulated 1.36":      {version: `"minor": "37", "emulationMajor": "1", "emulationMinor": "36"`, want: matched + `.*1\.36.*DRADeviceTaintRules`},
+		"a provider's 1.34":     {version: `"minor": "34+"`, want: matched + `.*1\.34.*\n.*DRADeviceTaintRules.*DRAExtendedResource`, unwanted: turnedOff},
+		"an emulated 1.36":      {version: `"minor": "37", "emulationMajor": "1", "emulationMinor": "36"`, want: matched + `.*1\.36.*\n.*DRADeviceTaintRules`},
 		"too old a release":     {version: `"minor": "33"`, want: `is Kubernetes 1\.33: Coppice needs 1\.34 or later`, unwanted: started},
 		"a gate that is set": {
 			version: `"minor": "34"`, flags: []string{"--feature-gates=DRAPartitionableDevices=true"},
-			want: matched, unwanted: matched + ".*DRAPartitionableDevices",
+			want: "Gates turned off", unwanted: `Gates turned off.*"DRAPartitionableDevices"`,
 		},
 		"a gate too new for the release": {
 			version: `"minor": "34"`, flags: []string{"--feature-gates=OpportunisticBatching=false"},
@@ -68,7 +68,7 @@ func TestTheSchedulerMatchesItsAPIServer(t *testing.T) {
 func schedulerLogUntil(t *testing.T, text string, flags ...string) string {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, filepath.Join(harness.Root(), "bin", "scheduler"), append(flags, "--secure-port=0")...)
+	cmd := exec.CommandContext(ctx, filepath.Join(harness.Root(), "bin", "scheduler"), append(flags, "--secure-port=0", "-v=2")...)
 	cmd.SysProcAttr = process.Tethered()
 	stderr, err := cmd.StderrPipe()
 	harness.Must(t, err)
