@@ -1,0 +1,139 @@
+package sets
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"text/tabwriter"
+
+	"coppice.dev/coppice/test/bench/meter"
+)
+
+// The targets.
+const (
+	maxWritesPerPod = 5.5
+	maxPeakMiB      = 80
+	// maxCPUPerFactor lets ten times the set cost twelve times the CPU.
+	maxCPUPerFactor = 1.2
+	// maxStoredKiB is etcd's default limit on a request.
+	maxStoredKiB = 1536
+	// maxChangeRatio and maxGrowthMiB stand for "the same", with room for noise.
+	maxChangeRatio = 1.25
+	maxGrowthMiB   = 1
+)
+
+// These writes are the stimulus, not the response: a kubelet reports a pod's
+// state, and the benchmark tells it which. The scheduler would patch a pod's status.
+const (
+	kubeletWrite = "PUT pods/status"
+	stagingWrite = "PATCH pods"
+)
+
+// report has an entry for each run in each of its lists.
+type report struct {
+	Options
+	small, large []result
+	unrelated    []growth
+}
+
+// A figure is one number about a trial.
+type figure func(result) float64
+
+func seconds(r result) float64    { return r.elapsed.Seconds() }
+func cpuSeconds(r result) float64 { return r.deployment.cpu.Seconds() }
+func peakMiB(r result) float64    { return mebibytes(r.peakBytes) }
+func storedKiB(r result) float64  { return float64(r.storedBytes) / (1 << 10) }
+
+func writes(r result) float64 {
+	return float64(r.deployment.writes.Total() - r.deployment.writes[kubeletWrite])
+}
+
+func changeMilliseconds(r result) float64 { return r.changes.cpu.Seconds() * 1000 / podChanges }
+
+func changeWrites(r result) float64 {
+	w := r.changes.writes
+	return float64(w.Total()-w[kubeletWrite]-w[stagingWrite]) / podChanges
+}
+
+func mebibytes(bytes uint64) float64 { return float64(bytes) / (1 << 20) }
+
+func median[T any](runs []T, of func(T) float64) float64 {
+	values := make([]float64, len(runs))
+	for i, run := range runs {
+		values[i] = of(run)
+	}
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+func (r *report) print(out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	row := func(name, format string, of figure) {
+		fmt.Fprintf(table, "%s\t"+format+"\t"+format+"\n", name, median(r.small, of), median(r.large, of))
+	}
+	perPod := func(name string, of figure) {
+		pods := float64(r.Replicas * podsPerReplica)
+		fmt.Fprintf(table, "%s\t%.2f\t%.2f\n", name, median(r.small, of)/pods, median(r.large, of)/pods/float64(r.Factor))
+	}
+	writesTo := func(key string) figure { return func(r result) float64 { return float64(r.deployment.writes[key]) } }
+
+	fmt.Fprintf(table, "\nmedian of %d\t%d replicas\t%d replicas\n", r.Runs, r.Replicas, r.Replicas*r.Factor)
+	row("time until available", "%.1fs", seconds)
+	perPod("writes a pod", writes)
+	for _, key := range r.kindsOfWrite() {
+		perPod("  "+key, writesTo(key))
+	}
+	perPod("the kubelets' writes a pod, on top", writesTo(kubeletWrite))
+	row("controller's CPU", "%.2fs", cpuSeconds)
+	row("controller's peak memory", "%.1f MiB", peakMiB)
+	row("the set with its status", "%.1f KiB", storedKiB)
+	row("one pod's change: CPU", "%.1f ms", changeMilliseconds)
+	row("one pod's change: writes", "%.2f", changeWrites)
+
+	memoryRow := func(name string, of func(memory) uint64) {
+		fmt.Fprintf(table, "%s\t%.1f MiB\t%.1f MiB\n", name,
+			median(r.unrelated, func(g growth) float64 { return mebibytes(of(g.before)) }),
+			median(r.unrelated, func(g growth) float64 { return mebibytes(of(g.after)) }))
+	}
+	fmt.Fprintf(table, "\nbeside %d replicas\tno other pods\t%d unrelated pods\n", r.Replicas, r.UnrelatedPods)
+	memoryRow("controller's live heap", func(m memory) uint64 { return m.liveHeap })
+	memoryRow("controller's resident memory", func(m memory) uint64 { return m.resident })
+	return table.Flush()
+}
+
+// kindsOfWrite lists the verbs and resources of any deployment's writes, but the kubelets'.
+func (r *report) kindsOfWrite() []string {
+	all := meter.Writes{}
+	for _, result := range slices.Concat(r.small, r.large) {
+		maps.Copy(all, result.deployment.writes)
+	}
+	delete(all, kubeletWrite)
+	return slices.Sorted(maps.Keys(all))
+}
+
+func (r *report) missedTargets() error {
+	var errs []error
+	atMost := func(what string, got, limit float64) {
+		if got > limit {
+			errs = append(errs, fmt.Errorf("missed a target: %s is %.2f, over %.2f", what, got, limit))
+		}
+	}
+	ratio := func(of figure) float64 {
+		if small := median(r.small, of); small > 0 {
+			return median(r.large, of) / small
+		}
+		return 0 // This system does not measure it.
+	}
+	atMost("the small set's number of writes a pod", median(r.small, writes)/float64(r.Replicas*podsPerReplica), maxWritesPerPod)
+	atMost("the controller's peak MiB with the small set", median(r.small, peakMiB), maxPeakMiB)
+	atMost("the large set's CPU over the small one's", ratio(cpuSeconds), maxCPUPerFactor*float64(r.Factor))
+	atMost("the large set's size in KiB", median(r.large, storedKiB), maxStoredKiB)
+	atMost("the CPU for a pod's change, large set over small,", ratio(changeMilliseconds), maxChangeRatio)
+	atMost("the number of writes for a pod's change, large set over small,", ratio(changeWrites), maxChangeRatio)
+	atMost("the live heap in MiB that unrelated pods add", median(r.unrelated, func(g growth) float64 {
+		return mebibytes(g.after.liveHeap) - mebibytes(g.before.liveHeap)
+	}), maxGrowthMiB)
+	return errors.Join(errs...)
+}
