@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/klog/v2"
 
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 )
@@ -27,22 +32,26 @@ func (e *election) lead(ctx context.Context, work func(context.Context) error) e
 	if !e.config.Enabled {
 		return work(ctx)
 	}
+	lock, err := e.lock()
+	if err != nil {
+		return fmt.Errorf("leaderElection: %w", err)
+	}
 	elected := make(chan context.Context, 1)
-	elector, err := e.elector(elected)
+	elector, err := e.elector(lock, elected)
 	if err != nil {
 		return fmt.Errorf("leaderElection: %w", err)
 	}
 
 	// The lease outlives ctx, so that it is released only after the last write.
-	leaseCtx, release := context.WithCancel(context.WithoutCancel(ctx))
-	released := make(chan struct{})
-	go func() {
-		defer close(released)
-		elector.Run(leaseCtx)
-	}()
+	leaseCtx, resign := context.WithCancel(context.WithoutCancel(ctx))
+	var campaign sync.WaitGroup
+	campaign.Go(func() { elector.Run(leaseCtx) })
 	defer func() {
-		release()
-		<-released
+		resign()
+		campaign.Wait()
+		if err := e.release(context.WithoutCancel(ctx), lock); err != nil {
+			klog.FromContext(ctx).Error(err, "Could not release the leader lease; it will expire")
+		}
 	}()
 
 	select {
@@ -60,28 +69,48 @@ func (e *election) lead(ctx context.Context, work func(context.Context) error) e
 	}
 }
 
-func (e *election) elector(elected chan<- context.Context) (*leaderelection.LeaderElector, error) {
+// release lets a standby take over at once. The elector's own ReleaseOnCancel is
+// unsafe: after a failed renewal it releases first and ends the term afterwards,
+// so work would go on beside the next leader's.
+func (e *election) release(ctx context.Context, lock resourcelock.Interface) error {
+	ctx, cancel := context.WithTimeout(ctx, e.config.RenewDeadline.Duration)
+	defer cancel()
+	// A renewal that was cancelled may still land.
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		held, _, err := lock.Get(ctx)
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		if err != nil || held.HolderIdentity != lock.Identity() {
+			return err
+		}
+		now := metav1.Now()
+		return lock.Update(ctx, resourcelock.LeaderElectionRecord{
+			LeaseDurationSeconds: 1, AcquireTime: now, RenewTime: now, LeaderTransitions: held.LeaderTransitions,
+		})
+	})
+}
+
+// lock has a client of its own: a busy controller must not starve renewals.
+func (e *election) lock() (resourcelock.Interface, error) {
 	host, err := os.Hostname()
 	if err != nil {
 		return nil, err
 	}
-	identity := host + "_" + string(uuid.NewUUID())
-	// The lock has a client of its own: a busy controller must not starve renewals.
-	lock, err := resourcelock.NewFromKubeconfig(e.config.ResourceLock, e.config.ResourceNamespace, e.config.ResourceName,
-		resourcelock.ResourceLockConfig{Identity: identity}, e.server, e.config.RenewDeadline.Duration)
-	if err != nil {
-		return nil, err
-	}
+	return resourcelock.NewFromKubeconfig(e.config.ResourceLock, e.config.ResourceNamespace, e.config.ResourceName,
+		resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())}, e.server, e.config.RenewDeadline.Duration)
+}
+
+func (e *election) elector(lock resourcelock.Interface, elected chan<- context.Context) (*leaderelection.LeaderElector, error) {
 	return leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:            lock,
-		LeaseDuration:   e.config.LeaseDuration.Duration,
-		RenewDeadline:   e.config.RenewDeadline.Duration,
-		RetryPeriod:     e.config.RetryPeriod.Duration,
-		ReleaseOnCancel: true,
+		Lock:          lock,
+		LeaseDuration: e.config.LeaseDuration.Duration,
+		RenewDeadline: e.config.RenewDeadline.Duration,
+		RetryPeriod:   e.config.RetryPeriod.Duration,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(term context.Context) { elected <- term },
 			OnStoppedLeading: func() {},
-			OnNewLeader:      func(leader string) { e.standingBy.Store(leader != identity) },
+			OnNewLeader:      func(leader string) { e.standingBy.Store(leader != lock.Identity()) },
 		},
 	})
 }
