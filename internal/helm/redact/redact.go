@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -19,6 +21,8 @@ const (
 	shortestInWord = 8
 )
 
+var quoted = regexp.MustCompile("['\"`]([^'\"`]+?)(?:\\.{3})?['\"`]")
+
 // Error returns err's text with the values masked, and no way back to the original.
 func Error(err error, values ...map[string]any) error {
 	if err == nil {
@@ -29,6 +33,14 @@ func Error(err error, values ...map[string]any) error {
 		secrets = collect(secrets, tree)
 	}
 	text := err.Error()
+	// A parser quotes the piece of a value that it stopped at, as in: unknown anchor 'hunter2'.
+	if strings.Contains(strings.ToLower(text), "yaml:") {
+		for _, match := range quoted.FindAllStringSubmatch(text, -1) {
+			if piece := match[1]; slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(secret, piece) }) {
+				secrets = append(secrets, piece)
+			}
+		}
+	}
 	hidden := make([]bool, len(text))
 	for _, secret := range secrets {
 		if len(secret) >= shortest {

@@ -42,7 +42,7 @@ func (r *Release) Install(ctx context.Context, part *split.Part, options *orkest
 		s.objects.lenient = options.DisableOpenAPIValidation
 		install.ServerSideApply, install.ForceConflicts = !s.objects.lenient, !s.objects.lenient
 		if _, err := install.Run(part.Chart(), copyOf(part.Values)); err != nil {
-			return err
+			return explainOwnership(err)
 		}
 		return r.removeStrays(s, history.sinceDeployed())
 	})
@@ -66,7 +66,7 @@ func (r *Release) Upgrade(ctx context.Context, part *split.Part, options *orkest
 		serverSide := !options.Force && !s.objects.lenient
 		upgrade.ServerSideApply, upgrade.ForceConflicts, upgrade.ForceReplace = strconv.FormatBool(serverSide), serverSide, options.Force
 		if _, err := upgrade.Run(r.Name, part.Chart(), copyOf(part.Values)); err != nil {
-			return err
+			return explainOwnership(err)
 		}
 		return r.removeStrays(s, history.sinceDeployed())
 	})
@@ -98,6 +98,10 @@ func (r *Release) Rollback(ctx context.Context, revision int, options *orkestrav
 			s.objects.updated = func(list kube.ResourceList) error { return r.client.deletePods(ctx, list) }
 		}
 		if err := rollback.Run(r.Name); err != nil {
+			// Helm has marked what still runs as superseded, and it would pass for never installed.
+			if deployed := history.deployed(); deployed != nil {
+				err = errors.Join(err, r.records.Update(deployed))
+			}
 			return err
 		}
 		return r.removeStrays(s, history.sinceDeployed())
@@ -125,6 +129,14 @@ func (r *Release) Uninstall(ctx context.Context, options *orkestrav1.Uninstall) 
 		}
 		return r.forget(history)
 	})
+}
+
+// explainOwnership adds the cure to an error that Helm gives no type.
+func explainOwnership(err error) error {
+	if strings.Contains(err.Error(), "invalid ownership metadata") {
+		return fmt.Errorf("%w; Helm does not move an object between releases: first remove it, or the application that has it", err)
+	}
+	return err
 }
 
 func waitStrategy(waits orkestrav1.Waits) kube.WaitStrategy {

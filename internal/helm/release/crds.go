@@ -17,11 +17,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/util/retry"
 
+	"coppice.dev/coppice/internal/helm/split"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 )
 
 // discoveryPoll paces the wait for a new kind. Discovery cannot be watched.
 const discoveryPoll = 20 * time.Millisecond
+
+// RefreshCRDs does for a release that needs no upgrade what an upgrade would do with crds/.
+func (r *Release) RefreshCRDs(ctx context.Context, part *split.Part, options *orkestrav1.Upgrade) error {
+	return r.client.applyCRDs(ctx, part.CRDs, options.CRDs, options.Timeout.Duration)
+}
 
 // applyCRDs writes the files of crds/ and waits until their kinds are served. Helm would
 // do so only on install, and would overwrite those that exist.

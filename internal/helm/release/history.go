@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
+	"helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage/driver"
@@ -17,6 +19,8 @@ import (
 
 // KeptRevisions is how many of the latest revisions Trim leaves.
 const KeptRevisions = 5
+
+var keepPolicy = regexp.MustCompile(`(?i)` + regexp.QuoteMeta(kube.ResourcePolicyAnno) + `\W+` + kube.KeepPolicy)
 
 // History is a release's records, oldest first.
 type History []*releasev1.Release
@@ -58,7 +62,11 @@ func (r *Release) Trim(keep int) error {
 	if err != nil || !r.Owns(history) {
 		return err
 	}
-	deployed, _ := history.Deployed()
+	deployed, ok := history.Deployed()
+	if !ok && history.Installed() {
+		// Only the failed rollback on record shows that there is something running.
+		return nil
+	}
 	return r.forget(slices.DeleteFunc(history[:max(0, len(history)-KeptRevisions)], func(revision *releasev1.Release) bool {
 		return revision.Version == keep || revision.Version == deployed.Number
 	}))
@@ -108,7 +116,7 @@ func (h History) Installed() bool {
 	if len(h) == 0 || h.uninstalled() || h.last().Info.Status == common.StatusUninstalling {
 		return false
 	}
-	// A rollback that fails to apply leaves no revision marked as deployed.
+	// A rollback by hand that fails to apply leaves no revision marked as deployed.
 	return h.deployed() != nil || slices.ContainsFunc(h.sinceDeployed(), func(revision *releasev1.Release) bool {
 		return revision.Info.RollbackRevision != 0 && revision.Info.Status == common.StatusFailed
 	})
@@ -130,6 +138,11 @@ func (h History) RunsRevision(revision int) bool {
 	wanted := h.find(revision)
 	return wanted != nil && h.last() == h.deployed() && h.last().Manifest == wanted.Manifest &&
 		h.last().Labels[labelDigest] == wanted.Labels[labelDigest]
+}
+
+// KeepsObjects reports whether an uninstall would leave objects behind, as their chart asks.
+func (h History) KeepsObjects() bool {
+	return slices.ContainsFunc(h, func(revision *releasev1.Release) bool { return keepPolicy.MatchString(revision.Manifest) })
 }
 
 func (h History) last() *releasev1.Release { return h[len(h)-1] }

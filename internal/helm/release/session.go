@@ -22,6 +22,7 @@ import (
 	"k8s.io/kubectl/pkg/validation"
 
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 )
 
 // statusWorkers is what Helm's command line uses. The SDK's default is to read statuses in line.
@@ -43,7 +44,7 @@ func (r *Release) newSession(ctx context.Context) (*session, error) {
 	cached := memory.NewMemCacheClient(client)
 	cluster := &cluster{server: r.client.server, discovery: cached, mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached)}
 
-	s := &session{config: action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler)), objects: &objects{Client: kube.New(cluster)}}
+	s := &session{config: action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler)), objects: &objects{Client: kube.New(cluster), release: r.ReleaseRef}}
 	s.objects.Namespace, s.objects.Factory = r.Namespace, withoutSchemas{s.objects.Factory}
 	s.objects.SetLogger(slog.DiscardHandler)
 	s.config.RESTClientGetter, s.config.KubeClient, s.config.Releases = cluster, s.objects, r.records
@@ -83,6 +84,7 @@ func (withoutSchemas) Validator(string) (validation.Schema, error) {
 // objects is Helm's client, with the changes that its options do not offer.
 type objects struct {
 	*kube.Client
+	release orkestrav1.ReleaseRef
 	// lenient has the API server drop unknown fields.
 	lenient bool
 	// updated, if set, runs between an update and the wait for it.
@@ -101,7 +103,13 @@ func (o *objects) Build(manifest io.Reader, validate bool) (kube.ResourceList, e
 	return list, err
 }
 
+// Update does not delete an object that has since passed to another release.
 func (o *objects) Update(original, target kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
+	passedOn := original.Difference(target).Filter(func(info *resource.Info) bool {
+		marks, err := annotationsOf(info)
+		return err == nil && marks[annotationReleaseName] != "" && !marksFor(marks, o.release)
+	})
+	original = original.Difference(passedOn)
 	if o.lenient {
 		options = append(options, kube.ClientUpdateOptionFieldValidationDirective(kube.FieldValidationDirectiveIgnore))
 	}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/resource"
+
+	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 )
 
 // Helm marks a release's objects with these, but does not export them.
@@ -61,24 +63,29 @@ func (r *Release) removeAll(s *session, revisions History, timeout time.Duration
 // remove deletes those of the objects that exist, are still the release's, and are not to be kept.
 func (r *Release) remove(s *session, list kube.ResourceList) (going kube.ResourceList, err error) {
 	for _, info := range list {
-		live, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
-		if apierrors.IsNotFound(err) {
-			continue
-		} else if err != nil {
+		marks, err := annotationsOf(info)
+		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, fmt.Errorf("look for %s: %w", info.ObjectName(), err)
 		}
-		object, err := meta.Accessor(live)
-		if err != nil {
-			return nil, err
-		}
-		marks := object.GetAnnotations()
-		if marks[annotationReleaseName] == r.Name && marks[annotationReleaseNamespace] == r.Namespace &&
-			!strings.EqualFold(strings.TrimSpace(marks[kube.ResourcePolicyAnno]), kube.KeepPolicy) {
+		if marksFor(marks, r.ReleaseRef) && !strings.EqualFold(strings.TrimSpace(marks[kube.ResourcePolicyAnno]), kube.KeepPolicy) {
 			going.Append(info)
 		}
 	}
 	_, errs := s.objects.Delete(going, metav1.DeletePropagationBackground)
 	return going, errors.Join(errs...)
+}
+
+// annotationsOf reads those of the live object.
+func annotationsOf(info *resource.Info) (map[string]string, error) {
+	live, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
+	if err != nil {
+		return nil, err
+	}
+	return meta.NewAccessor().Annotations(live)
+}
+
+func marksFor(annotations map[string]string, release orkestrav1.ReleaseRef) bool {
+	return annotations[annotationReleaseName] == release.Name && annotations[annotationReleaseNamespace] == release.Namespace
 }
 
 // objectsOf returns each object in the revisions' manifests once.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
@@ -63,46 +62,6 @@ func (a *accounts) checkNamespace(ctx context.Context, name string) error {
 		return fmt.Errorf("the ServiceAccount %s/%s does not exist, and applicationGroups.serviceAccountName has Helm act as it: create it and give it rights", name, a.tenant)
 	}
 	return err
-}
-
-// namespaceGone reports whether a namespace, and so every release in it, is known to be gone.
-func (a *accounts) namespaceGone(ctx context.Context, name string) bool {
-	_, err := a.core.Namespaces().Get(ctx, name, metav1.GetOptions{})
-	return apierrors.IsNotFound(err)
-}
-
-// ensureNamespace labels a namespace as the owner's only if it has to make it. An owner
-// reference would let a foreground deletion take it before its releases.
-func (a *accounts) ensureNamespace(ctx context.Context, name, owner string) error {
-	if a.tenant != "" || !a.namespaceGone(ctx, name) {
-		return nil
-	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{orkestrav1.LabelOwner: owner}}}
-	if _, err := a.core.Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("create namespace %s: %w", name, err)
-	}
-	return nil
-}
-
-// deleteNamespaces deletes the owner's, but for those in which Helm still has records.
-func (a *accounts) deleteNamespaces(ctx context.Context, owner string) error {
-	if a.tenant != "" {
-		return nil
-	}
-	owned, err := a.core.Namespaces().List(ctx, metav1.ListOptions{LabelSelector: orkestrav1.LabelOwner + "=" + owner})
-	if err != nil {
-		return fmt.Errorf("list the group's namespaces: %w", err)
-	}
-	for _, namespace := range owned.Items {
-		records, err := a.core.Secrets(namespace.Name).List(ctx, metav1.ListOptions{LabelSelector: "owner=helm", Limit: 1})
-		if err == nil && len(records.Items) == 0 && namespace.DeletionTimestamp == nil {
-			err = a.core.Namespaces().Delete(ctx, namespace.Name, *metav1.NewPreconditionDeleteOptions(string(namespace.UID)))
-		}
-		if err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("delete namespace %s: %w", namespace.Name, err)
-		}
-	}
-	return nil
 }
 
 // secretOf returns the data of a chart's Secret, if it has one.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +34,11 @@ const parallelism = 10
 
 var errSuperseded = errors.New("the group was edited or deleted")
 
+// resumeAfter ends a pass that has said all there is to say, and sets its own back-off.
+type resumeAfter time.Duration
+
+func (r resumeAfter) Error() string { return "to be resumed in " + time.Duration(r).String() }
+
 type controller struct {
 	*operator.Operator[string]
 	config   *configv1.ApplicationGroupsConfiguration
@@ -47,6 +54,9 @@ type controller struct {
 
 	// running maps a group's name to its *pass, while it has one.
 	running sync.Map
+	// orphaned has the UIDs of the groups that were deleted with --cascade=orphan. The
+	// garbage collector takes that mark off at once, so only the watch is sure to see it.
+	orphaned sync.Map
 }
 
 // New builds the controller from a defaulted, valid configuration. Namespace is the one
@@ -101,10 +111,14 @@ func (c *controller) Collect(metrics chan<- prometheus.Metric) {
 // groupChanged ignores the controller's own writes. Deletion counts as a new generation.
 func (c *controller) groupChanged(before, after *orkestrav1.ApplicationGroup) {
 	if after == nil {
+		c.orphaned.Delete(before.UID)
 		if running, ok := c.running.Load(before.Name); ok && running.(*pass).group.UID == before.UID {
 			running.(*pass).stop(errSuperseded)
 		}
 		return
+	}
+	if after.DeletionTimestamp != nil && slices.Contains(after.Finalizers, metav1.FinalizerOrphanDependents) {
+		c.orphaned.Store(after.UID, true)
 	}
 	if running, ok := c.running.Load(after.Name); ok {
 		running.(*pass).stopIfBehind(after)
@@ -127,7 +141,7 @@ func (c *controller) reconcile(ctx context.Context, name string) (operator.Resul
 
 	work, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	p := &pass{controller: c, group: group, stop: stop, status: newStatusWriter(ctx, c.groups, group)}
+	p := &pass{controller: c, group: group, started: time.Now(), stop: stop, status: newStatusWriter(ctx, c.groups, group)}
 	c.running.Store(name, p)
 	defer c.running.Delete(name)
 	if cached, ok, _ := c.informer.GetStore().GetByKey(name); ok { // An informer's store never fails.
@@ -139,9 +153,12 @@ func (c *controller) reconcile(ctx context.Context, name string) (operator.Resul
 	} else {
 		err = p.converge(work)
 	}
-	err = errors.Join(err, p.status.close())
+	result, closeErr := operator.Result{RequeueAfter: group.Spec.CheckInterval()}, p.status.close()
 	if errors.Is(context.Cause(work), errSuperseded) {
 		return operator.Result{}, nil
 	}
-	return operator.Result{RequeueAfter: group.Spec.CheckInterval()}, err
+	if later, ok := errors.AsType[resumeAfter](err); ok {
+		return result.OrAfter(time.Duration(later)), closeErr
+	}
+	return result, errors.Join(err, closeErr)
 }

@@ -18,6 +18,18 @@ var errOutOfTries = errors.New("failed")
 
 var retryBackoff = wait.Backoff{Duration: time.Second, Factor: 2, Steps: 6, Cap: 30 * time.Second}
 
+// keep leaves a release as it is. A new generation may still ask for its CRDs.
+func (p *pass) keep(ctx context.Context, t *task) error {
+	if p.group.Status.LastSucceededGeneration == p.group.Generation {
+		return nil
+	}
+	err := t.release.RefreshCRDs(ctx, &t.Part, &t.Options.Upgrade)
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%s: upgrade.crds %w: %w", t.Title(), errOutOfTries, err)
+	}
+	return err
+}
+
 // deploy brings one release to its step, with the retries and remedies that it asks for.
 // Tries are counted in memory, so a restart grants them anew.
 func (p *pass) deploy(ctx context.Context, t *task) error {
@@ -57,6 +69,10 @@ func (p *pass) deploy(ctx context.Context, t *task) error {
 		p.trim(t.release, t.fallback)
 		if last {
 			return fmt.Errorf("%s: %s %w: %w", t.Title(), verb.name, errOutOfTries, failure)
+		}
+		// Tries without end must not keep the group from seeing a chart version that works.
+		if policy.Retries < 0 && time.Since(p.started) > p.group.Spec.CheckInterval() {
+			return resumeAfter(pause())
 		}
 		select {
 		case <-time.After(pause()):

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,10 +21,11 @@ import (
 type pass struct {
 	*controller
 	// group is as it was at the start, and is not modified.
-	group  *orkestrav1.ApplicationGroup
-	status *statusWriter
-	stop   context.CancelCauseFunc
-	helm   helmClients
+	group   *orkestrav1.ApplicationGroup
+	started time.Time
+	status  *statusWriter
+	stop    context.CancelCauseFunc
+	helm    helmClients
 }
 
 func (p *pass) stopIfBehind(latest *orkestrav1.ApplicationGroup) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"coppice.dev/coppice/internal/helm/fetch"
 	"coppice.dev/coppice/internal/helm/plan"
 	"coppice.dev/coppice/internal/helm/release"
@@ -113,6 +115,10 @@ func (p *pass) rehearseOne(ctx context.Context, t *task, clusterWillChange bool)
 		// The status or the record was lost, as in a restore from backup. A failure
 		// must not take a running release for a new one, and uninstall it.
 		t.fallback = t.Checkpoint(deployed.Number, deployed.ChartVersion)
+	}
+	// Since the last success, only an upgrade by hand can have changed the manifest.
+	if t.fallback != nil && meta.IsStatusConditionTrue(p.group.Status.Conditions, orkestrav1.ConditionForward) {
+		t.due = t.due || !history.RunsRevision(t.fallback.Revision)
 	}
 	if !t.due {
 		return nil

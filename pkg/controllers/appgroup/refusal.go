@@ -52,8 +52,12 @@ func (p *pass) reportRefusal(err error) {
 	}
 	p.status.edit(func(s *status) {
 		s.ObservedGeneration = p.group.Generation
-		s.conditions().Set(orkestrav1.ConditionReady, false, reason, report.Describe(err))
 		s.suspend(orkestrav1.ConditionForward)
+		message := report.Describe(err)
+		if forward := meta.FindStatusCondition(s.Conditions, orkestrav1.ConditionForward); forward != nil && forward.Reason == orkestrav1.ReasonSuspended {
+			message += ". An earlier rollout stands half done until this is mended"
+		}
+		s.conditions().Set(orkestrav1.ConditionReady, false, reason, message)
 		s.eachChart(func(chart *orkestrav1.ChartStatus) {
 			if ready := meta.FindStatusCondition(chart.Conditions, orkestrav1.ConditionReady); ready != nil && isRefusal(ready) &&
 				!slices.ContainsFunc(refused, func(r *refusal) bool { return report.Describe(r.err) == chart.Error }) {

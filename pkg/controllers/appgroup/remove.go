@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -21,6 +22,10 @@ func (p *pass) tearDown(ctx context.Context) error {
 		return nil
 	}
 	p.settleAfterCrash()
+	if _, orphaned := p.orphaned.Load(p.group.UID); orphaned || p.group.Annotations[orkestrav1.AnnotationKeepReleases] == "true" ||
+		slices.Contains(p.group.Finalizers, metav1.FinalizerOrphanDependents) {
+		return p.letGo(ctx)
+	}
 	p.status.edit(func(s *status) {
 		const message = "Uninstalling the releases"
 		s.suspend(orkestrav1.ConditionForward)
@@ -42,7 +47,9 @@ func (p *pass) tearDown(ctx context.Context) error {
 
 	err := p.removeUnless(ctx, func(*orkestrav1.ReleaseRecord) bool { return false })
 	if err == nil {
-		err = p.accounts.deleteNamespaces(ctx, p.group.Name)
+		err = p.accounts.deleteNamespaces(ctx, p.group.Name, func(namespace, holds string) {
+			p.events.Eventf(p.group, corev1.EventTypeNormal, "NamespaceKept", "Namespace %s is kept, as it holds %s", namespace, holds)
+		})
 	}
 	if ctx.Err() != nil {
 		return err
@@ -57,6 +64,11 @@ func (p *pass) tearDown(ctx context.Context) error {
 	p.status.edit(func(s *status) {
 		s.conditions().Set(orkestrav1.ConditionReverse, true, orkestrav1.ReasonSucceeded, "All releases are uninstalled")
 	})
+	return p.letGo(ctx)
+}
+
+// letGo removes the finalizer.
+func (p *pass) letGo(ctx context.Context) error {
 	if err := p.status.close(); err != nil {
 		return err
 	}
@@ -84,7 +96,7 @@ func (p *pass) removeUnless(ctx context.Context, keep func(*orkestrav1.ReleaseRe
 		}
 		p.status.edit(func(s *status) { s.markRemoved(record, existed, err) })
 		if err != nil {
-			return fmt.Errorf("%s: uninstall failed: %w", plan.Title(record.Application, record.Subchart), err)
+			return fmt.Errorf("%s: uninstall failed: %w (to get past a hook, list the application with release.uninstall.disableHooks)", plan.Title(record.Application, record.Subchart), err)
 		}
 		return nil
 	})
@@ -100,8 +112,15 @@ func (p *pass) remove(ctx context.Context, record *orkestrav1.ReleaseRecord) (ex
 	if err != nil {
 		return false, err
 	}
-	if history, err := r.Settle(); err != nil || !r.Owns(history) {
+	history, err := r.Settle()
+	if err != nil || !r.Owns(history) {
 		return false, err
+	}
+	// What a chart wants kept must outlive the group, and after this nothing remembers it.
+	if history.KeepsObjects() {
+		if err := p.accounts.disownNamespace(ctx, record.Namespace, p.group.Name); err != nil {
+			return true, err
+		}
 	}
 	return true, p.act(ctx, uninstall, subject(plan.Title(record.Application, record.Subchart), record.ReleaseRef, ""), func() error {
 		return r.Uninstall(ctx, &record.Uninstall)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,6 +16,8 @@ import (
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 	"coppice.dev/coppice/pkg/dag"
 )
+
+const firstRollbackPause = 3 * time.Second
 
 // rollBack returns a group whose rollout has failed to its checkpoints, unless it is there.
 func (p *pass) rollBack(ctx context.Context) error {
@@ -39,13 +43,7 @@ func (p *pass) rollBack(ctx context.Context) error {
 	}
 
 	// What serves users comes first. Until it is back, it may depend on the new releases.
-	order := before.ledger().RestoreOrder()
-	err := dag.Walk(ctx, order.Nodes, order.Needs, parallelism, func(ctx context.Context, ref orkestrav1.ReleaseRef) error {
-		if record := before.ledger().Find(ref); record.Checkpoint != nil {
-			return p.restore(ctx, record)
-		}
-		return nil
-	})
+	err := p.restoreAll(ctx, before.ledger())
 	if err == nil {
 		err = p.removeUnless(ctx, hasCheckpoint)
 	}
@@ -53,12 +51,28 @@ func (p *pass) rollBack(ctx context.Context) error {
 		return err
 	}
 	if err != nil {
-		p.status.edit(func(s *status) { s.conditions().Set(workflow, false, orkestrav1.ReasonFailed, report.Describe(err)) })
-		return err
+		p.status.edit(func(s *status) {
+			s.conditions().Set(workflow, false, orkestrav1.ReasonFailed, report.Describe(err)+". This is retried; an edit of the spec rolls forward instead")
+		})
+		// Each try adds a revision, so the pause is as long as the failure has lasted.
+		since := meta.FindStatusCondition(p.status.snapshot().Conditions, workflow).LastTransitionTime.Time
+		return resumeAfter(max(time.Since(since), firstRollbackPause))
 	}
 	p.events.Event(p.group, corev1.EventTypeNormal, "RolledBack", goal)
 	p.status.edit(func(s *status) { s.conditions().Set(workflow, true, orkestrav1.ReasonSucceeded, goal) })
 	return nil
+}
+
+// restoreAll goes on past a release that cannot be restored: its dependents are better off old than failed.
+func (p *pass) restoreAll(ctx context.Context, ledger plan.Ledger) error {
+	order, errs := ledger.RestoreOrder(), make([]error, len(ledger))
+	err := dag.Walk(ctx, order.Nodes, order.Needs, parallelism, func(ctx context.Context, ref orkestrav1.ReleaseRef) error {
+		if record := ledger.Find(ref); record.Checkpoint != nil {
+			errs[slices.Index(order.Nodes, ref)] = p.restore(ctx, record)
+		}
+		return nil
+	})
+	return errors.Join(append(errs, err)...)
 }
 
 // restore returns one release to its checkpoint.

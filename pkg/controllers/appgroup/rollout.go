@@ -47,10 +47,11 @@ func (p *pass) deployAll(ctx context.Context, tasks []*task) (failure, err error
 	defer stopOthers()
 	var mu sync.Mutex
 	err = dag.Walk(ctx, tasks, needsOf(tasks), parallelism, func(ctx context.Context, t *task) error {
-		if !t.due {
-			return nil
+		do := p.keep
+		if t.due {
+			do = p.deploy
 		}
-		err := p.deploy(ctx, t)
+		err := do(ctx, t)
 		if errors.Is(err, errOutOfTries) {
 			mu.Lock()
 			defer mu.Unlock()

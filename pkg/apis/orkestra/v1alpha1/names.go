@@ -8,6 +8,8 @@ const (
 	LabelOwner = "orkestra.azure.microsoft.com/owner"
 	// AnnotationRetry on a group starts a failed rollout again whenever its value changes.
 	AnnotationRetry = "coppice.dev/retry"
+	// AnnotationKeepReleases, if "true" when a group is deleted, leaves its releases and namespaces.
+	AnnotationKeepReleases = "coppice.dev/keep-releases"
 )
 
 // Condition types.
