@@ -77,7 +77,7 @@ func (d *demo) play(ctx context.Context, dir string) error {
 	}
 
 	d.heading("Next")
-	d.say("`make sandbox` leaves a cluster like this one running, for your own manifests.")
+	d.say("`sandbox` alone, or `make sandbox` in a checkout, leaves such a cluster running for your own manifests.")
 	return nil
 }
 

@@ -3,7 +3,8 @@
 //
 // Start works in this order, and each step waits for the one before:
 //
-//  1. Lock the directory, and make the keys and tokens that it lacks.
+//  1. Lock the directory, and make the keys and tokens that it lacks. Serve
+//     the example charts.
 //  2. Start etcd and the API server.
 //  3. Apply the shipped manifests, and register the nodes.
 //  4. Start the simulated kubelet, the controller manager, the default
