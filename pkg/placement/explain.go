@@ -30,7 +30,7 @@ func (p *problem) explain(ctx context.Context, outcome Outcome, want goal) Resul
 			p.groups[g].Name, p.levels[want.depth[g]-1].Name)}
 	}
 
-	emptied := newProblem(ctx, p.cluster, p.levels, root, topology.Emptied, ownClass)
+	emptied := p.emptied(ctx)
 	emptied.steps = DefaultSteps / wishShare
 	if emptied.never(want) {
 		s := &search{problem: emptied, goal: want}
@@ -111,9 +111,12 @@ func (s *search) shortfall(box int, d topology.Domain) miss {
 			worst = m
 		}
 	}
-	for _, inner := range part.inner {
+	for i, inner := range part.inner {
 		if worst.have < worst.need {
 			break
+		}
+		if i > 0 && s.alike(inner, part.inner[i-1]) {
+			continue
 		}
 		if need, have := s.berths(inner, d); have < need {
 			worst = miss{box: box, best: d, gauge: s.parts[inner].lead, inner: inner, need: need, have: have}

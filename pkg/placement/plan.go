@@ -18,13 +18,13 @@ func Plan(ctx context.Context, cluster *topology.Cluster, req Request) Result {
 	}
 
 	// Classes and resources nearly always tell the whole story, and are cached.
-	p := newProblem(ctx, cluster, levels, req.Root, topology.Now, ownClass)
+	p := newProblem(ctx, cluster, levels, req.Root, ownClass)
 	result := p.plan(ctx, req)
 	if result.Outcome != Placed || req.Filters == nil || accepts(req.Filters, result.Assignments) {
 		return result
 	}
 
-	p = newProblem(ctx, cluster, levels, req.Root, topology.Now, func(pod Pod) *topology.Class {
+	p = newProblem(ctx, cluster, levels, req.Root, func(pod Pod) *topology.Class {
 		return &topology.Class{Refuse: func(node string) string { return req.Filters.Screen(pod.Name, node) }}
 	})
 	p.judge, p.objections = req.Filters, map[string]int{}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -35,7 +36,7 @@ func TestPlanPacks(t *testing.T) {
 			gang:    gang("g", role("a", 1, gpus(5)), role("b", 2, gpus(3)), role("c", 1, gpus(2))).in(rack),
 			by:      byHost, want: []string{"a@b0-r0-h0×1", "b@b0-r0-h1×2", "c@b0-r0-h0×1"},
 		},
-		"takes the tightest rack of any block": {
+		"takes the rack that it fills, in any block": {
 			cluster: "8888 0000 | 8880 8800", gang: role("a", 2, wholeHost).in(rack),
 			by: byRack, want: []string{"a@b1-r1×2"},
 		},
@@ -122,6 +123,49 @@ func TestPlanPacks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			result := placement.Plan(t.Context(), draw(tc.cluster), placement.Request{Root: tc.gang.Group, Levels: levels, Surplus: tc.surplus})
 			if diff := cmp.Diff(tc.want, tally(result, tc.by)); diff != "" {
+				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message)
+			}
+		})
+	}
+}
+
+func TestPlanFillsWhatHasBeenBusyLongest(t *testing.T) {
+	// Each rack has a full host, busy for so many hours, and three with the same room.
+	type racks []struct {
+		block, hours int
+		free         int64
+	}
+	pair := func(name string) group { return role(name, 2, wholeHost).in(rack) }
+	for name, tc := range map[string]struct {
+		racks racks
+		gang  group
+		want  []string
+	}{
+		"a gang takes the older rack": {
+			racks{{0, 1, 8}, {0, 5, 8}}, pair("a"), []string{"a@b0-r1×2"},
+		},
+		"a small pod takes the older rack, not the tighter": {
+			racks{{0, 1, 1}, {0, 5, 6}}, role("a", 1, oneGPU), []string{"a@b0-r1×1"},
+		},
+		"a small pod keeps hosts whole first": {
+			racks{{0, 5, 8}, {0, 1, 6}}, role("a", 1, oneGPU), []string{"a@b0-r1×1"},
+		},
+		"a block is as old as the newest rack that the gang needs there": {
+			racks{{0, 9, 8}, {0, 1, 8}, {1, 5, 8}, {1, 4, 8}, {1, 0, 8}},
+			gang("g", pair("a"), pair("b")).in(block), []string{"a@b1-r2×2", "b@b1-r3×2"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster, now := topology.NewCluster(), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+			for r, spec := range tc.racks {
+				for h, free := range []int64{0, spec.free, spec.free, spec.free} {
+					node := gpuNode(spec.block, r, h, free)
+					node.BusySince = now.Add(-time.Duration(spec.hours) * time.Hour)
+					cluster.Set(node)
+				}
+			}
+			result := placement.Plan(t.Context(), cluster, placement.Request{Root: tc.gang.Group, Levels: levels})
+			if diff := cmp.Diff(tc.want, tally(result, 2)); diff != "" {
 				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message)
 			}
 		})

@@ -79,7 +79,7 @@ func Preempt(ctx context.Context, cluster *topology.Cluster, req Request, occupa
 		}
 	}()
 
-	p := newProblem(ctx, cluster, levels, req.Root, topology.Now, ownClass)
+	p := newProblem(ctx, cluster, levels, req.Root, ownClass)
 	steps := cmp.Or(req.Steps, DefaultSteps)
 	found, victims := newEvictor(p, occupancy, steps, func([]Resident, bool) {}).run()
 	if found.Outcome != Placed || req.Filters == nil {

@@ -48,11 +48,12 @@ type problem struct {
 	objections map[string]int // what the judge said, and how often
 	steps      int            // left to spend
 	expired    func() bool
+	unranked   bool // it matters only whether there is a placement, not which
 }
 
 // newProblem resolves a gang against the cluster. classOf gives the class to
 // count a shape under, from one of its pods.
-func newProblem(ctx context.Context, cluster *topology.Cluster, levels []topology.Level, root *Group, view topology.View, classOf func(Pod) *topology.Class) *problem {
+func newProblem(ctx context.Context, cluster *topology.Cluster, levels []topology.Level, root *Group, classOf func(Pod) *topology.Class) *problem {
 	p := &problem{cluster: cluster, levels: levels, expired: func() bool { return ctx.Err() != nil }}
 	keys := make([]string, len(levels))
 	for i, level := range levels {
@@ -62,15 +63,35 @@ func newProblem(ctx context.Context, cluster *topology.Cluster, levels []topolog
 		p.rack = len(keys)
 	}
 	tree := cluster.Tree(keys)
+	groups, pods := census(root)
+	p.groups, p.members = make([]group, 0, groups), make([]member, 0, pods)
 	p.flatten(tree, root, none)
-	if view == topology.Emptied {
-		for g := range p.groups {
-			p.groups[g].anchor, p.groups[g].near = nowhere, nowhere
-		}
-	}
 	p.gauges = newGauges(cluster, p.members, classOf)
-	p.trial = tree.Trial(view, p.list)
+	p.trial = tree.Trial(topology.Now, p.list)
 	return p
+}
+
+// emptied returns the same problem on a cluster that every workload has left.
+func (p *problem) emptied(ctx context.Context) *problem {
+	if p.judge != nil { // Its verdicts depend on what is running.
+		p = newProblem(ctx, p.cluster, p.levels, p.groups[0].Group, ownClass)
+	}
+	e := *p
+	e.trial, e.groups, e.unranked = p.trial.Trial(topology.Emptied, p.list), slices.Clone(p.groups), true
+	for g := range e.groups {
+		e.groups[g].anchor, e.groups[g].near = nowhere, nowhere
+	}
+	return &e
+}
+
+// census counts the groups and pods of a tree.
+func census(g *Group) (groups, pods int) {
+	groups, pods = 1, len(g.Pods)
+	for _, child := range g.Groups {
+		childGroups, childPods := census(child)
+		groups, pods = groups+childGroups, pods+childPods
+	}
+	return groups, pods
 }
 
 func (p *problem) flatten(tree *topology.Tree, from *Group, parent int) {

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,6 +10,12 @@ import (
 
 // rank orders the choices for one task: lower is better, and earlier entries
 // matter more. Ranks decide how well a gang is packed, never whether it is placed.
+//
+// A large gang waits for a rack to drain, so ranks send new work to the domains
+// that have been busy longest and leave the rest alone. The tightest fit does
+// much worse, short of an exact one: every rack is the tightest now and then, so
+// each collects small pods and none drains. Ties go to the first in the tree,
+// which is a steady order too. test/bench/packing measures any change.
 type rank [9]int32
 
 // inOrder calls try on the domains from first to end that rate accepts, best
@@ -42,8 +49,8 @@ func inOrder(first, end topology.Domain, rate func(topology.Domain) (rank, bool)
 }
 
 // eachDomain offers the domains for a box: those nearest to its preferences, then
-// those that break the fewest idle hosts, then those already in use, then the
-// tightest, in the tightest surroundings.
+// those that break the fewest idle hosts, then those already in use, then those
+// that it fills, then those that have been busy longest.
 func (s *search) eachDomain(box int, within topology.Domain, try func(topology.Domain) bool) bool {
 	tree, part := s.trial, &s.parts[box]
 	gauge, need, perHost := part.lead, part.demand[part.lead], s.perHost[part.lead]
@@ -52,21 +59,61 @@ func (s *search) eachDomain(box int, within topology.Domain, try func(topology.D
 		huddle = s.parts[parent].huddle
 	}
 	first, end := s.span(box, within)
+	if s.unranked || end-first == 1 { // Rating a domain may visit all of its racks.
+		for d := first; d < end; d++ {
+			if s.holds(box, d) && try(d) {
+				return true
+			}
+		}
+		return false
+	}
 	return inOrder(first, end, func(d topology.Domain) (rank, bool) {
 		if !s.holds(box, d) {
 			return rank{}, false
 		}
 		apart, huddleFit := s.huddleRank(huddle, gauge, d)
-		parent := tree.Parent(d)
 		return rank{
 			apart, huddleFit, s.leastSpan(box, d),
 			(max(need-tree.Loose(gauge, d), 0) + perHost - 1) / perHost,
-			when(tree.Idle(d), 1), tree.Fits(gauge, d),
-			when(tree.Idle(parent), 1), tree.Fits(gauge, parent),
-			tree.Fits(gauge, tree.Parent(parent)),
+			when(tree.Idle(d), 1), when(!s.fills(gauge, d, need), 1),
+			s.newestRack(box, d), tree.Since(tree.Parent(d)),
 		}, true
 	}, try)
 }
+
+// fills reports whether pods that need a host each would take the last hosts of d.
+func (s *search) fills(gauge int, d topology.Domain, need int32) bool {
+	return s.perHost[gauge] == 1 && s.trial.Fits(gauge, d) == need
+}
+
+// newestRack estimates since when the newest rack that a box would need in d has
+// been busy. A block's own age says little: its old racks may be full.
+func (s *search) newestRack(box int, d topology.Domain) int32 {
+	tree, part := s.trial, &s.parts[box]
+	if tree.Depth(d) >= s.rack {
+		return tree.Since(d)
+	}
+	size := int32(1)
+	if len(part.inner) > 0 && s.parts[part.inner[0]].depth == s.rack {
+		size = max(s.parts[part.inner[0]].demand[part.lead], 1)
+	}
+	s.racks = s.racks[:0]
+	for rack, end := tree.Below(d, s.rack); rack < end; rack++ {
+		if room := tree.Fits(part.lead, rack); room >= size {
+			s.racks = append(s.racks, datedRoom{tree.Since(rack), room - room%size})
+		}
+	}
+	slices.SortFunc(s.racks, func(a, b datedRoom) int { return cmp.Compare(a.since, b.since) })
+	need := part.demand[part.lead]
+	for _, rack := range s.racks {
+		if need -= rack.room; need <= 0 {
+			return rack.since
+		}
+	}
+	return math.MaxInt32
+}
+
+type datedRoom struct{ since, room int32 }
 
 // eachNode offers the nodes for a pod, rack by rack. If the pods of its kind fit
 // in the gaps of hosts and racks in use, they go there. If they do not, idle
@@ -105,14 +152,13 @@ func (s *search) eachNode(t task, try func(leaf topology.Domain) bool) {
 			return rank{}, false
 		}
 		apart, huddleFit := s.huddleRank(huddle, gauge, rack)
-		parent := tree.Parent(rack)
 		return rank{
 			apart, huddleFit,
 			when(room(gauge, rack) == 0, 1),
 			when(rack != latestRack, 1),
 			when(tree.Idle(rack) == (inUsedRacks >= t.run), 1),
-			fit(room(gauge, rack), t.run),
-			when(tree.Idle(parent), 1), tree.Fits(gauge, parent),
+			max(t.run-room(gauge, rack), 0), when(!s.fills(gauge, rack, t.run), 1),
+			tree.Since(rack), tree.Since(tree.Parent(rack)),
 		}, true
 	}
 	rateNode := func(leaf topology.Domain) (rank, bool) {
@@ -124,13 +170,31 @@ func (s *search) eachNode(t task, try func(leaf topology.Domain) bool) {
 			apart, huddleFit,
 			when(tree.Loose(gauge, leaf) > 0 != inGaps, 1),
 			int32(min(tree.Stranded(gauge, leaf), math.MaxInt32)),
-			fit(tree.Fits(gauge, leaf), t.run),
+			fit(min(tree.Fits(gauge, leaf), t.run+1), t.run), // hosts with room to spare tie
+			tree.Since(leaf),
 		}, true
 	}
 	inOrder(first, end, rateRack, func(rack topology.Domain) bool {
 		first, end := tree.Below(rack, tree.LeafDepth())
 		return inOrder(first, end, rateNode, try)
 	})
+}
+
+// eachWithRoom offers the nodes in d that have room, in the tree's order.
+func (s *search) eachWithRoom(gauge int, d topology.Domain, try func(leaf topology.Domain) bool) bool {
+	if s.trial.Fits(gauge, d) == 0 {
+		return false
+	}
+	depth := s.trial.Depth(d)
+	if depth == s.trial.LeafDepth() {
+		return try(d)
+	}
+	for child, end := s.trial.Below(d, depth+1); child < end; child++ {
+		if s.eachWithRoom(gauge, child, try) {
+			return true
+		}
+	}
+	return false
 }
 
 // fit ranks the smallest room that takes all that is needed first, and after

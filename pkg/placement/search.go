@@ -19,7 +19,8 @@ type search struct {
 
 	spots   []spot
 	huddled map[huddleSpot]int
-	rooms   []int32 // scratch
+	rooms   []int32     // scratch
+	racks   []datedRoom // scratch
 	memo    memo
 	found   []spot
 
@@ -37,6 +38,7 @@ func (p *problem) solve(want goal, steps int) (solution, Outcome) {
 	if s.parts[0].left == 0 {
 		return solution{goal: want}, Placed
 	}
+	s.spots = make([]spot, 0, s.parts[0].left)
 	s.beginHuddles()
 	s.memo.begin(s)
 	last := max(p.steps-steps, 0)
@@ -77,13 +79,17 @@ func (s *search) from(i int) bool {
 	}
 	steps, rejected := s.steps, s.rejected
 	// A callback returns true to end the choosing, which a cut does too.
-	if t := s.tasks[i]; t.member == none {
+	put := func(leaf topology.Domain) bool { return s.put(i, leaf) || s.cut }
+	switch t := s.tasks[i]; {
+	case t.member == none:
 		within := s.parts[s.parts[t.box].outer].domain
 		if s.divides(t.box, within) {
 			s.eachDomain(t.box, within, func(d topology.Domain) bool { return s.enter(i, d) || s.cut })
 		}
-	} else {
-		s.eachNode(t, func(leaf topology.Domain) bool { return s.put(i, leaf) || s.cut })
+	case s.unranked:
+		s.eachWithRoom(s.members[t.member].kind, s.parts[t.box].domain, put)
+	default:
+		s.eachNode(t, put)
 	}
 	if s.found == nil && !s.cut && s.steps < steps {
 		s.memo.remember(i, s.rejected > rejected)

@@ -67,6 +67,7 @@ func (s *search) layOut() (split int) {
 		}
 	}
 
+	s.tasks = make([]task, 0, len(s.parts)+s.parts[0].left)
 	s.addTasks(0)
 	slices.SortStableFunc(s.tasks, func(a, b task) int { return cmp.Compare(s.turn(a), s.turn(b)) })
 	return none

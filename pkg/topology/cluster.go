@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -30,6 +31,9 @@ type Node struct {
 	Free     Resources
 	// Busy is set if any workload runs here. Planning keeps other nodes whole.
 	Busy bool
+	// BusySince is when a busy node last stopped being idle, if that is known.
+	// Planning fills the domains that have been busy longest, so that others drain.
+	BusySince time.Time
 }
 
 // Change says how an update could help pods that did not fit before.
@@ -53,6 +57,7 @@ type node struct {
 	capacity, free vector
 	devices        bool
 	busy           int32 // 1 if Node.Busy, plus the pods of a trial
+	since          int32 // see Tree.Since
 }
 
 // Cluster is a set of nodes and the trees over them.
@@ -95,14 +100,14 @@ func (c *Cluster) Set(n Node) Change {
 	old := c.nodes[slot]
 	now := node{
 		name: n.Name, labels: n.Labels, traits: n.Traits, revision: old.revision,
-		capacity: c.vector(n.Capacity), free: c.vector(n.Free),
+		capacity: c.vector(n.Capacity), free: c.vector(n.Free), since: idle,
 	}
 	now.devices = slices.ContainsFunc(c.devices, func(dim int) bool { return now.capacity.at(dim) > 0 })
 	for dim, capacity := range now.capacity {
 		c.largest[dim] = max(c.largest[dim], capacity)
 	}
 	if n.Busy {
-		now.busy = 1
+		now.busy, now.since = 1, int32(n.BusySince.Unix()/60)
 	}
 
 	relabelled := !known || !maps.Equal(old.labels, now.labels)
@@ -117,6 +122,7 @@ func (c *Cluster) Set(n Node) Change {
 	c.nodes[slot] = now
 	for _, t := range c.trees {
 		t.addUp(t.busy, t.leaves[slot], now.busy-old.busy)
+		t.date(t.leaves[slot], now.since)
 	}
 	c.record(slot)
 

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 
 // MaxLevels is the most levels that a tree can have.
 const MaxLevels = 30
+
+// idle is what [Tree.Since] gives for a domain without a busy node.
+const idle = math.MaxInt32
 
 // Level is one tier of the network, and the node label that names its domains.
 type Level struct {
@@ -41,6 +45,7 @@ type Tree struct {
 	labelled []uint32 // bit i is set if the path has a label at depth i
 	slot     []int32  // one of its nodes
 	busy     []int32  // how much runs in it
+	since    []int32  // the earliest of its nodes'
 
 	leaves []Domain // by slot
 	counts *lru.Cache
@@ -82,9 +87,10 @@ func newTree(c *Cluster, keys []string) *Tree {
 	for d := Domain(t.Len() - 1); d > Root; d-- {
 		t.first[t.parent[d]] = d
 	}
-	t.busy = make([]int32, t.Len())
+	t.busy, t.since = make([]int32, t.Len()), slices.Repeat([]int32{idle}, t.Len())
 	for _, slot := range order {
 		t.addUp(t.busy, t.leaves[slot], c.nodes[slot].busy)
+		t.date(t.leaves[slot], c.nodes[slot].since)
 	}
 	return t
 }
@@ -115,6 +121,19 @@ func (t *Tree) addUp(sums []int32, d Domain, delta int32) {
 		sums[d] += delta
 	}
 	sums[Root] += delta
+}
+
+// date sets d's entry in since, and those around it that depend on it.
+func (t *Tree) date(d Domain, since int32) {
+	old := t.since[d]
+	t.since[d] = since
+	switch parent := t.parent[d]; {
+	case d == Root || since == old:
+	case since < t.since[parent]:
+		t.date(parent, since)
+	case old == t.since[parent]:
+		t.date(parent, slices.Min(t.since[t.first[parent]:t.first[parent+1]]))
+	}
 }
 
 func (t *Tree) node(leaf Domain) *node { return &t.cluster.nodes[t.slot[leaf]] }
@@ -155,6 +174,10 @@ func (t *Tree) Labels(d Domain) uint32 { return t.labelled[d] }
 
 // Idle reports whether no workload runs in d.
 func (t *Tree) Idle(d Domain) bool { return t.busy[d] == 0 }
+
+// Since orders domains by the earliest [Node.BusySince] in each, to the minute.
+// Those without a busy node come last. A trial's pods do not count.
+func (t *Tree) Since(d Domain) int32 { return t.since[d] }
 
 // Leaf returns the domain of the named node.
 func (t *Tree) Leaf(name string) (Domain, bool) {

@@ -46,7 +46,8 @@ const (
 // counts holds one gauge's room, by domain.
 type counts struct {
 	fits, loose []int32
-	seen        int // how much of the cluster's journal they reflect
+	refused     []int32 // nodes that have the resources, but that no class admits
+	seen        int     // how much of the cluster's journal they reflect
 }
 
 type meter struct {
@@ -71,7 +72,7 @@ func (t *Tree) Trial(view View, gauges []Gauge) *Trial {
 	trial := &Trial{Tree: t, view: view, meters: make([]meter, len(gauges)), held: map[Domain]uint64{}}
 	classes := map[*Class]*verdicts{}
 	fresh := func() *counts {
-		return &counts{fits: make([]int32, t.Len()), loose: make([]int32, t.Len()), seen: -1}
+		return &counts{fits: make([]int32, t.Len()), loose: make([]int32, t.Len()), refused: make([]int32, t.Len()), seen: -1}
 	}
 	for i := range gauges {
 		g, m := &gauges[i], &trial.meters[i]
@@ -137,9 +138,13 @@ func (t *Trial) space(m *meter, leaf Domain) int32 {
 	}
 	free := t.free(leaf)
 	for _, a := range m.request {
-		fits = min(fits, free.at(a.dim)/a.n)
+		have := free.at(a.dim)
+		if have < a.n {
+			return 0
+		}
+		fits = min(fits, have/a.n)
 	}
-	return int32(max(fits, 0))
+	return int32(fits)
 }
 
 func (t *Trial) admits(m *meter, leaf Domain) bool {
@@ -152,9 +157,9 @@ func (t *Trial) admits(m *meter, leaf Domain) bool {
 }
 
 func (t *Trial) recount(m *meter, leaf Domain) {
-	fits := t.space(m, leaf)
+	fits, refused := t.space(m, leaf), int32(0)
 	if fits > 0 && !t.admits(m, leaf) {
-		fits = 0
+		fits, refused = 0, 1
 	}
 	loose := fits
 	if n := t.node(leaf); n.busy == 0 && (m.device || n.devices) {
@@ -162,6 +167,7 @@ func (t *Trial) recount(m *meter, leaf Domain) {
 	}
 	t.addUp(m.fits, leaf, fits-m.fits[leaf])
 	t.addUp(m.loose, leaf, loose-m.loose[leaf])
+	t.addUp(m.refused, leaf, refused-m.refused[leaf])
 }
 
 // Fits returns how many units of a gauge fit in d.
@@ -210,11 +216,19 @@ func (t *Trial) Stranded(gauge int, leaf Domain) int64 {
 // of the gauge but that none of its classes admits.
 func (t *Trial) Refusals(gauge int, d Domain) map[string]int {
 	m, reasons := &t.meters[gauge], map[string]int{}
-	for leaf, end := t.Below(d, t.LeafDepth()); leaf < end; leaf++ {
-		if m.fits[leaf] == 0 && t.space(m, leaf) > 0 {
-			reasons[m.classes[0].on(t.slot[leaf], t.node(leaf)).Value()]++
+	var visit func(d Domain)
+	visit = func(d Domain) {
+		switch {
+		case m.refused[d] == 0:
+		case t.Depth(d) == t.LeafDepth():
+			reasons[m.classes[0].on(t.slot[d], t.node(d)).Value()]++
+		default:
+			for child := t.first[d]; child < t.first[d+1]; child++ {
+				visit(child)
+			}
 		}
 	}
+	visit(d)
 	return reasons
 }
 
