@@ -10,9 +10,10 @@
 //  3. The due gang is planned. Its members are then given to the scheduler one
 //     after another, and wait in Permit. When the last has passed, all are
 //     released to bind. If one fails first, all are turned back (plan.go).
-//  4. A gang that does not fit costs nothing until room appears (try.go). Its
-//     reason is written in the background (reporter.go). It may preempt
-//     (preempt.go), or after a long wait claim nodes (starvation.go).
+//  4. A gang that does not fit costs nothing until room appears (try.go), and of
+//     many alike only the first is then retried (waiting.go). Its reason is
+//     written in the background (reporter.go). It may preempt (preempt.go), or
+//     after a long wait claim nodes (starvation.go).
 //  5. A gang that loses a member keeps that room for a while; one that could not
 //     be completed is let go (repair.go).
 //
@@ -22,7 +23,7 @@
 //	idle     none below     a change to its pods or spec, or its reminder
 //	due      queue.due      its turn
 //	planned  gang.plan      its last ticket
-//	waiting  queue.waiting  a stimulus of at least gang.wakeOn, or as idle
+//	waiting  gang.line      a retry that fits, or as idle
 //
 // Because no other pod's cycle runs between a plan and its last member's, a
 // plan needs no reservation but the scheduler's own. Room that is kept for a

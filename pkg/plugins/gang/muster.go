@@ -18,7 +18,9 @@ import (
 type gang struct {
 	key podgang.Key
 	place
-	index int // in the due heap, if it is there
+	index int   // in the heap of due gangs or of retries, if it is in one
+	round int   // of its retry
+	line  *line // if it did not fit
 
 	// What the informers last showed.
 	roster         *podgang.Roster // nil if problem is set
@@ -47,6 +49,9 @@ type gang struct {
 // waitState is what a gang keeps from one failed search to the next.
 type waitState struct {
 	wakeOn       stimulus
+	why          verdict
+	note         string    // why preempting did not help
+	refreshAt    time.Time // when why is next brought up to date
 	search       longSearch
 	waitingSince time.Time // pods bound after this overtook it
 	claimAgain   time.Time

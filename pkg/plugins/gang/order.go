@@ -56,14 +56,20 @@ func (d *dueGangs) first() *gang {
 	return d.gangs[0]
 }
 
+func (d *dueGangs) has(g *gang) bool { return g.index < len(d.gangs) && d.gangs[g.index] == g }
+
 func (d *dueGangs) remove(g *gang) {
-	if g.index < len(d.gangs) && d.gangs[g.index] == g {
+	if d.has(g) {
 		heap.Remove(d, g.index)
 	}
 }
 
-func (d *dueGangs) Len() int           { return len(d.gangs) }
-func (d *dueGangs) Less(i, j int) bool { return d.gangs[i].compare(d.gangs[j].place) < 0 }
+func (d *dueGangs) Len() int { return len(d.gangs) }
+
+func (d *dueGangs) Less(i, j int) bool {
+	a, b := d.gangs[i], d.gangs[j]
+	return cmp.Or(a.class(b.place), cmp.Compare(a.round, b.round), a.compare(b.place)) < 0
+}
 
 func (d *dueGangs) Swap(i, j int) {
 	d.gangs[i], d.gangs[j] = d.gangs[j], d.gangs[i]
@@ -71,7 +77,7 @@ func (d *dueGangs) Swap(i, j int) {
 }
 
 func (d *dueGangs) Push(x any) {
-	g := x.(*gang) //nolint:forcetypeassert // Only makeDue pushes.
+	g := x.(*gang) //nolint:forcetypeassert // Only gangs are pushed.
 	g.index, d.gangs = len(d.gangs), append(d.gangs, g)
 	if g.need != needSurplus {
 		d.minimums++

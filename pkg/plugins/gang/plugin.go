@@ -101,6 +101,10 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profile
 	levels := func() []topology.Level { return q.dir.levels("") }
 	q.metrics = newMetrics(backlog{q.reporter}, fragmentation.NewCollector(sched.Cache, q.handle.SharedDRAManager(), levels))
 
+	announcer := newAnnouncer(ctx)
+	for name, profile := range q.profiles {
+		sched.Profiles[name] = announcing{profile, announcer}
+	}
 	sched.SchedulingQueue, sched.Cache = queueTap{sched.SchedulingQueue, q}, cacheTap{sched.Cache, q}
 	sched.NextEntity = func(klog.Logger) (framework.QueuedEntityInfo, error) { return q.next(ctx) }
 	requeue := sched.FailureHandler

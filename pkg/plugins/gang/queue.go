@@ -5,11 +5,11 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	schedqueue "k8s.io/kubernetes/pkg/scheduler/backend/queue"
@@ -25,11 +25,6 @@ const (
 	// in both, or they would take each piece before a minimum had enough to use.
 	lull           = 500 * time.Millisecond
 	maxWaitForLull = 3 * time.Second
-
-	// After a plan fails, waiting gangs rest for a multiple of the time that it
-	// took, so that retrying them cannot crowd out gangs that fit.
-	restFactor = 8
-	maxRest    = 5 * time.Second
 )
 
 // queue decides what the scheduler does next.
@@ -51,9 +46,10 @@ type queue struct {
 	followers map[podgang.Key]sets.Set[*gang] // by base
 	arrivals  int
 	due       dueGangs
-	waiting   sets.Set[*gang] // those that did not fit
-	gated     sets.Set[*gang] // those with pods that another plugin holds back
-	holders   sets.Set[*gang] // those for which room is held
+	lines     map[string]*line // those that did not fit, by wish
+	retries   dueGangs         // those of them that may fit now
+	gated     sets.Set[*gang]  // those with pods that another plugin holds back
+	holders   sets.Set[*gang]  // those for which room is held
 
 	current *plan // the one whose members are being given out
 	tickets map[types.UID]*ticket
@@ -63,7 +59,9 @@ type queue struct {
 
 	stale     bool     // the planner needs a Sync
 	untried   stimulus // what waiting gangs have not been tried against
+	rounds    int      // of retries
 	restUntil time.Time
+	refreshes *rate.Limiter
 	stirred   time.Time // when room or a new gang last appeared
 	alarm     *time.Timer
 }
@@ -72,7 +70,8 @@ type queue struct {
 // a standby collects no news, writes nothing and publishes no metrics.
 func (q *queue) start(ctx context.Context) error {
 	q.gangs, q.followers = map[podgang.Key]*gang{}, map[podgang.Key]sets.Set[*gang]{}
-	q.waiting, q.gated, q.holders = sets.New[*gang](), sets.New[*gang](), sets.New[*gang]()
+	q.lines, q.refreshes = map[string]*line{}, rate.NewLimiter(refreshRate, refreshBurst)
+	q.gated, q.holders = sets.New[*gang](), sets.New[*gang]()
 	q.tickets, q.doomed, q.stopped = map[types.UID]*ticket{}, map[types.UID]*corev1.Pod{}, map[string]*corev1.Pod{}
 	q.stale, q.alarm = true, time.AfterFunc(time.Hour, q.inbox.ring)
 
@@ -175,7 +174,7 @@ func (q *queue) sync(ctx context.Context) bool {
 
 // head returns the gang to plan next, if any is due.
 func (q *queue) head(ctx context.Context) *gang {
-	if len(q.due.gangs) == 0 && len(q.waiting) == 0 {
+	if len(q.due.gangs) == 0 && len(q.lines) == 0 {
 		return nil
 	}
 	if q.stale {
@@ -186,8 +185,8 @@ func (q *queue) head(ctx context.Context) *gang {
 	}
 	q.wake()
 
-	g := q.due.first()
-	if g == nil || g.need != needSurplus || q.due.minimums > 0 || q.loner != nil && g.compare(placeOf(q.loner.Pod)) < 0 {
+	g := q.mostPressing()
+	if g == nil || g.need != needSurplus || q.due.minimums+q.retries.minimums > 0 || q.loner != nil && g.compare(placeOf(q.loner.Pod)) < 0 {
 		return g
 	}
 	// Only surplus pods are due, and nothing of lower priority could get ahead of them.
@@ -198,66 +197,11 @@ func (q *queue) head(ctx context.Context) *gang {
 	return g
 }
 
-// wake makes the waiting gangs due that a change may have helped. They do not
-// rest if that would let a lesser gang or pod take the room.
-func (q *queue) wake() {
-	if q.untried == noStimulus {
-		return
-	}
-	if wait := time.Until(q.restUntil); wait > 0 && !q.threatened() {
-		q.alarm.Reset(wait)
-		return
-	}
-	for g := range q.waiting {
-		if g.wakeOn <= q.untried {
-			q.waiting.Delete(g)
-			q.makeDue(g)
-		}
-	}
-	q.untried = noStimulus
-}
-
-func (q *queue) threatened() bool {
-	first := q.due.first()
-	if first == nil && q.loner == nil {
-		return false
-	}
-	for g := range q.waiting {
-		if g.wakeOn > q.untried {
-			continue
-		}
-		if first != nil && g.class(first.place) < 0 || q.loner != nil && g.priority > corehelpers.PodPriority(q.loner.Pod) {
-			return true
-		}
-	}
-	return false
-}
-
-func (q *queue) rest(spent time.Duration) {
-	now := time.Now()
-	q.restUntil = now.Add(min(max(q.restUntil.Sub(now), 0)+restFactor*spent, maxRest))
-}
-
 func (q *queue) makeDue(g *gang) {
 	if g.since.IsZero() {
 		g.since = time.Now()
 	}
+	q.leaveLine(g)
+	g.round = 0
 	heap.Push(&q.due, g)
-}
-
-// stimulus is a kind of change. Each wakes the gangs that the ones before it do.
-type stimulus int
-
-const (
-	noStimulus stimulus = iota
-	anyEvent
-	roomFreed
-	nodesChanged
-)
-
-func stimulusOf(change topology.Change) stimulus {
-	if change == topology.Reshaped {
-		return nodesChanged
-	}
-	return roomFreed
 }

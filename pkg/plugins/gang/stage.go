@@ -18,7 +18,7 @@ const gatherTime = 2 * time.Second
 // stage decides what a gang is waiting for, and queues it if that is only room.
 func (q *queue) stage(ctx context.Context, g *gang) {
 	q.due.remove(g)
-	q.waiting.Delete(g)
+	q.leaveLine(g)
 	q.timePlacement(g)
 	if g.plan != nil {
 		q.release(ctx, g.plan)

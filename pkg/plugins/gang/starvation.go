@@ -37,7 +37,7 @@ func (q *queue) claim(ctx context.Context, g *gang, req topologypack.Request) {
 
 	c := q.newCensus()
 	for pod, request := range q.planner.Residents(q.dir.exists) {
-		if !boundAt(pod).After(g.waitingSince) || corehelpers.PodPriority(pod) > g.priority {
+		if !q.boundAfter(pod, g.waitingSince) || corehelpers.PodPriority(pod) > g.priority {
 			continue
 		}
 		if key, ok := q.dir.gangOf(pod); !ok || key != g.key && key != g.base {
@@ -67,6 +67,16 @@ func (q *queue) claim(ctx context.Context, g *gang, req topologypack.Request) {
 	if ahead == 0 || len(nodes)*claimShare <= q.planner.Nodes() {
 		q.holdPlaces(ctx, g, forClaim, found.Assignments, c.podsOf(found.Victims))
 	}
+}
+
+func (q *queue) boundAfter(pod *corev1.Pod, moment time.Time) bool {
+	// Binding leaves a condition. A pod that the API server has on a node without one was made there.
+	if len(pod.Status.Conditions) == 0 && !pod.CreationTimestamp.After(moment) {
+		if latest := q.dir.current(pod); latest != nil && latest.Spec.NodeName != "" && len(latest.Status.Conditions) == 0 {
+			return false
+		}
+	}
+	return boundAt(pod).After(moment)
 }
 
 // boundAt returns when a pod was bound, to the second. One that is being bound has no record yet.

@@ -31,6 +31,7 @@ func (q *queue) steps(pods int) int { return 20_000 + 100*pods + 10*q.planner.No
 // try plans a due gang, and either starts on the plan or has the gang wait.
 func (q *queue) try(ctx context.Context, g *gang) {
 	q.due.remove(g)
+	q.retries.remove(g)
 	start := time.Now()
 	limited, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
@@ -43,6 +44,7 @@ func (q *queue) try(ctx context.Context, g *gang) {
 		if g.need == needMinimum {
 			g.score = &result.Score
 		}
+		q.leaveLine(g)
 		q.begin(ctx, g, result.Assignments)
 		q.report(g, verdict{})
 		q.shareClaims(ctx, g, result.Assignments)
@@ -52,16 +54,23 @@ func (q *queue) try(ctx context.Context, g *gang) {
 		q.makeDue(g)
 	default:
 		g.since = time.Time{}
-		q.waiting.Insert(g)
-		q.report(g, q.makeRoom(limited, g, req, result))
+		var wish string
+		if result.Outcome == placement.Impossible && g.hold == nil {
+			wish = q.planner.Wish(ctx, req)
+		}
+		why := q.makeRoom(limited, g, req, result, q.ahead(g, wish))
+		if g.hold != nil {
+			wish = "" // It now sees room that its like do not.
+		}
+		q.wait(g, wish, why)
 		q.rest(time.Since(start))
 	}
 	q.metrics.planned(searchOnLoop, result.Outcome, time.Since(start))
 }
 
 // makeRoom does what can be done for a gang that did not fit, sets what will
-// wake it, and says why it waits.
-func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request, result placement.Result) verdict {
+// wake it, and says why it waits. If a like gang is ahead, that has done it all.
+func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request, result placement.Result, ahead *gang) verdict {
 	if g.wakeOn = roomFreed; result.Filtered {
 		g.wakeOn = anyEvent
 	}
@@ -76,6 +85,10 @@ func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request,
 	case result.Reason == placement.NeverFits:
 		g.wakeOn = nodesChanged
 		q.dropHold(ctx, g)
+		return why
+	case ahead != nil:
+		why = q.explainHolds(ctx, g, req, why)
+		why.message += ahead.note
 		return why
 	}
 
@@ -92,9 +105,7 @@ func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request,
 		g.wakeOn = anyEvent
 	}
 
-	if len(req.Held) > 0 {
-		why = q.explainHolds(ctx, g, req, why)
-	}
+	why, g.note = q.explainHolds(ctx, g, req, why), a.note
 	why.message += a.note
 	if g.need != needSurplus {
 		q.claim(ctx, g, req)
@@ -130,6 +141,9 @@ func (q *queue) askAside(g *gang, req topologypack.Request, undecided placement.
 
 // explainHolds says whether it is held room that a gang lacks.
 func (q *queue) explainHolds(ctx context.Context, g *gang, req topologypack.Request, why verdict) verdict {
+	if len(req.Held) == 0 {
+		return why
+	}
 	req.Held, req.Later = nil, nil
 	result := q.planner.Plan(ctx, req)
 	if result.Outcome == placement.Impossible {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,7 +48,9 @@ func (p *Planner) Sync(ctx context.Context) (topology.Change, error) {
 			continue
 		}
 		p.generation = max(p.generation, info.GetGeneration())
-		change = max(change, p.cluster.Set(p.nodeOf(info)))
+		n := p.nodeOf(info)
+		n.BusySince = p.noteBusy(info, n.Busy)
+		change = max(change, p.cluster.Set(n))
 		p.noteLowest(info)
 		for _, pod := range info.GetPodsWithRequiredAntiAffinity() {
 			for _, term := range pod.GetRequiredAntiAffinityTerms() {
@@ -60,11 +63,33 @@ func (p *Planner) Sync(ctx context.Context) (topology.Change, error) {
 			if _, err := p.snapshot.Get(name); err != nil {
 				p.cluster.Remove(name)
 				p.forgetLowest(name)
+				delete(p.busySince, name)
 				change = topology.Reshaped // gangs that it tied down may move now
 			}
 		}
 	}
 	return change, nil
+}
+
+// noteBusy returns when a node was last seen to become busy. After a restart, its
+// oldest pod is the best guess.
+func (p *Planner) noteBusy(info fwk.NodeInfo, busy bool) time.Time {
+	name := info.Node().Name
+	if !busy {
+		delete(p.busySince, name)
+		return time.Time{}
+	}
+	since, known := p.busySince[name]
+	if !known {
+		since = time.Now()
+		for _, pod := range info.GetPods() {
+			if start := pod.GetPod().Status.StartTime; start != nil && start.Time.Before(since) && !isFixture(pod.GetPod()) {
+				since = start.Time
+			}
+		}
+		p.busySince[name] = since
+	}
+	return since
 }
 
 func (p *Planner) noteLowest(info fwk.NodeInfo) {

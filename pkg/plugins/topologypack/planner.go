@@ -40,6 +40,8 @@ type Planner struct {
 	// lowest has the lowest priority on each node.
 	lowest        map[string]int32
 	nodesByLowest map[int32]int
+	// busySince has the busy nodes, and when each stopped being idle.
+	busySince map[string]time.Time
 }
 
 func newPlanner(cache schedcache.Cache, snapshot *schedcache.Snapshot, profiles profile.Map, dra fwk.SharedDRAManager) *Planner {
@@ -47,6 +49,7 @@ func newPlanner(cache schedcache.Cache, snapshot *schedcache.Snapshot, profiles 
 		devices: devices.NewInventory(dra), devicesStale: true,
 		cache: cache, snapshot: snapshot, profiles: profiles,
 		cluster: topology.NewCluster(), selected: sets.New[string](), lowest: map[string]int32{}, nodesByLowest: map[int32]int{},
+		busySince: map[string]time.Time{},
 	}
 }
 

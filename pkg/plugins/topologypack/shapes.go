@@ -21,6 +21,7 @@ import (
 // shape is a set of pods that the filters cannot tell apart.
 type shape struct {
 	placement.Shape
+	key  string      // equal for equal shapes
 	info fwk.PodInfo // of one of them
 	// reserves is set if the pods take volumes, which move only in Reserve.
 	reserves bool
@@ -59,6 +60,7 @@ func (j *judge) sortIntoShapes(pods []*corev1.Pod) {
 			}
 			byKey[key] = &shape{
 				Shape:    placement.Shape{Class: classes[classKey], Request: request, Exclusive: exclusiveOf(m.info)},
+				key:      key,
 				info:     m.info,
 				reserves: len(traits.Spec.Volumes) > 0,
 			}

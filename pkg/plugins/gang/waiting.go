@@ -1,0 +1,145 @@
+package gang
+
+import (
+	"container/heap"
+	"slices"
+	"time"
+
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"coppice.dev/coppice/pkg/topology"
+)
+
+const (
+	// After a plan fails, retries rest for a multiple of the time that it took, so that
+	// they cannot crowd out gangs that fit. They rest only once that adds up to
+	// restOverdraft, so a short queue gets freed room strictly in its order.
+	restFactor    = 8
+	restOverdraft = 200 * time.Millisecond
+	maxRest       = 5 * time.Second
+
+	// The rate at which gangs behind the first in a line have their messages brought up to date.
+	refreshRate, refreshBurst = 5, 50
+)
+
+// A line is the waiting gangs that ask for the same, most pressing first. If the first
+// does not fit, none does, so only the first is retried, and only it preempts or claims.
+type line struct {
+	wish  string
+	gangs []*gang
+}
+
+// ahead returns the first gang that waits with this wish, if that comes before g.
+func (q *queue) ahead(g *gang, wish string) *gang {
+	if l := q.lines[wish]; l != nil && l.gangs[0] != g && l.gangs[0].compare(g.place) < 0 {
+		return l.gangs[0]
+	}
+	return nil
+}
+
+// wait puts a gang that did not fit in the line for its wish or, with none, in one of its own.
+func (q *queue) wait(g *gang, wish string, why verdict) {
+	if wish == "" {
+		wish = g.key.String()
+	}
+	if g.line == nil || g.line.wish != wish {
+		q.leaveLine(g)
+		if q.lines[wish] == nil {
+			q.lines[wish] = &line{wish: wish}
+		}
+		g.line = q.lines[wish]
+		at, _ := slices.BinarySearchFunc(g.line.gangs, g, func(a, b *gang) int { return a.compare(b.place) })
+		g.line.gangs = slices.Insert(g.line.gangs, at, g)
+	}
+	if g.line.gangs[0] == g && g.why != why {
+		q.refresh(g.line.gangs[1:])
+	}
+	g.why, g.refreshAt = why, time.Time{}
+	q.report(g, why)
+}
+
+// refresh has each gang planned again in a while, only to learn its reason.
+func (q *queue) refresh(gangs []*gang) {
+	now := time.Now()
+	for _, g := range gangs {
+		if g.refreshAt.IsZero() {
+			g.refreshAt = now.Add(q.refreshes.ReserveN(now, 1).DelayFrom(now))
+			q.remind(g, g.refreshAt)
+		}
+	}
+}
+
+// leaveLine ends a gang's wait. If it was first, the next may fit where it did, or may preempt.
+func (q *queue) leaveLine(g *gang) {
+	l := g.line
+	if l == nil {
+		return
+	}
+	q.retries.remove(g)
+	at := slices.Index(l.gangs, g)
+	g.line, l.gangs = nil, slices.Delete(l.gangs, at, at+1)
+	if len(l.gangs) == 0 {
+		delete(q.lines, l.wish)
+	} else if at == 0 {
+		q.retry(l.gangs[0], 0)
+	}
+}
+
+// wake queues a retry for each line that a change may have helped. Within a class, those
+// left from an earlier round go first, or constant change would starve the last.
+func (q *queue) wake() {
+	if q.untried == noStimulus {
+		return
+	}
+	q.rounds++
+	for _, l := range q.lines {
+		if first := l.gangs[0]; first.wakeOn <= q.untried {
+			q.retry(first, q.rounds)
+		}
+	}
+	q.untried = noStimulus
+}
+
+func (q *queue) retry(g *gang, round int) {
+	if !q.retries.has(g) {
+		g.round, g.since = round, time.Now()
+		heap.Push(&q.retries, g)
+	}
+}
+
+// mostPressing returns the first of the due gangs and the retries. A retry does not rest
+// if that would let a lesser gang or pod take the room.
+func (q *queue) mostPressing() *gang {
+	due, again := q.due.first(), q.retries.first()
+	if again == nil || due != nil && due.compare(again.place) < 0 {
+		return due
+	}
+	urgent := due != nil && again.class(due.place) < 0 || q.loner != nil && again.priority > corehelpers.PodPriority(q.loner.Pod)
+	if wait := time.Until(q.restUntil) - restOverdraft; wait > 0 && !urgent {
+		q.alarm.Reset(wait)
+		return due
+	}
+	return again
+}
+
+func (q *queue) rest(spent time.Duration) {
+	now := time.Now()
+	q.restUntil = now.Add(min(max(q.restUntil.Sub(now), 0)+restFactor*spent, maxRest))
+}
+
+// stimulus is a kind of change. Each wakes the gangs that the ones before it do.
+type stimulus int
+
+const (
+	noStimulus stimulus = iota
+	anyEvent
+	roomFreed
+	nodesChanged
+)
+
+func stimulusOf(change topology.Change) stimulus {
+	if change == topology.Reshaped {
+		return nodesChanged
+	}
+	return roomFreed
+}

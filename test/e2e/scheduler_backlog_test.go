@@ -1,0 +1,86 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/test/harness"
+)
+
+func TestALongQueue(t *testing.T) {
+	t.Parallel()
+	c := harness.Private(t, "--without", "controller,kube-scheduler", "--arg", "scheduler=-v=2")
+	const twins = 12
+	submitTwins := func(s *site) {
+		for i := range twins {
+			s.submit(gangOf(fmt.Sprintf("twin-%02d", i), hosts("w", 2)).in(fleet.RackLabel))
+			s.awaitReason(fmt.Sprintf("twin-%02d", i), "InsufficientCapacity", "")
+		}
+	}
+
+	t.Run("of like gangs only the first is retried, and all go in their turn", func(t *testing.T) {
+		s := siteIn(t, c, harness.Layout{{2, 2}})
+		for host := range 4 {
+			s.createPod(fmt.Sprint("resident-", host), 7, s.onHost(host))
+		}
+		submitTwins(s)
+		plans := func(gang string) int {
+			return strings.Count(s.Dir.LogTail("scheduler", 1<<20), `"Planned a gang" gang="PodGang/`+s.ns+"/"+gang+`"`)
+		}
+		last := plans("twin-11")
+		for i := range 5 {
+			first, small := plans("twin-00"), fmt.Sprint("small", i)
+			s.run(gangOf(small, hosts("w", 1).of(1)))
+			s.remove(small)
+			s.Eventually(t, "the first is retried", func() error {
+				if plans("twin-00") == first {
+					return fmt.Errorf("it still has %d plans", first)
+				}
+				return nil
+			})
+		}
+		if now := plans("twin-11"); last == 0 || now != last {
+			t.Errorf("the last was planned %d times, and then %d more", last, now-last)
+		}
+
+		s.remove("resident")
+		for i := 0; i < twins; i += 2 {
+			s.awaitBound(fmt.Sprintf("twin-%02d", i), 2)
+			s.awaitBound(fmt.Sprintf("twin-%02d", i+1), 2)
+			s.wantBound("twin", 4)
+			s.remove(fmt.Sprintf("twin-%02d", i))
+			s.remove(fmt.Sprintf("twin-%02d", i+1))
+		}
+	})
+
+	t.Run("those behind the first learn of a new reason", func(t *testing.T) {
+		s := siteIn(t, c, harness.Layout{{2, 2}})
+		for host, name := range []string{"stays-0", "leaves-1", "stays-2", "leaves-3"} {
+			s.createPod(name, 8, s.onHost(host))
+		}
+		submitTwins(s)
+		s.remove("leaves")
+		s.awaitReason("twin-11", "Fragmented", "")
+	})
+
+	t.Run("every pod of a burst gets its event", func(t *testing.T) {
+		s := siteIn(t, c, harness.Layout{{16}})
+		s.run(gangOf("g", hosts("w", 128).of(1)))
+		s.Eventually(t, "there is an event for each pod", func() error {
+			events, err := s.Kube.CoreV1().Events(s.ns).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=Scheduled,involvedObject.kind=Pod"})
+			if err != nil {
+				return err
+			}
+			if ours := slices.DeleteFunc(events.Items, func(e corev1.Event) bool { return !strings.HasPrefix(e.InvolvedObject.Name, "g-") }); len(ours) != 128 {
+				return fmt.Errorf("there are %d", len(ours))
+			}
+			return nil
+		})
+	})
+}
