@@ -23,7 +23,12 @@ import (
 const (
 	coppice = "coppice"
 	dra     = "coppice-dra"
+	small   = "coppice-small"
+	churn   = "coppice-churn"
+	backlog = "coppice-backlog"
 	native  = "native"
+	stock   = "stock"
+	ceiling = "ceiling"
 )
 
 // contender is one way to get pods bound.
@@ -43,13 +48,20 @@ type contender struct {
 	packs bool
 	// claims is whether GPUs are DRA devices, for which each pod has a claim.
 	claims bool
+	// small is whether its cluster has a fifth of the nodes.
+	small bool
+	// churns is whether other pods come and go, and queues whether other gangs wait.
+	churns, queues bool
 }
 
 const nativeGates = "--feature-gates=GenericWorkload=true,TopologyAwareWorkloadScheduling=true,CompositePodGroup=true"
 
 var contenders = []contender{
-	{name: coppice, process: sandbox.Scheduler, schedulerName: grovev1.SchedulerName, packs: true, declare: declarePodGang, join: joinPodGang},
-	{name: dra, process: sandbox.Scheduler, schedulerName: grovev1.SchedulerName, packs: true, declare: declarePodGang, join: joinPodGang, claims: true},
+	ours(contender{name: coppice}),
+	ours(contender{name: dra, claims: true}),
+	ours(contender{name: small, small: true}),
+	ours(contender{name: churn, churns: true}),
+	ours(contender{name: backlog, churns: true, queues: true}),
 	{
 		name: native, process: sandbox.DefaultScheduler, schedulerName: corev1.DefaultSchedulerName, packs: true,
 		flags: []string{
@@ -64,8 +76,13 @@ var contenders = []contender{
 			pod.Spec.SchedulingGroup = &corev1.PodSchedulingGroup{PodGroupName: &group.name}
 		},
 	},
-	{name: "stock", process: sandbox.DefaultScheduler, schedulerName: corev1.DefaultSchedulerName},
-	{name: "ceiling", schedulerName: "none", packs: true},
+	{name: stock, process: sandbox.DefaultScheduler, schedulerName: corev1.DefaultSchedulerName},
+	{name: ceiling, schedulerName: "none", packs: true},
+}
+
+func ours(c contender) contender {
+	c.process, c.schedulerName, c.packs, c.declare, c.join = sandbox.Scheduler, grovev1.SchedulerName, true, declarePodGang, joinPodGang
+	return c
 }
 
 func contenderNames() string {
@@ -124,14 +141,14 @@ func declarePodGang(ctx context.Context, cluster *harness.Cluster, gang gang) er
 	for _, group := range gang.groups {
 		podGroup := schedulerv1.PodGroup{Name: group.name, MinReplicas: int32(len(group.pods))}
 		for _, pod := range group.pods {
-			podGroup.PodReferences = append(podGroup.PodReferences, schedulerv1.NamespacedName{Namespace: namespace, Name: pod})
+			podGroup.PodReferences = append(podGroup.PodReferences, schedulerv1.NamespacedName{Namespace: gang.namespace, Name: pod})
 		}
 		if gang.nested() {
 			podGang.Spec.TopologyConstraint, podGroup.TopologyConstraint = within(fleet.BlockLabel), within(fleet.RackLabel)
 		}
 		podGang.Spec.PodGroups = append(podGang.Spec.PodGroups, podGroup)
 	}
-	_, err := cluster.Coppice.SchedulerV1alpha1().PodGangs(namespace).Create(ctx, podGang, metav1.CreateOptions{})
+	_, err := cluster.Coppice.SchedulerV1alpha1().PodGangs(gang.namespace).Create(ctx, podGang, metav1.CreateOptions{})
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"coppice.dev/coppice/internal/sandbox/statedir"
+	"coppice.dev/coppice/test/bench/meter"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -55,7 +56,7 @@ func (o *groupOptions) run(ctx context.Context) error {
 		pods := 2 * o.rounds * (o.depth + o.width) // Nothing is uninstalled.
 		return harness.Start(ctx, string(dir), fmt.Sprintf("--nodes=%d", 1+pods/podsPerNode))
 	}
-	err := onFreshCluster(ctx, start, func(cluster *harness.Cluster) error { return o.compare(ctx, cluster, deep, wide) })
+	err := meter.OnFreshCluster(ctx, start, func(cluster *harness.Cluster) error { return o.compare(ctx, cluster, deep, wide) })
 	if err != nil {
 		return err
 	}

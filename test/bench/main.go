@@ -1,5 +1,5 @@
-// Command bench races schedulers, and ApplicationGroups against plain Helm, on a
-// real API server. docs/performance.md describes the method.
+// Command bench measures Coppice against its peers and its targets.
+// docs/performance.md describes the method.
 package main
 
 import (
@@ -8,31 +8,42 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"coppice.dev/coppice/internal/sandbox/fleet"
-)
-
-// The parts of the benchmark.
-const (
-	gangsPart  = "gangs"
-	groupsPart = "groups"
+	"coppice.dev/coppice/test/bench/packing"
+	"coppice.dev/coppice/test/bench/sets"
 )
 
 type options struct {
-	only   string
-	groups groupOptions
+	only []string
+	runs int
+	// The profiles are of the scheduler in the part gangs, and of the controller in sets.
+	cpuProfile, heapProfile string
 
-	workload
-	contenders  []string
-	minRatio    float64
-	cpuProfile  string
-	heapProfile string
-	profileFor  time.Duration
+	gangOptions
+	seeds  uint64
+	sets   sets.Options
+	groups groupOptions
+}
+
+// A part is a benchmark. It returns an error for a wrong result or a missed target.
+type part struct {
+	name string
+	run  func(*options, context.Context) error
+}
+
+var parts = []part{
+	{"gangs", (*options).raceAll},
+	{"planner", func(_ *options, ctx context.Context) error { return packing.Speed(ctx, os.Stdout) }},
+	{"packing", (*options).replay},
+	{"sets", (*options).growSets},
+	{"groups", func(o *options, ctx context.Context) error { return o.groups.run(ctx) }},
 }
 
 func main() {
@@ -46,26 +57,25 @@ func main() {
 }
 
 func newCommand() *cobra.Command {
-	o := options{workload: workload{grid: fleet.Grid{RacksPerBlock: 8}}}
+	o := options{sets: sets.DefaultOptions()}
 	cmd := &cobra.Command{
 		Use:          "bench",
-		Short:        "Race schedulers, and ApplicationGroups against plain Helm, on a real API server",
+		Short:        "Measure Coppice against its peers and its targets",
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE:         func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false // Each part's stay together.
-	flags.StringVar(&o.only, "only", "", "run one `part`: "+gangsPart+" or "+groupsPart)
-	flags.IntVar(&o.nodes, "nodes", 5000, "hosts in the cluster")
-	flags.IntVar(&o.grid.HostsPerRack, "hosts-per-rack", 16, "hosts in a rack; 8 racks make a block")
-	flags.IntVar(&o.gangs, "gangs", 250, "gangs of 8 whole-host pods")
-	flags.BoolVar(&o.nested, "nested", false, "ask for each gang in one block and each half of it in one rack, not for the gang in one rack")
-	flags.StringSliceVar(&o.contenders, "contenders", []string{coppice, dra, native}, "whom to race: all, or some of "+contenderNames())
-	flags.Float64Var(&o.minRatio, "min-ratio", 5, "fail unless coppice is this many times as fast as native, if both run")
-	flags.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile of Coppice's scheduler to this `file`")
-	flags.DurationVar(&o.profileFor, "profile-for", 10*time.Second, "how long the CPU profile runs, from the first create")
-	flags.StringVar(&o.heapProfile, "memprofile", "", "write a heap profile of Coppice's scheduler, after the last bind, to this `file`")
+	flags.StringSliceVar(&o.only, "only", partNames(), "the `parts` to run")
+	flags.IntVar(&o.runs, "runs", 1, "how often each cluster is measured; the figures are medians")
+	flags.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile of the scheduler, or for sets of the controller, to this `file`")
+	flags.StringVar(&o.heapProfile, "memprofile", "", "write its heap profile, after the last bind, to this `file`")
+	o.addFlags(flags)
+	flags.Uint64Var(&o.seeds, "seeds", 3, "traces to replay for packing")
+	flags.IntVar(&o.sets.Replicas, "replicas", o.sets.Replicas, "replicas of 2 pods in the small PodCliqueSet")
+	flags.IntVar(&o.sets.Factor, "factor", o.sets.Factor, "how many times as large the other set is")
+	flags.IntVar(&o.sets.UnrelatedPods, "unrelated-pods", o.sets.UnrelatedPods, "pods of no set, to create beside the small one")
 	flags.IntVar(&o.groups.depth, "depth", 12, "charts in the ApplicationGroup that is a chain")
 	flags.IntVar(&o.groups.width, "width", 30, "charts in the ApplicationGroup that has no dependencies")
 	flags.IntVar(&o.groups.rounds, "rounds", 3, "how often each group, and its baseline, is installed")
@@ -73,45 +83,42 @@ func newCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *options) run(ctx context.Context) error {
-	field, err := chooseContenders(o.contenders)
-	if err := errors.Join(err, o.validate(), o.groups.validate()); err != nil {
-		return err
+func (o *options) replay(ctx context.Context) error {
+	var seeds []uint64
+	for seed := range o.seeds {
+		seeds = append(seeds, seed+1)
 	}
-	switch o.only {
-	case gangsPart:
-		return o.raceAll(ctx, field)
-	case groupsPart:
-		return o.groups.run(ctx)
-	case "":
-		// A missed target in one part is no reason to withhold the other's figures.
-		err := o.raceAll(ctx, field)
-		if ctx.Err() != nil {
-			return err
-		}
-		fmt.Println()
-		return errors.Join(err, o.groups.run(ctx))
-	default:
-		return fmt.Errorf("--only %q: give %s or %s", o.only, gangsPart, groupsPart)
-	}
+	return packing.Run(ctx, os.Stdout, seeds...)
 }
 
-func (o *options) raceAll(ctx context.Context, field []contender) error {
-	fmt.Printf("%s\nEach contender gets a fresh control plane. No kubelet runs.\n\n", &o.workload)
+func (o *options) growSets(ctx context.Context) error {
+	o.sets.Runs, o.sets.CPUProfile, o.sets.HeapProfile = o.runs, o.cpuProfile, o.heapProfile
+	return sets.Run(ctx, os.Stdout, o.sets)
+}
 
-	var results []*result
-	for _, c := range field {
-		r, err := o.race(ctx, c)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-		results = append(results, r)
+func partNames() (names []string) {
+	for _, p := range parts {
+		names = append(names, p.name)
 	}
-	if err := printResults(os.Stdout, results); err != nil {
+	return names
+}
+
+func (o *options) run(ctx context.Context) (err error) {
+	if i := slices.IndexFunc(o.only, func(name string) bool { return !slices.Contains(partNames(), name) }); i >= 0 {
+		return fmt.Errorf("--only %q: give some of %s", o.only[i], strings.Join(partNames(), ", "))
+	}
+	if o.runs < 1 {
+		return fmt.Errorf("--runs is %d: give 1 or more", o.runs)
+	}
+	if err := errors.Join(o.groups.validate(), o.sets.Validate()); err != nil {
 		return err
 	}
-	if ratio, ok := speedup(results, native); ok && ratio < o.minRatio {
-		return fmt.Errorf("%s is %.1f times as fast as %s, short of the %g that --min-ratio asks for", coppice, ratio, native, o.minRatio)
+	// A missed target in one part is no reason to withhold the others' figures.
+	for _, p := range parts {
+		if slices.Contains(o.only, p.name) && ctx.Err() == nil {
+			fmt.Printf("\n== %s\n", p.name)
+			err = errors.Join(err, p.run(o, ctx))
+		}
 	}
-	return nil
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/test/bench/meter"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -30,16 +31,17 @@ const (
 // heat is one contender's run.
 type heat struct {
 	*options
+	workload  // the contender's own
 	contender contender
 	cluster   *harness.Cluster
 }
 
 // race runs one contender on a control plane of its own.
 func (o *options) race(ctx context.Context, c contender) (*result, error) {
-	h := &heat{options: o, contender: c}
+	h := &heat{options: o, workload: o.workloadOf(&c), contender: c}
 	h.say("starting a control plane")
 	var r *result
-	err := onFreshCluster(ctx, c.start, func(cluster *harness.Cluster) (err error) {
+	err := meter.OnFreshCluster(ctx, c.start, func(cluster *harness.Cluster) (err error) {
 		h.cluster = cluster
 		r, err = h.run(ctx)
 		return err
@@ -55,6 +57,11 @@ func (h *heat) run(ctx context.Context) (*result, error) {
 		return nil, err
 	}
 	<-crdsGrownUp
+	if h.contender.queues {
+		if err := h.queueUp(ctx); err != nil {
+			return nil, err
+		}
+	}
 	watch, err := newStopwatch(ctx, h.cluster, h.pods())
 	if err != nil {
 		return nil, err
@@ -75,7 +82,11 @@ func (h *heat) run(ctx context.Context) (*result, error) {
 		return h.profile(groupCtx, h.cpuProfile, fmt.Sprintf("profile?seconds=%.0f", max(1, h.profileFor.Seconds())))
 	})
 	group.Go(func() error { return h.submit(groupCtx, watch) })
-	group.Go(func() error { return h.awaitBindings(groupCtx, watch) })
+	racing, finish := context.WithCancel(groupCtx)
+	group.Go(func() error { defer finish(); return h.awaitBindings(groupCtx, watch) })
+	if h.contender.churns {
+		group.Go(func() error { return h.churn(racing) })
+	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -87,7 +98,7 @@ func (h *heat) run(ctx context.Context) (*result, error) {
 	if err := errors.Join(h.verify(ctx), h.profile(ctx, h.heapProfile, "heap?gc=1")); err != nil {
 		return nil, err
 	}
-	r := &result{contender: h.contender.name, usage: after.since(before)}
+	r := &result{usage: after.since(before)}
 	r.elapsed, r.latencies = watch.read()
 	h.say("bound them in %.1fs, and the placement is valid", r.elapsed.Seconds())
 	return r, nil
@@ -109,6 +120,11 @@ func (h *heat) prepare(ctx context.Context) error {
 	}
 	if h.contender.process == "" {
 		return nil
+	}
+	if h.contender.churns {
+		if err := h.breakRacks(ctx); err != nil {
+			return err
+		}
 	}
 
 	pods := h.cluster.Kube.CoreV1().Pods(namespace)
@@ -147,7 +163,7 @@ func (h *heat) submitGang(ctx context.Context, gang gang, watch *stopwatch) erro
 	}
 	for _, group := range gang.groups {
 		for _, name := range group.pods {
-			pod := newPod(name, c.schedulerName, fleet.GPUsPerHost)
+			pod := newPod(name, c.schedulerName, gpusPerPod)
 			if c.join != nil {
 				c.join(pod, gang, group)
 			}
@@ -193,6 +209,11 @@ func (h *heat) verify(ctx context.Context) error {
 	placement := map[string]string{}
 	for i := range pods.Items {
 		placement[pods.Items[i].Name] = pods.Items[i].Spec.NodeName
+	}
+	if h.contender.queues {
+		if err := h.checkWaiting(ctx); err != nil {
+			return err
+		}
 	}
 	if h.contender.claims {
 		if err := h.verifyClaims(ctx, placement); err != nil {

@@ -14,6 +14,7 @@ import (
 const (
 	namespace   = metav1.NamespaceDefault
 	podsPerGang = 8
+	gpusPerPod  = fleet.GPUsPerHost
 )
 
 // workload is the cluster, and what every contender is asked to place on it.
@@ -22,12 +23,14 @@ type workload struct {
 	grid   fleet.Grid
 	gangs  int
 	nested bool
+	// broken is whether one host of each rack is taken.
+	broken bool
 }
 
 // gang is a set of groups. If there are several, they share a block.
 type gang struct {
-	name   string
-	groups []group
+	namespace, name string
+	groups          []group
 }
 
 // group is a set of whole-host pods that share a rack.
@@ -55,13 +58,21 @@ func (w *workload) validate() error {
 	if w.grid.HostsPerRack < podsPerGang {
 		return fmt.Errorf("--hosts-per-rack is %d: a gang needs %d", w.grid.HostsPerRack, podsPerGang)
 	}
-	if room := w.nodes / w.grid.HostsPerRack * w.gangsPerRack(); room < w.gangs {
+	if room := w.room(); room < w.gangs {
 		return fmt.Errorf("the whole racks of %d nodes hold %d gangs, not %d: raise --nodes or lower --gangs", w.nodes, room, w.gangs)
 	}
 	return nil
 }
 
-func (w *workload) gangsPerRack() int { return w.grid.HostsPerRack / podsPerGang }
+// room is how many gangs the cluster holds.
+func (w *workload) room() int { return w.nodes / w.grid.HostsPerRack * w.gangsPerRack() }
+
+func (w *workload) gangsPerRack() int {
+	if w.broken {
+		return (w.grid.HostsPerRack - 1) / podsPerGang
+	}
+	return w.grid.HostsPerRack / podsPerGang
+}
 
 func (w *workload) allGangs() []gang {
 	groups := 1
@@ -70,7 +81,7 @@ func (w *workload) allGangs() []gang {
 	}
 	gangs := make([]gang, w.gangs)
 	for i := range gangs {
-		gangs[i].name = fmt.Sprintf("gang-%d", i)
+		gangs[i].namespace, gangs[i].name = namespace, fmt.Sprintf("gang-%d", i)
 		for j := range groups {
 			g := group{name: fmt.Sprintf("gang-%d-%d", i, j)}
 			for k := range podsPerGang / groups {
@@ -102,8 +113,10 @@ func (w *workload) solution() map[string]string {
 // group is in one rack and every gang in one block.
 func (w *workload) check(placement map[string]string, packed bool) error {
 	free := map[string]*corev1.Node{}
-	for _, node := range w.grid.Nodes(w.nodes) {
-		free[node.Name] = node
+	for i, node := range w.grid.Nodes(w.nodes) {
+		if !w.broken || i%w.grid.HostsPerRack != 0 {
+			free[node.Name] = node
+		}
 	}
 	for _, gang := range w.allGangs() {
 		blocks := sets.New[string]()

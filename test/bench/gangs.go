@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"coppice.dev/coppice/internal/sandbox/fleet"
+)
+
+// gangOptions are those of the race between schedulers.
+type gangOptions struct {
+	workload
+	crowd      crowd
+	contenders []string
+	chart      string
+	profileFor time.Duration
+}
+
+func (o *gangOptions) addFlags(flags *pflag.FlagSet) {
+	o.grid = fleet.Grid{RacksPerBlock: 8}
+	flags.IntVar(&o.nodes, "nodes", 5000, "hosts in the cluster")
+	flags.IntVar(&o.grid.HostsPerRack, "hosts-per-rack", 16, "hosts in a rack; 8 racks make a block")
+	flags.IntVar(&o.gangs, "gangs", 250, "gangs of 8 whole-host pods")
+	flags.BoolVar(&o.nested, "nested", false, "ask for each gang in one block and each half of it in one rack, not for the gang in one rack")
+	flags.StringSliceVar(&o.contenders, "contenders", []string{coppice, ceiling, stock, native, small, churn, backlog}, "whom to race: all, or some of "+contenderNames())
+	flags.IntVar(&o.crowd.waiting, "waiting", 2000, "gangs that wait for a whole rack, for "+backlog)
+	flags.IntVar(&o.crowd.kinds, "waiting-kinds", 2000, "how many different requests those gangs make")
+	flags.StringVar(&o.chart, "chart", "", "draw the rates in this SVG `file`")
+	flags.DurationVar(&o.profileFor, "profile-for", 5*time.Second, "how long the scheduler's CPU profile runs, from the first create")
+}
+
+// workloadOf returns what a contender is asked to place, and on what.
+func (o *gangOptions) workloadOf(c *contender) workload {
+	w := o.workload
+	w.broken = c.churns
+	if c.small {
+		w.nodes /= 5
+		w.gangs = min(w.gangs, w.room())
+	}
+	return w
+}
+
+func (o *gangOptions) field() ([]contender, error) {
+	field, err := chooseContenders(o.contenders)
+	for i := 0; i < len(field) && err == nil; i++ {
+		w := o.workloadOf(&field[i])
+		if err = w.validate(); err != nil {
+			err = fmt.Errorf("for %s: %w", field[i].name, err)
+		}
+	}
+	if err == nil && min(o.crowd.waiting, o.crowd.kinds) < 1 {
+		err = fmt.Errorf("--waiting is %d and --waiting-kinds %d: give 1 or more", o.crowd.waiting, o.crowd.kinds)
+	}
+	return field, err
+}
+
+// raceAll lets the contenders take turns, so that a slow spell of the machine's falls on all alike.
+func (o *options) raceAll(ctx context.Context) error {
+	field, err := o.field()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s\nEach contender gets a fresh control plane. No kubelet runs.\n\n", &o.workload)
+	s := &standings{field: field, runs: map[string][]*result{}}
+	for range o.runs {
+		for _, c := range field {
+			r, err := o.race(ctx, c)
+			if err != nil {
+				return fmt.Errorf("%s: %w", c.name, err)
+			}
+			s.runs[c.name] = append(s.runs[c.name], r)
+		}
+	}
+	if err := s.print(os.Stdout); err != nil {
+		return err
+	}
+	if o.chart != "" {
+		if err := s.drawChart(o.chart, fmt.Sprintf("Pods bound each second, on %d nodes", o.nodes)); err != nil {
+			return err
+		}
+	}
+	return s.judge(os.Stdout)
+}
