@@ -60,7 +60,7 @@ test: build ## Run the unit and end-to-end tests (flags: ARGS='-run Gang -v')
 	go test -vet=off -ldflags '-s -w' -count=1 -parallel 8 -timeout 20m ./... $(ARGS)
 
 test-skew: build ## Run the core end-to-end tests against an older API server
-	hack/test-skew.sh
+	hack/test-skew.sh $(ARGS)
 
 test-node: build ## Install, upgrade and uninstall the chart on a real kubelet (Linux, as root)
 	@hack/test-node.sh

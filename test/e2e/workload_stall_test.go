@@ -30,7 +30,7 @@ func TestUnschedulableTemplateIsNotSpreadByHealing(t *testing.T) {
 			w := newWorkspace(t, cluster, harness.Layout{{1}})
 			brisk := func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.PodSpec.TerminationGracePeriodSeconds = new(int64(1)) }
 			w.create(settest.Set("s", settest.Clique("router", routers).With(brisk), settest.Clique("engine", 1)).
-				Group("g", 3, 1, "", "engine").HealAfter(time.Second))
+				Group("g", 3, 1, "", "engine").HealAfter(3 * time.Second))
 			w.awaitPhases(phases{"s-0": "Running", "s-0-g-0": "Running", "s-0-g-1": "Running"})
 			w.awaitAvailable("s")
 			before := w.podUIDs()
@@ -43,7 +43,7 @@ func TestUnschedulableTemplateIsNotSpreadByHealing(t *testing.T) {
 				w.deletePod(w.pod("s-0-router-0"))
 			}
 			w.awaitBreach("s-0-router")
-			w.keepsPods(4 * time.Second)
+			w.keepsPods(7 * time.Second)
 
 			w.edit("s", func(template *grovev1.PodCliqueSetTemplateSpec) {
 				delete(template.Clique(broken).Spec.PodSpec.NodeSelector, "mistyped")
