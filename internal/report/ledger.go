@@ -66,6 +66,8 @@ type page struct {
 	stale   sets.Set[int]
 	// problems holds the error texts of each replica, by who reported them.
 	problems map[int]map[string]string
+	// troubled holds the keys of problems in order. Under a quota that can be every replica.
+	troubled []int
 }
 
 // rowSource is the reporter of Row.Problem.
@@ -162,15 +164,18 @@ func (l *Ledger) page(parent types.NamespacedName) *page {
 // setProblem clears the entry if text is empty, and reports whether it changed.
 func (p *page) setProblem(replica int, source, text string) bool {
 	bySource := p.problems[replica]
+	at, _ := slices.BinarySearch(p.troubled, replica)
 	switch {
 	case bySource[source] == text:
 		return false
 	case text == "" && len(bySource) == 1:
 		delete(p.problems, replica)
+		p.troubled = slices.Delete(p.troubled, at, at+1)
 	case text == "":
 		delete(bySource, source)
 	case bySource == nil:
 		p.problems[replica] = map[string]string{source: text}
+		p.troubled = slices.Insert(p.troubled, at, replica)
 	default:
 		bySource[source] = text
 	}
@@ -178,7 +183,7 @@ func (p *page) setProblem(replica int, source, text string) bool {
 }
 
 func (p *page) firstProblems() (texts []string) {
-	for _, replica := range slices.Sorted(maps.Keys(p.problems)) {
+	for _, replica := range p.troubled {
 		if texts = append(texts, slices.Sorted(maps.Values(p.problems[replica]))...); len(texts) >= maxErrors {
 			return texts[:maxErrors]
 		}

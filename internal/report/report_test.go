@@ -48,6 +48,19 @@ func TestLedgerAgreesWithAFullCountAndLooksOnlyAtChanges(t *testing.T) {
 	}
 }
 
+func TestLedgerDoesNotListEveryFailingReplicaForOneChange(t *testing.T) {
+	allocations := func(replicas int) float64 {
+		ledger := quietLedger()
+		return testing.AllocsPerRun(100, func() { // Its first call, which looks at all, is not counted.
+			ledger.Touch(parent, 0)
+			ledger.Sum(parent, "v", replicas, func(int) Row { return Row{Problem: "over quota"} })
+		})
+	}
+	if small, large := allocations(50), allocations(5000); large > small {
+		t.Errorf("one change takes %v allocations among 50 failing replicas, and %v among 5000", small, large)
+	}
+}
+
 func TestLedgerKeepsAFailureUntilItsSourceSucceeds(t *testing.T) {
 	notices := 0
 	ledger := NewLedger(func(types.NamespacedName) { notices++ })
