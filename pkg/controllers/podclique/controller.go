@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -29,11 +30,13 @@ type controller struct {
 	// losses slows the replacement of pods that are killed again and again, as by
 	// a kubelet that rejects them.
 	losses *flowcontrol.Backoff
+	// sweep limits the walks over all of losses, which has an entry for each pod of a lost zone.
+	sweep rate.Sometimes
 }
 
 // New returns the operator. GateImage is the image of cmd/startgate.
 func New(s *store.Store, gateImage string, options operator.Options) operator.Runner {
-	c := &controller{Store: s, gateImage: gateImage, losses: flowcontrol.NewBackOff(time.Second, time.Minute)}
+	c := &controller{Store: s, gateImage: gateImage, losses: flowcontrol.NewBackOff(time.Second, time.Minute), sweep: rate.Sometimes{Interval: time.Minute}}
 	o := operator.New(options, c.reconcile)
 	enqueue := func(namespace, name string) { o.Enqueue(types.NamespacedName{Namespace: namespace, Name: name}) }
 

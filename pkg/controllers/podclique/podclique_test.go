@@ -3,11 +3,14 @@ package podclique
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/flowcontrol"
 
 	"coppice.dev/coppice/internal/roster"
@@ -53,6 +56,24 @@ func TestAPodThatKeepsDyingBacksOff(t *testing.T) {
 		if held := len(want.create) == 1; !slices.Equal(step.create, want.create) || (step.wait > 0) != held || (len(step.remove) == 0) != held {
 			t.Errorf("loss %d: %+v, want to create %v", i, step, want.create)
 		}
+	}
+}
+
+func TestALostPodDoesNotVisitAllOthers(t *testing.T) {
+	const lost = 1000
+	c := &controller{losses: flowcontrol.NewBackOff(time.Minute, time.Hour), sweep: rate.Sometimes{Interval: time.Hour}}
+	visits := 0
+	c.losses.HasExpiredFunc = func(time.Time, time.Time, time.Duration) bool {
+		visits++
+		return false
+	}
+	for i := range lost {
+		clique := &grovev1.PodClique{Spec: grovev1.PodCliqueSpec{Replicas: 1}}
+		clique.UID = types.UID(strconv.Itoa(i))
+		c.nextStep(clique, roster.Take(clique, []*roster.Pod{{State: roster.Lost}}), time.Now())
+	}
+	if visits > lost {
+		t.Errorf("%d lost pods cost %d visits to their back-offs", lost, visits)
 	}
 }
 

@@ -41,7 +41,7 @@ func (c *controller) nextStep(clique *grovev1.PodClique, pods roster.Roster, now
 			s.wait = time.Second
 			continue
 		}
-		c.losses.GC()
+		c.sweep.Do(c.losses.GC)
 		c.losses.Next(slot, now)
 		s.remove = append(s.remove, pod)
 	}
