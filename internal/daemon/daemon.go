@@ -35,6 +35,7 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	tuneCollector()
 	setUpLogging(config)
 	warnOfIdleKeys(klog.FromContext(ctx), config)
 	server, err := loadServer(options.Kubeconfig)
@@ -116,6 +117,8 @@ func loadServer(kubeconfig string) (server *rest.Config, err error) {
 		return nil, fmt.Errorf("--kubeconfig: %w", err)
 	}
 	server.UserAgent = "coppice-controller"
+	// As for the controllers of Kubernetes: so near the API server, it only costs both sides CPU.
+	server.DisableCompression = true
 	return server, nil
 }
 
