@@ -7,6 +7,14 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 ---
+# Some clusters keep the system's own classes to kube-system.
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: coppice
+value: 1000000000
+description: For Coppice's scheduler and controller, not for workloads.
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -79,6 +87,9 @@ data:
     logLevel: info
     network:
       autoMNNVLEnabled: false
+    server:
+      webhooks:
+        port: 10250
     topologyAwareScheduling:
       enabled: true
       levels:
@@ -13468,6 +13479,33 @@ rules:
     resources: [subjectaccessreviews]
     verbs: [create]
 ---
+# These extend the built-in roles view, edit and admin. ApplicationGroups are left out, as
+# writing one gives Helm's rights.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [grove.io, scheduler.grove.io]
+    resources: [podcliquesets, podcliques, podcliquescalinggroups, podgangs]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [grove.io, scheduler.grove.io]
+    resources: [podcliquesets, podgangs]
+    verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [grove.io]
+    resources: [podcliquesets/scale, podcliques/scale, podcliquescalinggroups/scale]
+    verbs: [get, update, patch]
+---
 # What the controller needs for its webhooks, beyond controller.yaml.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -13617,13 +13655,13 @@ spec:
         app.kubernetes.io/part-of: coppice
         app.kubernetes.io/version: "0.1.0"
       annotations:
-        coppice.dev/config-checksum: 133bb524c0df7eb030562044cfa989081acf9ab77f2ae58ded56027c360e7ea2
+        coppice.dev/config-checksum: 15890ccfd74e86dc97fb965d868a7947336aa5f4e130afc306a811c14c6c1495
     spec:
       serviceAccountName: coppice-controller
+      priorityClassName: "coppice"
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
-      priorityClassName: "system-cluster-critical"
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -13651,7 +13689,7 @@ spec:
             - name: COPPICE_STARTGATE_IMAGE
               value: "coppice-startgate:0.1.0"
           ports:
-            - {name: webhooks, containerPort: 2750}
+            - {name: webhooks, containerPort: 10250}
             - {name: probes, containerPort: 2751}
             - {name: metrics, containerPort: 2752}
           startupProbe:
@@ -13701,10 +13739,10 @@ spec:
         coppice.dev/config-checksum: 7813488c292fa683483e8db24a46a15617328ca0489a89bee99937ab521dd972
     spec:
       serviceAccountName: coppice-scheduler
+      priorityClassName: "coppice"
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
-      priorityClassName: "system-cluster-critical"
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname

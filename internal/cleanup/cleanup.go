@@ -41,13 +41,19 @@ func Run(ctx context.Context, server *rest.Config, namespace string) error {
 		return err
 	}
 	pods := client.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace)
+	var running bool
 	err = wait.PollUntilContextTimeout(ctx, time.Second, patience, true, func(ctx context.Context) (bool, error) {
 		list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=coppice-controller"})
-		return err == nil && len(list.Items) == 0, err
+		if err != nil {
+			return false, err
+		}
+		running = slices.ContainsFunc(list.Items, func(pod metav1.PartialObjectMetadata) bool { return pod.DeletionTimestamp == nil })
+		return len(list.Items) == 0, nil
 	})
-	if wait.Interrupted(err) && ctx.Err() == nil {
-		klog.FromContext(ctx).Info("The controller still has pods. If one is running, it will put its finalizers back")
-	} else if err != nil {
+	if running {
+		return fmt.Errorf("the controller is still running in namespace %s, and needs its finalizers: uninstall it first", namespace)
+	}
+	if err != nil && (!wait.Interrupted(err) || ctx.Err() != nil) {
 		return fmt.Errorf("wait for the controller's pods to end: %w", err)
 	}
 

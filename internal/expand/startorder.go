@@ -98,7 +98,8 @@ func gateSecurity(spec *corev1.PodSpec) *corev1.SecurityContext {
 		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		RunAsNonRoot:             new(true),
 	}
-	if pod := spec.SecurityContext; pod == nil || pod.RunAsUser == nil || *pod.RunAsUser == 0 {
+	// Otherwise the image names the user, and a cluster that assigns its own may do so.
+	if pod := spec.SecurityContext; pod != nil && pod.RunAsUser != nil && *pod.RunAsUser == 0 {
 		security.RunAsUser = new(int64(nonRootUser))
 	}
 	return security

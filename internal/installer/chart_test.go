@@ -62,6 +62,7 @@ logLevel: debug`
 		"groups":       groups.Enabled && groups.ServiceAccountName == "123" && groups.MaxChartSize.Value() == 1<<20,
 		"certificates": config.Server.Webhooks.CertProvisionMode == configv1.CertProvisionModeManual,
 		"election":     election.Enabled && election.LeaseDuration.Minutes() == 1 && election.ResourceNamespace == "coppice-system",
+		"port":         config.Server.Webhooks.Port == 10250,
 		"the rest":     config.LogLevel == configv1.DebugLevel && config.ClientConnection.QPS == 2e6,
 	} {
 		if !holds {
@@ -109,6 +110,10 @@ func TestOnlyHelmGetsWideRightsAndOnlyOnRequest(t *testing.T) {
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for values, want := range map[string]string{
+		"scheduler: {extraNames: [default-scheduler]}":                                     "default-scheduler",
+		"scheduler: {config: {leaderElection: {leaseDuration: 1m, resourceNamespace: a}}}": "remove resourceNamespace",
+		"certificates: {issuerRef: {name: a}}":                                             "certificates.mode is cert-manager",
+		"certificates: {mode: cert-manager, issuerRef: {kind: Issuer}}":                    "needs a name",
 		"topolgy: {}": "topolgy",
 		"topology: {levels: [{domain: row, key: a}]}":                          "/topology/levels/0/domain",
 		"topology: {levels: [{domain: rack, key: a}, {domain: rack, key: b}]}": "domain rack twice",

@@ -61,8 +61,11 @@ scheduler:
   podAnnotations: {}
 
 controller:
-  # More of an OperatorConfiguration, for the keys that have no value of their own here.
+  # More of an OperatorConfiguration: runtimeClientConnection, controllers, scheduler, debugging
+  # and the durations of leaderElection.
   config: {}
+  # The API server must be able to reach this port on pods. Managed clusters' firewalls allow the kubelet's.
+  webhookPort: 10250
   replicas: 2
   resources:
     requests: {cpu: 200m, memory: 128Mi}
@@ -73,8 +76,8 @@ controller:
   affinity: {}
   podAnnotations: {}
 
-# Keeps workloads from preempting Coppice.
-priorityClassName: system-cluster-critical
+# Keeps workloads from preempting Coppice. Empty means a class of its own, the highest that is not the system's.
+priorityClassName: ""
 
 # debug, info or error.
 logLevel: info

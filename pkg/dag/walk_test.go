@@ -17,7 +17,7 @@ func TestWalkVisitsExactlyWhatNoFailureHoldsBack(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		nodes, limit := random.Perm(12), 1+random.IntN(4)
 		needs, fails, reachable := map[int][]int{}, map[int]bool{}, map[int]bool{}
-		for node := range len(nodes) {
+		for node := range nodes {
 			fails[node], reachable[node] = random.IntN(8) == 0, true
 			for need := range node {
 				if random.IntN(5) == 0 {

@@ -67,7 +67,7 @@ func (h *heat) churn(ctx context.Context) error {
 			err = h.cluster.Kube.CoreV1().Pods(crowdNamespace).Delete(ctx, fmt.Sprint("passer-", i-1), *metav1.NewDeleteOptions(0))
 		}
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // The race is over.
+			return nil // The race is over.
 		}
 		if err != nil {
 			return fmt.Errorf("churning: %w", err)

@@ -24,13 +24,26 @@
   "authorizer" .Values.authorizer
   "applicationGroups" .Values.applicationGroups
 }}
+{{- $webhooks := dict "port" (int .Values.controller.webhookPort) }}
 {{- if eq .Values.certificates.mode "cert-manager" }}
-  {{- $_ := set $config "server" (dict "webhooks" (dict "certProvisionMode" "manual" "serverCertDir" "/etc/coppice/tls")) }}
+  {{- $_ := merge $webhooks (dict "certProvisionMode" "manual" "serverCertDir" "/etc/coppice/tls") }}
+  {{- if and .Values.certificates.issuerRef (not .Values.certificates.issuerRef.name) }}
+    {{- fail "certificates.issuerRef needs a name" }}
+  {{- end }}
+{{- else if .Values.certificates.issuerRef }}
+  {{- fail "certificates.issuerRef has no effect unless certificates.mode is cert-manager: set that too" }}
 {{- end }}
+{{- $_ := set $config "server" (dict "webhooks" $webhooks) }}
 {{- mergeOverwrite (deepCopy (.Values.controller.config | default dict)) $config | toYaml }}
 {{- end }}
 
 {{- define "coppice.schedulerConfig" -}}
+{{- if has "default-scheduler" .Values.scheduler.extraNames }}
+  {{- fail "scheduler.extraNames has default-scheduler, whose pods two schedulers would then fight over: remove it" }}
+{{- end }}
+{{- with omit (dig "leaderElection" dict (.Values.scheduler.config | default dict)) "leaseDuration" "renewDeadline" "retryPeriod" }}
+  {{- fail (printf "scheduler.config.leaderElection may set only durations, as the replicas and their rights depend on the rest: remove %s" (keys . | sortAlpha | join ", ")) }}
+{{- end }}
 {{- $config := dict "apiVersion" "kubescheduler.config.k8s.io/v1" "kind" "KubeSchedulerConfiguration" }}
 {{- mergeOverwrite (deepCopy (.Values.scheduler.config | default dict)) $config | toYaml }}
 {{- end }}

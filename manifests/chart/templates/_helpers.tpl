@@ -19,9 +19,6 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 securityContext:
   runAsNonRoot: true
   seccompProfile: {type: RuntimeDefault}
-{{- with $root.Values.priorityClassName }}
-priorityClassName: {{ quote . }}
-{{- end }}
 {{- with $root.Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}

@@ -36,6 +36,7 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: coppice-controller
+      priorityClassName: {{ .Values.priorityClassName | default "coppice" | quote }}
       {{- include "coppice.podSpec" (list . .Values.controller) | nindent 6 }}
       {{- include "coppice.spread" "controller" | nindent 6 }}
       containers:
@@ -51,7 +52,7 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
-            - {name: webhooks, containerPort: 2750}
+            - {name: webhooks, containerPort: {{ int .Values.controller.webhookPort }}}
             - {name: probes, containerPort: 2751}
             - {name: metrics, containerPort: 2752}
           startupProbe:

@@ -36,6 +36,7 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: coppice-scheduler
+      priorityClassName: {{ .Values.priorityClassName | default "coppice" | quote }}
       {{- include "coppice.podSpec" (list . .Values.scheduler) | nindent 6 }}
       {{- include "coppice.spread" "scheduler" | nindent 6 }}
       containers:

@@ -72,7 +72,7 @@ func (p *pass) restoreAll(ctx context.Context, ledger plan.Ledger) error {
 		}
 		return nil
 	})
-	return errors.Join(append(errs, err)...)
+	return errors.Join(errors.Join(errs...), err)
 }
 
 // restore returns one release to its checkpoint.
