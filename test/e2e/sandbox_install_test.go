@@ -152,3 +152,18 @@ func TestSandboxDemo(t *testing.T) {
 		t.Errorf("the demo left %v behind (%v)", left, err)
 	}
 }
+
+func TestEditorsMayWriteSetsButNotGroups(t *testing.T) {
+	t.Parallel()
+	ns := cluster.Namespace(t)
+	_, err := cluster.Kubectl(t, "create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor", "--namespace", ns)
+	harness.Must(t, err)
+	mayCreate := func(resource string) error {
+		_, err := cluster.Kubectl(t, "auth", "can-i", "create", resource, "--as=editor", "--namespace", ns)
+		return err
+	}
+	cluster.Eventually(t, "an editor may create sets", func() error { return mayCreate("podcliquesets") })
+	if mayCreate("applicationgroups") == nil {
+		t.Error("an editor may create ApplicationGroups")
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,26 @@ func TestALongQueue(t *testing.T) {
 			s.awaitReason(fmt.Sprintf("twin-%02d", i), "InsufficientCapacity", "")
 		}
 	}
+
+	// This goes first: with no gang about, the planner sees the old pod only once it is dated.
+	t.Run("a gang joins the rack that has been busy longest", func(t *testing.T) {
+		s := siteIn(t, c, harness.Layout{{4, 4}})
+		s.fill(0, 1) // The first rack, and the tighter fit.
+		s.createPod("old", 8, s.onHost(4))
+		s.Eventually(t, "the old pod has started, an hour ago", func() error {
+			old := &s.podsNamed("old")[0]
+			if old.Status.Phase != corev1.PodRunning {
+				return fmt.Errorf("it is %s", old.Status.Phase)
+			}
+			old.Status.StartTime = &metav1.Time{Time: time.Now().Add(-time.Hour)}
+			_, err := s.Kube.CoreV1().Pods(s.ns).UpdateStatus(t.Context(), old, metav1.UpdateOptions{})
+			return err
+		})
+		s.createPod("later", 0, func(pod *corev1.Pod) { pod.Spec.NodeSelector[fleet.HostLabel] = s.pool.Nodes[0].Name })
+		s.awaitBound("later", 1)
+		s.run(gangOf("g", hosts("w", 1)).in(fleet.RackLabel))
+		s.wantTogether(fleet.RackLabel, "old", "g")
+	})
 
 	t.Run("of like gangs only the first is retried, and all go in their turn", func(t *testing.T) {
 		s := siteIn(t, c, harness.Layout{{2, 2}})

@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"fmt"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -104,19 +102,4 @@ func TestAReplacementGoesToItsGroupsRack(t *testing.T) {
 	s.createMember(g, g.roles[0], 2)
 	s.awaitBound("g", 2)
 	s.wantIn(fleet.RackLabel, "g", "b0-r0")
-}
-
-func TestAGangJoinsTheRackThatHasBeenBusyLongest(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, harness.Layout{{4, 4}})
-	s.createPod("old", 8, s.onHost(4))
-	s.Eventually(t, "its start, which is kept to the second, is in the past", func() error {
-		if start := s.podsNamed("old")[0].Status.StartTime; start == nil || time.Since(start.Time) < time.Second {
-			return fmt.Errorf("it is %v", start)
-		}
-		return nil
-	})
-	s.fill(0, 1) // The tighter fit.
-	s.run(gangOf("g", hosts("w", 1)).in(fleet.RackLabel))
-	s.wantTogether(fleet.RackLabel, "old", "g")
 }
