@@ -31,8 +31,9 @@ var applyOptions = metav1.ApplyOptions{FieldManager: "coppice-scheduler", Force:
 
 // write is a change to an object's status.
 type write struct {
-	rewording bool // only the message changes
-	do        func(context.Context) error
+	rewording  bool // only the message changes
+	confirming bool // it says that a gang is placed, and nothing says otherwise
+	do         func(context.Context) error
 }
 
 // gangWrite returns the change that a gang's own object needs, or nil.
@@ -67,7 +68,8 @@ func conditionFor(kind string, obj metav1.Object, present []metav1.Condition, wa
 func (r *reporter) conditionWrite(subject *corev1.ObjectReference, old *metav1.Condition, c *metav1ac.ConditionApplyConfiguration, apply func(context.Context) error) *write {
 	waiting, newReason := *c.Status == metav1.ConditionFalse, old == nil || old.Reason != *c.Reason
 	return &write{
-		rewording: waiting && !newReason && old.ObservedGeneration == *c.ObservedGeneration,
+		rewording:  waiting && !newReason && old.ObservedGeneration == *c.ObservedGeneration,
+		confirming: !waiting && old == nil,
 		do: func(ctx context.Context) error {
 			err := apply(ctx)
 			if err == nil && waiting && newReason {

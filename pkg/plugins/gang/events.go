@@ -3,7 +3,6 @@ package gang
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,12 +12,10 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
-// An event for each bound pod is a third of all that a burst of pods costs the API
-// server. So the events beyond a burst's first few wait until it pauses, or for maxHold.
+// An event for each bound pod is a third of all the writes of a burst. So its events wait
+// until it ends, or for maxHold.
 const (
-	promptEvents = 32
-	bindingPause = 500 * time.Millisecond
-	maxHold      = 30 * time.Second
+	maxHold = 30 * time.Second
 	// Beyond this many, events are written at once, so that none is lost.
 	maxHeldEvents = 20_000
 	// While catching up, they leave room for the binds that may start at any moment.
@@ -27,12 +24,8 @@ const (
 
 // announcer holds back the Scheduled events of all profiles.
 type announcer struct {
-	held chan heldEvent
-
-	mu sync.Mutex
-	// pauseAt is when the burst is over if no other pod is bound, and burst how many were.
-	pauseAt time.Time
-	burst   int
+	burst *burst
+	held  chan heldEvent
 }
 
 type heldEvent struct {
@@ -40,25 +33,16 @@ type heldEvent struct {
 	due   time.Time
 }
 
-func newAnnouncer(ctx context.Context) *announcer {
-	a := &announcer{held: make(chan heldEvent, maxHeldEvents)}
+func newAnnouncer(ctx context.Context, burst *burst) *announcer {
+	a := &announcer{burst: burst, held: make(chan heldEvent, maxHeldEvents)}
 	go a.run(ctx)
 	return a
 }
 
 func (a *announcer) announce(write func()) {
-	now := time.Now()
-	a.mu.Lock()
-	if now.After(a.pauseAt) {
-		a.burst = 0
-	}
-	a.pauseAt, a.burst = now.Add(bindingPause), a.burst+1
-	prompt := a.burst <= promptEvents
-	a.mu.Unlock()
-
-	if !prompt {
+	if a.burst.bound(); a.burst.remaining() > 0 {
 		select {
-		case a.held <- heldEvent{write, now.Add(maxHold)}:
+		case a.held <- heldEvent{write, time.Now().Add(maxHold)}:
 			return
 		default:
 		}
@@ -72,18 +56,12 @@ func (a *announcer) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case event := <-a.held:
-			for wait := catchUpInterval; wait > 0; wait = min(a.untilPause(), time.Until(event.due)) {
+			for wait := catchUpInterval; wait > 0; wait = min(a.burst.remaining(), time.Until(event.due)) {
 				time.Sleep(wait)
 			}
 			event.write()
 		}
 	}
-}
-
-func (a *announcer) untilPause() time.Duration {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return time.Until(a.pauseAt)
 }
 
 // announcing is a profile whose Scheduled events go through an announcer.

@@ -101,7 +101,7 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profile
 	levels := func() []topology.Level { return q.dir.levels("") }
 	q.metrics = newMetrics(backlog{q.reporter}, fragmentation.NewCollector(sched.Cache, q.handle.SharedDRAManager(), levels))
 
-	announcer := newAnnouncer(ctx)
+	announcer := newAnnouncer(ctx, &q.reporter.burst)
 	for name, profile := range q.profiles {
 		sched.Profiles[name] = announcing{profile, announcer}
 	}

@@ -59,6 +59,7 @@ type queue struct {
 
 	stale     bool     // the planner needs a Sync
 	untried   stimulus // what waiting gangs have not been tried against
+	keenest   stimulus // no line is woken by less
 	rounds    int      // of retries
 	restUntil time.Time
 	refreshes *rate.Limiter

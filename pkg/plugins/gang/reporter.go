@@ -34,6 +34,13 @@ const (
 // passingTime is how long a passing state must last to be worth a write.
 const passingTime = time.Second
 
+// In a burst, the news that a gang is placed waits for up to maxQuiet, unless the gang says
+// otherwise, and pods' explanations are written burstInterval apart.
+const (
+	maxQuiet      = 10 * time.Second
+	burstInterval = 250 * time.Millisecond
+)
+
 // verdict is why a gang's pending pods wait. It is empty while they do not.
 type verdict struct {
 	reason, message string
@@ -46,6 +53,7 @@ type report struct {
 	whole        bool
 	pending      bool // it wants a minimum that it lacks
 	pendingSince time.Time
+	wholeSince   time.Time
 	score        *float64
 	pods, strays []*corev1.Pod
 	nominations  map[string]string // by pod name
@@ -80,6 +88,7 @@ type reporter struct {
 	// Binding must not queue behind explanations. So pods hear of a new reason more
 	// slowly than gangs do, and new numbers under the same reason go slowest of all.
 	gangs, pods, rewordings lane
+	burst                   burst
 
 	mu      sync.Mutex
 	reports map[podgang.Key]report
@@ -118,6 +127,9 @@ func (r *reporter) set(key podgang.Key, next report) {
 	}
 	if next.pendingSince = last.pendingSince; next.pending && !last.pending {
 		next.pendingSince = time.Now()
+	}
+	if next.wholeSince = last.wholeSince; next.whole && !last.whole {
+		next.wholeSince = time.Now()
 	}
 	r.reports[key] = next
 	r.mu.Unlock()
@@ -188,8 +200,15 @@ func (r *reporter) sync(ctx context.Context, l *lane, s subject) error {
 		r.rewordings.Add(s)
 		return nil
 	}
+	if wait := min(r.burst.remaining(), time.Until(want.wholeSince.Add(maxQuiet))); w.confirming && wait > 0 {
+		l.AddAfter(s, wait)
+		return nil
+	}
 	if err := w.do(ctx); err != nil {
 		return err
+	}
+	if l != &r.gangs {
+		time.Sleep(min(r.burst.remaining(), burstInterval))
 	}
 	return l.rate.Wait(ctx)
 }

@@ -14,9 +14,10 @@ const (
 	// After a plan fails, retries rest for a multiple of the time that it took, so that
 	// they cannot crowd out gangs that fit. They rest only once that adds up to
 	// restOverdraft, so a short queue gets freed room strictly in its order.
-	restFactor    = 8
-	restOverdraft = 200 * time.Millisecond
-	maxRest       = 5 * time.Second
+	restFactor      = 8
+	burstRestFactor = 32
+	restOverdraft   = 200 * time.Millisecond
+	maxRest         = 5 * time.Second
 
 	// The rate at which gangs behind the first in a line have their messages brought up to date.
 	refreshRate, refreshBurst = 5, 50
@@ -54,7 +55,7 @@ func (q *queue) wait(g *gang, wish string, why verdict) {
 	if g.line.gangs[0] == g && g.why != why {
 		q.refresh(g.line.gangs[1:])
 	}
-	g.why, g.refreshAt = why, time.Time{}
+	g.why, g.refreshAt, q.keenest = why, time.Time{}, min(q.keenest, g.wakeOn)
 	q.report(g, why)
 }
 
@@ -88,13 +89,14 @@ func (q *queue) leaveLine(g *gang) {
 // wake queues a retry for each line that a change may have helped. Within a class, those
 // left from an earlier round go first, or constant change would starve the last.
 func (q *queue) wake() {
-	if q.untried == noStimulus {
-		return
-	}
-	q.rounds++
-	for _, l := range q.lines {
-		if first := l.gangs[0]; first.wakeOn <= q.untried {
-			q.retry(first, q.rounds)
+	// Every binding is an event, and few gangs care.
+	if q.untried != noStimulus && q.untried >= q.keenest {
+		q.rounds, q.keenest = q.rounds+1, nodesChanged
+		for _, l := range q.lines {
+			first := l.gangs[0]
+			if q.keenest = min(q.keenest, first.wakeOn); first.wakeOn <= q.untried {
+				q.retry(first, q.rounds)
+			}
 		}
 	}
 	q.untried = noStimulus
@@ -123,8 +125,11 @@ func (q *queue) mostPressing() *gang {
 }
 
 func (q *queue) rest(spent time.Duration) {
-	now := time.Now()
-	q.restUntil = now.Add(min(max(q.restUntil.Sub(now), 0)+restFactor*spent, maxRest))
+	now, pause := time.Now(), restFactor*spent
+	if q.reporter.burst.remaining() > 0 {
+		pause = burstRestFactor * spent
+	}
+	q.restUntil = now.Add(min(max(q.restUntil.Sub(now), 0)+pause, maxRest))
 }
 
 // stimulus is a kind of change. Each wakes the gangs that the ones before it do.
