@@ -68,7 +68,7 @@ test-node: build ## Install, upgrade and uninstall the chart on a real kubelet (
 test-dist: ## Run the demo from a clone of HEAD, from its installed binaries and from its archive
 	@hack/test-dist.sh
 
-bench: build ## Race Coppice against Kubernetes' native gang scheduling (flags: ARGS=--help)
+bench: build ## Measure speed, memory and packing against peers and targets (flags: ARGS=--help)
 	@go run ./test/bench $(ARGS)
 
 generate: ## Regenerate the CRDs, deep copies and clients

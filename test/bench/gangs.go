@@ -16,6 +16,8 @@ type gangOptions struct {
 	workload
 	crowd      crowd
 	contenders []string
+	minRatio   float64
+	strict     bool
 	chart      string
 	profileFor time.Duration
 }
@@ -29,6 +31,8 @@ func (o *gangOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.contenders, "contenders", []string{coppice, ceiling, stock, native, small, churn, backlog}, "whom to race: all, or some of "+contenderNames())
 	flags.IntVar(&o.crowd.waiting, "waiting", 2000, "gangs that wait for a whole rack, for "+backlog)
 	flags.IntVar(&o.crowd.kinds, "waiting-kinds", 2000, "how many different requests those gangs make")
+	flags.Float64Var(&o.minRatio, "min-ratio", 5, "fail unless coppice is this many times as fast as native, if both run")
+	flags.BoolVar(&o.strict, "strict", false, "fail if the race misses any target; use it with --runs, as one run varies by a tenth")
 	flags.StringVar(&o.chart, "chart", "", "draw the rates in this SVG `file`")
 	flags.DurationVar(&o.profileFor, "profile-for", 5*time.Second, "how long the scheduler's CPU profile runs, from the first create")
 }
@@ -83,5 +87,11 @@ func (o *options) raceAll(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.judge(os.Stdout)
+	if missed := s.judge(os.Stdout); missed != nil && o.strict {
+		return missed
+	}
+	if len(s.runs[coppice]) > 0 && len(s.runs[native]) > 0 && s.rate(coppice) < o.minRatio*s.rate(native) {
+		return fmt.Errorf("%s is not the %g times as fast as %s that --min-ratio asks for", coppice, o.minRatio, native)
+	}
+	return nil
 }

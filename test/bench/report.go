@@ -88,9 +88,12 @@ var ratioTargets = []struct {
 // judge prints each target that the field can speak to, and returns those that are missed.
 func (s *standings) judge(out io.Writer) (missed error) {
 	say := func(met bool, format string, args ...any) {
-		if fmt.Fprintf(out, format+".\n", args...); !met {
-			missed = errors.Join(missed, fmt.Errorf("missed: "+format, args...))
+		line := fmt.Sprintf(format, args...)
+		if !met {
+			line = "MISSED: " + line
+			missed = errors.Join(missed, errors.New(line))
 		}
+		fmt.Fprintln(out, line+".")
 	}
 	for _, target := range ratioTargets {
 		if len(s.runs[target.ours]) > 0 && len(s.runs[target.theirs]) > 0 {
