@@ -80,6 +80,19 @@ func TestALongQueue(t *testing.T) {
 		}
 	})
 
+	t.Run("a line does not pass an older gang", func(t *testing.T) {
+		s := siteIn(t, c, harness.Layout{{1}})
+		s.fill(0)
+		for i, gpus := range []int64{4, 3, 4} {
+			s.submit(gangOf(fmt.Sprint("g-", i), hosts("w", 1).of(gpus)))
+			s.awaitReason(fmt.Sprint("g-", i), "InsufficientCapacity", "")
+		}
+		s.remove("filler")
+		s.awaitBound("g-0", 1)
+		s.awaitBound("g-1", 1)
+		s.wantBound("g-2", 0)
+	})
+
 	t.Run("those behind the first learn of a new reason", func(t *testing.T) {
 		s := siteIn(t, c, harness.Layout{{2, 2}})
 		for host, name := range []string{"stays-0", "leaves-1", "stays-2", "leaves-3"} {

@@ -143,8 +143,13 @@ func (r *reporter) set(key podgang.Key, next report) {
 		r.pods.Add(subject{key, pod.Name})
 	}
 	if next.reason != "" {
+		// Nominations are how a restart finds the room that victims have left, so they do not wait.
+		l := &r.pods
+		if !maps.Equal(last.nominations, next.nominations) {
+			l = &r.gangs
+		}
 		for _, pod := range next.pods {
-			r.pods.AddAfter(subject{key, pod.Name}, time.Until(next.due))
+			l.AddAfter(subject{key, pod.Name}, time.Until(next.due))
 		}
 	}
 }

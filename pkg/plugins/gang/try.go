@@ -87,6 +87,9 @@ func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request,
 		q.dropHold(ctx, g)
 		return why
 	case ahead != nil:
+		if g.waitingSince.IsZero() && g.need != needSurplus {
+			g.waitingSince = time.Now() // Its own claim counts from now, not from its turn.
+		}
 		why = q.explainHolds(ctx, g, req, why)
 		why.message += ahead.note
 		return why

@@ -19,6 +19,9 @@ const (
 	restOverdraft   = 200 * time.Millisecond
 	maxRest         = 5 * time.Second
 
+	// noticeTime allows for the moment between room being freed and its retries being queued.
+	noticeTime = 100 * time.Millisecond
+
 	// The rate at which gangs behind the first in a line have their messages brought up to date.
 	refreshRate, refreshBurst = 5, 50
 )
@@ -82,7 +85,7 @@ func (q *queue) leaveLine(g *gang) {
 	if len(l.gangs) == 0 {
 		delete(q.lines, l.wish)
 	} else if at == 0 {
-		q.retry(l.gangs[0], 0)
+		q.retry(l.gangs[0])
 	}
 }
 
@@ -95,28 +98,31 @@ func (q *queue) wake() {
 		for _, l := range q.lines {
 			first := l.gangs[0]
 			if q.keenest = min(q.keenest, first.wakeOn); first.wakeOn <= q.untried {
-				q.retry(first, q.rounds)
+				q.retry(first)
 			}
 		}
 	}
 	q.untried = noStimulus
 }
 
-func (q *queue) retry(g *gang, round int) {
+func (q *queue) retry(g *gang) {
 	if !q.retries.has(g) {
-		g.round, g.since = round, time.Now()
+		g.round, g.since = q.rounds, time.Now()
 		heap.Push(&q.retries, g)
 	}
 }
 
 // mostPressing returns the first of the due gangs and the retries. A retry does not rest
-// if that would let a lesser gang or pod take the room.
+// if that would let a lesser gang or pod take room that was free by the time it was ready.
+// Room freed later does not count, or constant change would hold it back for ever.
 func (q *queue) mostPressing() *gang {
 	due, again := q.due.first(), q.retries.first()
 	if again == nil || due != nil && due.compare(again.place) < 0 {
 		return due
 	}
-	urgent := due != nil && again.class(due.place) < 0 || q.loner != nil && again.priority > corehelpers.PodPriority(q.loner.Pod)
+	owed := again.since.Add(-noticeTime)
+	urgent := due != nil && again.class(due.place) < 0 && owed.Before(due.since) ||
+		q.loner != nil && again.priority > corehelpers.PodPriority(q.loner.Pod) && owed.Before(q.loner.Timestamp)
 	if wait := time.Until(q.restUntil) - restOverdraft; wait > 0 && !urgent {
 		q.alarm.Reset(wait)
 		return due
