@@ -6,22 +6,21 @@ import (
 	"slices"
 	"text/tabwriter"
 	"time"
+
+	"coppice.dev/coppice/test/bench/meter"
 )
 
 // overheadPerRelease is what the group adds to Helm's time. In a chain, a release is a level.
 func (c *comparison) overheadPerRelease() time.Duration {
-	return (median(c.group) - median(c.helm)) / time.Duration(c.stack.size)
+	return (meter.Median(c.group) - meter.Median(c.helm)) / time.Duration(c.stack.size)
 }
 
-func (c *comparison) speedup() float64 { return median(c.helm).Seconds() / median(c.group).Seconds() }
-
-func median(times []time.Duration) time.Duration {
-	sorted := slices.Sorted(slices.Values(times))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+func (c *comparison) speedup() float64 {
+	return meter.Median(c.helm).Seconds() / meter.Median(c.group).Seconds()
 }
 
 func medianAndRange(times []time.Duration) string {
-	return fmt.Sprintf("%.2fs (%.2f-%.2f)", median(times).Seconds(), slices.Min(times).Seconds(), slices.Max(times).Seconds())
+	return fmt.Sprintf("%.2fs (%.2f-%.2f)", meter.Median(times).Seconds(), slices.Min(times).Seconds(), slices.Max(times).Seconds())
 }
 
 func printComparisons(out io.Writer, deep, wide *comparison) error {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"text/tabwriter"
 	"time"
+
+	"coppice.dev/coppice/test/bench/meter"
 )
 
 // result is one run of one contender.
@@ -40,8 +42,7 @@ func (s *standings) of(name string, figure func(*result) float64) (values []floa
 }
 
 func (s *standings) median(name string, figure func(*result) float64) float64 {
-	values := s.of(name, figure)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	return meter.Median(s.of(name, figure))
 }
 
 func (s *standings) rate(name string) float64 { return s.median(name, (*result).rate) }

@@ -64,8 +64,7 @@ func median[T any](runs []T, of func(T) float64) float64 {
 	for i, run := range runs {
 		values[i] = of(run)
 	}
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	return meter.Median(values)
 }
 
 func (r *report) print(out io.Writer) error {

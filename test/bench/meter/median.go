@@ -1,0 +1,9 @@
+package meter
+
+import "slices"
+
+// Median returns the middle of the values, or the mean of the middle two. There must be at least one.
+func Median[T ~int64 | ~float64](values []T) T {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
