@@ -102,6 +102,9 @@ func (s *standings) judge(out io.Writer) (missed error) {
 			say(ratio >= target.least, "%s runs at %.2f times the rate of %s (target: %g)", target.ours, ratio, target.theirs, target.least)
 		}
 	}
+	if len(s.runs[coppice]) > 0 && len(s.runs[dra]) > 0 {
+		fmt.Fprintf(out, "%s runs at %.2f times the rate of %s.\n", coppice, s.rate(coppice)/s.rate(dra), dra)
+	}
 	if len(s.runs[coppice]) > 0 && s.peakMiB(coppice) > 0 {
 		say(s.peakMiB(coppice) < maxSchedulerMiB, "%s peaks at %.0f MiB (target: under %d)", coppice, s.peakMiB(coppice), maxSchedulerMiB)
 	}
