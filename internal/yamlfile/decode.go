@@ -1,0 +1,155 @@
+package yamlfile
+
+import (
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Decoder reads itself from a node that is not null.
+type Decoder interface{ DecodeYAML(*Node) error }
+
+// Decode fills what target points to, and reports every fault rather than the first.
+//
+// A struct's keys are its json tags, and the further spellings that an `also` tag lists.
+// A field of type *Node that is tagged `json:"-"` receives the struct's own node. Numbers
+// and booleans may be quoted. A null leaves its field as it was.
+func (n *Node) Decode(target any) error { return n.decode(reflect.ValueOf(target).Elem()) }
+
+func (n *Node) decode(target reflect.Value) error {
+	if n.Kind == Null {
+		return nil
+	}
+	if target.Type() == reflect.TypeFor[*Node]() {
+		target.Set(reflect.ValueOf(n))
+		return nil
+	}
+	if decoder, ok := reflect.TypeAssert[Decoder](target.Addr()); ok {
+		return decoder.DecodeYAML(n)
+	}
+	switch target.Kind() {
+	case reflect.Pointer:
+		if target.IsNil() {
+			target.Set(reflect.New(target.Type().Elem()))
+		}
+		return n.decode(target.Elem())
+	case reflect.Struct:
+		return n.decodeStruct(target)
+	case reflect.Map:
+		return n.decodeMap(target)
+	case reflect.Slice:
+		return n.decodeList(target)
+	default:
+		return n.decodeScalar(target)
+	}
+}
+
+// Expect returns an error unless the node is of the given kind.
+func (n *Node) Expect(kind Kind) error {
+	if n.Kind == kind {
+		return nil
+	}
+	return n.Errorf("must be %s", [...]string{
+		Null: "empty", Scalar: "a single value", List: `a list: begin each item with "- "`, Map: `a map, of lines such as "key: value"`,
+	}[kind])
+}
+
+func (n *Node) decodeStruct(target reflect.Value) error {
+	if err := n.Expect(Map); err != nil {
+		return err
+	}
+	fields := map[string]reflect.StructField{}
+	for _, field := range reflect.VisibleFields(target.Type()) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch {
+		case name == "-" && field.Type == reflect.TypeFor[*Node]():
+			target.FieldByIndex(field.Index).Set(reflect.ValueOf(n))
+		case name != "" && name != "-":
+			for _, spelling := range append(strings.Fields(field.Tag.Get("also")), name) {
+				fields[spelling] = field
+			}
+		}
+	}
+	var errs []error
+	spellings := map[string]string{}
+	for _, child := range n.Children {
+		field, known := fields[child.Key]
+		switch earlier := spellings[field.Name]; {
+		case !known:
+			errs = append(errs, child.Unknown(slices.Collect(maps.Keys(fields))))
+		case earlier != "":
+			errs = append(errs, child.Errorf("means the same as %s: keep one of the two", earlier))
+		default:
+			spellings[field.Name] = child.Key
+			errs = append(errs, child.decode(target.FieldByIndex(field.Index)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Unknown returns the error for a node whose key is not among those of its map.
+func (n *Node) Unknown(keys []string) error {
+	return n.Errorf("unknown key: %s", Suggest(n.Key, keys))
+}
+
+func (n *Node) decodeMap(target reflect.Value) error {
+	if err := n.Expect(Map); err != nil {
+		return err
+	}
+	target.Set(reflect.MakeMap(target.Type()))
+	var errs []error
+	for _, child := range n.Children {
+		value := reflect.New(target.Type().Elem()).Elem()
+		errs = append(errs, child.decode(value))
+		target.SetMapIndex(reflect.ValueOf(child.Key).Convert(target.Type().Key()), value)
+	}
+	return errors.Join(errs...)
+}
+
+func (n *Node) decodeList(target reflect.Value) error {
+	if err := n.Expect(List); err != nil {
+		return err
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(n.Children), len(n.Children)))
+	var errs []error
+	for i, child := range n.Children {
+		if child.Kind == Null {
+			errs = append(errs, child.Errorf("is empty: fill it in, or delete the line"))
+		}
+		errs = append(errs, child.decode(target.Index(i)))
+	}
+	return errors.Join(errs...)
+}
+
+func (n *Node) decodeScalar(target reflect.Value) error {
+	if err := n.Expect(Scalar); err != nil {
+		return err
+	}
+	switch {
+	case target.Kind() == reflect.Bool:
+		value, ok := ParseBool(n.Text)
+		if !ok {
+			return n.Errorf("must be true or false")
+		}
+		target.SetBool(value)
+	case target.CanInt():
+		value, err := strconv.ParseInt(strings.TrimSpace(n.Text), 10, target.Type().Bits())
+		if err != nil {
+			return n.Errorf("must be a whole number")
+		}
+		target.SetInt(value)
+	default:
+		target.SetString(n.Text)
+	}
+	return nil
+}
+
+// ParseBool takes what kubectl takes for a boolean, in any case.
+func ParseBool(text string) (value, ok bool) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	value = slices.Contains([]string{"true", "yes", "on"}, text)
+	return value, value || slices.Contains([]string{"false", "no", "off"}, text)
+}
