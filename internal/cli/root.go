@@ -9,12 +9,14 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"coppice.dev/coppice/internal/cli/ui"
 	"coppice.dev/coppice/internal/version"
 )
 
 // subcommands are the plugin's commands.
 var subcommands = []func(*genericclioptions.ConfigFlags, genericiooptions.IOStreams) *cobra.Command{
 	// One line each.
+	ui.NewCommand,
 }
 
 // Run runs the command line in args, whose first item is the program, and returns the exit code.

@@ -16,9 +16,10 @@ const (
 	controllerWebhooks  = "controller-webhooks"
 	controllerProfiling = "controller-profiling"
 	chartRepository     = "chart-repository"
+	controlCenter       = "control-center"
 )
 
-var otherListeners = []string{etcdPeer, controllerMetrics, controllerWebhooks, controllerProfiling, chartRepository}
+var otherListeners = []string{etcdPeer, controllerMetrics, controllerWebhooks, controllerProfiling, chartRepository, controlCenter}
 
 // assignPorts gives every listener a free port: its old one where possible.
 func assignPorts(ports map[string]int) error {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"coppice.dev/coppice/internal/controlcenter"
 )
 
 // Run starts a sandbox, says how to reach it, and stops it when ctx ends.
@@ -37,6 +39,9 @@ To install a stand-in driver, monitoring, a gateway and a model from the sandbox
 
   %s kubectl apply -f %s
 `, shellWord(os.Args[0]), shellWord(s.Dir.Path(StackFile)))
+	}
+	if signpost, found := controlcenter.SignpostBeside(s.Dir.Kubeconfig(), s.Config.Host); found {
+		fmt.Fprintf(out, "\nTo watch it in a browser, open the Control Center:\n\n  %s\n", signpost.Address)
 	}
 	fmt.Fprintf(out, "\nLogs are in %s. Ctrl-C stops the cluster, and starting again resumes it.\n", s.Dir)
 

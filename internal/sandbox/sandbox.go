@@ -70,7 +70,7 @@ func Start(ctx context.Context, options Options, progress io.Writer) (*Sandbox, 
 	s := &Sandbox{options: options, progress: progress}
 	for _, step := range []func(context.Context) error{
 		s.prepare, s.serveCharts, s.connect, s.startStorage, s.install, s.installWebhooks,
-		s.addNodes, s.startGPUDriver, s.startClients, s.awaitWebhooks, s.publish,
+		s.addNodes, s.startGPUDriver, s.startClients, s.awaitWebhooks, s.serveControlCenter, s.publish,
 	} {
 		if err := step(ctx); err != nil {
 			s.Stop()

@@ -1,0 +1,92 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Snapshot is the cluster at one moment, in no order. What could not be read is empty.
+type Snapshot struct {
+	Nodes      []Node
+	Pods       []Pod
+	Slices     []Slice
+	Claims     []Claim
+	PodGangs   []PodGang
+	Topologies []Topology
+	Groups     []Group
+}
+
+// View is all that the page shows of the cluster.
+type View struct {
+	Hosts []Host
+	// Layouts arrange the hosts, one for each topology. The usual one is first, and there always is one.
+	Layouts []Layout
+	// Gangs are in order of age, oldest first.
+	Gangs  []Gang
+	Groups []Group
+
+	// There are too many pods to send them all, so the page asks for those that it shows.
+	podsOnHost, podsOfGang map[string][]*Pod
+}
+
+// Build takes the view before, if there was one, so that gangs keep their marks.
+// It reorders and changes the snapshot's slices.
+func Build(s Snapshot, before *View) *View {
+	slices.SortFunc(s.Nodes, func(a, b Node) int { return compareNames(a.Name, b.Name) })
+	slices.SortFunc(s.Groups, func(a, b Group) int { return compareNames(a.Name, b.Name) })
+	addClaims(s.Pods, s.Claims)
+	adoptListed(s.Pods, s.PodGangs)
+
+	v := &View{Layouts: layoutsOf(s.Topologies, s.Nodes), Groups: s.Groups, podsOnHost: map[string][]*Pod{}}
+	for i := range s.Pods {
+		if pod := &s.Pods[i]; pod.Host != "" {
+			v.podsOnHost[pod.Host] = append(v.podsOnHost[pod.Host], pod)
+		}
+	}
+	v.Gangs, v.podsOfGang = gangsOf(s.PodGangs, s.Pods)
+	mark(v.Gangs, before)
+	v.Hosts = hostsOf(s.Nodes, s.Slices, v.podsOnHost)
+	return v
+}
+
+// PodsOn returns the pods that are bound to a host, by name.
+func (v *View) PodsOn(host string) []*Pod { return sortedPods(v.podsOnHost[host]) }
+
+// PodsOf returns the pods of the gang with that ID, by name.
+func (v *View) PodsOf(gang string) []*Pod { return sortedPods(v.podsOfGang[gang]) }
+
+func sortedPods(pods []*Pod) []*Pod { return slices.SortedFunc(slices.Values(pods), comparePods) }
+
+func comparePods(a, b *Pod) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), compareNames(a.Name, b.Name))
+}
+
+func addClaims(pods []Pod, claims []Claim) {
+	claimed := map[types.UID]int64{}
+	for _, claim := range claims {
+		claimed[claim.Pod] += claim.GPUs
+	}
+	for i := range pods {
+		pods[i].GPUs += claimed[pods[i].uid]
+	}
+}
+
+// compareNames puts rack-2 before rack-10.
+func compareNames(a, b string) int {
+	for x, y := a, b; x != "" && y != ""; {
+		m, n := leadingDigits(x), leadingDigits(y)
+		if m == "" || n == "" {
+			m, n = x[:1], y[:1]
+		}
+		if order := cmp.Or(cmp.Compare(len(m), len(n)), cmp.Compare(m, n)); order != 0 {
+			return order
+		}
+		x, y = x[len(m):], y[len(n):]
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+func leadingDigits(s string) string { return s[:len(s)-len(strings.TrimLeft(s, "0123456789"))] }
