@@ -1,13 +1,16 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
@@ -103,6 +106,8 @@ func TestALongQueue(t *testing.T) {
 		s.awaitReason("twin-11", "Fragmented", "")
 	})
 
+	t.Run("a backlog of higher priority starves nobody", func(t *testing.T) { testBacklogStarvesNobody(t, c) })
+
 	t.Run("every pod of a burst gets its event", func(t *testing.T) {
 		s := siteIn(t, c, harness.Layout{{16}})
 		s.run(gangOf("g", hosts("w", 128).of(1)))
@@ -117,4 +122,46 @@ func TestALongQueue(t *testing.T) {
 			return nil
 		})
 	})
+}
+
+func testBacklogStarvesNobody(t *testing.T, c *harness.Cluster) {
+	s := siteIn(t, c, harness.Layout{{3}})
+	for host, gpus := range []int64{4, 4, 1} {
+		s.createPod(fmt.Sprint("resident-", host), gpus, s.onHost(host))
+	}
+	s.createPod("blocker", 7, s.onHost(2))
+	s.submit(gangOf("waiter", hosts("w", 1).of(7)))
+	s.awaitReason("waiter", "InsufficientCapacity", "")
+
+	// No host will ever be whole, and no two of these are alike, so each is retried.
+	const backlog = 200
+	high := s.priority(10, corev1.PreemptNever)
+	for i := range int64(backlog) {
+		s.submit(gangOf(fmt.Sprint("high-", i), hosts("w", 1).with(high, func(pod *corev1.Pod) {
+			pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: *resource.NewMilliQuantity(1+i, resource.DecimalSI)}
+		})))
+	}
+	s.awaitReason(fmt.Sprint("high-", backlog-1), "InsufficientCapacity", "")
+
+	ctx, stop := context.WithCancel(t.Context())
+	var churning errgroup.Group
+	defer func() { stop(); harness.Must(t, churning.Wait()) }()
+	churning.Go(func() (err error) {
+		for i := 0; err == nil && ctx.Err() == nil; i++ {
+			if err = s.create(s.pod(fmt.Sprint("passer-", i), 1, s.onHost(i%2))); err == nil && i > 0 {
+				err = s.Kube.CoreV1().Pods(s.ns).Delete(t.Context(), fmt.Sprint("passer-", i-1), *metav1.NewDeleteOptions(0))
+			}
+		}
+		return err
+	})
+	s.Eventually(t, "retries have fallen behind the churn", func() error {
+		if n := strings.Count(s.Dir.LogTail("scheduler", 1<<20), `"Planned a gang" gang="PodGang/`+s.ns+"/high-"); n < 5*backlog {
+			return fmt.Errorf("there have been %d plans", n)
+		}
+		return nil
+	})
+
+	s.run(gangOf("newcomer", hosts("w", 1).of(1)))
+	s.remove("blocker")
+	s.awaitBound("waiter", 1)
 }

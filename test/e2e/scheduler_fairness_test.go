@@ -62,3 +62,21 @@ func testNoClaimBehindOldPods(t *testing.T, c *harness.Cluster) {
 		return nil
 	})
 }
+
+func testClaimFromBehindInLine(t *testing.T, c *harness.Cluster) {
+	s := siteIn(t, c, harness.Layout{{2}})
+	s.fill(0)
+	for _, name := range []string{"ahead", "behind"} {
+		s.submit(gangOf(name, hosts("w", 2)))
+		s.awaitReason(name, "InsufficientCapacity", "")
+	}
+	// This outlasts claimAfter, and the second to which bindings are dated.
+	s.Consistently(t, "they wait", 3*time.Second, func() error { return s.hasBound("ahead", 0) })
+	s.run(gangOf("overtaker", hosts("w", 1)))
+	s.remove("filler")
+	s.awaitPodsSay("ahead", "room is being kept")
+
+	// The overtaker was bound before the second gang's turn, but during its wait.
+	s.remove("ahead")
+	s.awaitPodsSay("behind", "room is being kept")
+}

@@ -213,6 +213,7 @@ func TestAConfiguredScheduler(t *testing.T) {
 		"shares one ledger among its names":               testExtraNames,
 		"lets a large gang through a stream":              testNoStarvation,
 		"keeps nothing for a gang behind long-lived work": testNoClaimBehindOldPods,
+		"counts a gang's wait in line toward its claim":   testClaimFromBehindInLine,
 		"lets go of a gang that it cannot finish":         testPartialGangIsReleased,
 	} {
 		t.Run(name, func(t *testing.T) {

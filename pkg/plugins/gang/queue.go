@@ -48,6 +48,7 @@ type queue struct {
 	due       dueGangs
 	lines     map[string]*line // those that did not fit, by wish
 	retries   dueGangs         // those of them that may fit now
+	asleep    sets.Set[*line]  // at least those whose first is not among the retries
 	gated     sets.Set[*gang]  // those with pods that another plugin holds back
 	holders   sets.Set[*gang]  // those for which room is held
 
@@ -65,6 +66,8 @@ type queue struct {
 	refreshes *rate.Limiter
 	stirred   time.Time // when room or a new gang last appeared
 	alarm     *time.Timer
+
+	passingSince time.Time // see shareTurn
 }
 
 // start begins the queue's work. Only the leader's scheduler asks for a pod, so
@@ -72,7 +75,7 @@ type queue struct {
 func (q *queue) start(ctx context.Context) error {
 	q.gangs, q.followers = map[podgang.Key]*gang{}, map[podgang.Key]sets.Set[*gang]{}
 	q.lines, q.refreshes = map[string]*line{}, rate.NewLimiter(refreshRate, refreshBurst)
-	q.gated, q.holders = sets.New[*gang](), sets.New[*gang]()
+	q.asleep, q.gated, q.holders = sets.New[*line](), sets.New[*gang](), sets.New[*gang]()
 	q.tickets, q.doomed, q.stopped = map[types.UID]*ticket{}, map[types.UID]*corev1.Pod{}, map[string]*corev1.Pod{}
 	q.stale, q.alarm = true, time.AfterFunc(time.Hour, q.inbox.ring)
 

@@ -30,6 +30,7 @@ func (q *queue) steps(pods int) int { return 20_000 + 100*pods + 10*q.planner.No
 
 // try plans a due gang, and either starts on the plan or has the gang wait.
 func (q *queue) try(ctx context.Context, g *gang) {
+	retried := q.retries.has(g)
 	q.due.remove(g)
 	q.retries.remove(g)
 	start := time.Now()
@@ -63,6 +64,9 @@ func (q *queue) try(ctx context.Context, g *gang) {
 			wish = "" // It now sees room that its like do not.
 		}
 		q.wait(g, wish, why)
+		if retried {
+			q.shareTurn(g)
+		}
 		q.rest(time.Since(start))
 	}
 	q.metrics.planned(searchOnLoop, result.Outcome, time.Since(start))

@@ -1,6 +1,7 @@
 package gang
 
 import (
+	"cmp"
 	"container/heap"
 	"slices"
 	"time"
@@ -21,6 +22,8 @@ const (
 
 	// noticeTime allows for the moment between room being freed and its retries being queued.
 	noticeTime = 100 * time.Millisecond
+	// maxPassing is how long retries may keep one of a lesser class from its turn.
+	maxPassing = 2 * time.Second
 
 	// The rate at which gangs behind the first in a line have their messages brought up to date.
 	refreshRate, refreshBurst = 5, 50
@@ -59,6 +62,7 @@ func (q *queue) wait(g *gang, wish string, why verdict) {
 		q.refresh(g.line.gangs[1:])
 	}
 	g.why, g.refreshAt, q.keenest = why, time.Time{}, min(q.keenest, g.wakeOn)
+	q.asleep.Insert(g.line)
 	q.report(g, why)
 }
 
@@ -84,6 +88,7 @@ func (q *queue) leaveLine(g *gang) {
 	g.line, l.gangs = nil, slices.Delete(l.gangs, at, at+1)
 	if len(l.gangs) == 0 {
 		delete(q.lines, l.wish)
+		q.asleep.Delete(l)
 	} else if at == 0 {
 		q.retry(l.gangs[0])
 	}
@@ -95,10 +100,12 @@ func (q *queue) wake() {
 	// Every binding is an event, and few gangs care.
 	if q.untried != noStimulus && q.untried >= q.keenest {
 		q.rounds, q.keenest = q.rounds+1, nodesChanged
-		for _, l := range q.lines {
-			first := l.gangs[0]
-			if q.keenest = min(q.keenest, first.wakeOn); first.wakeOn <= q.untried {
+		for l := range q.asleep {
+			if first := l.gangs[0]; first.wakeOn <= q.untried {
+				q.asleep.Delete(l)
 				q.retry(first)
+			} else {
+				q.keenest = min(q.keenest, first.wakeOn)
 			}
 		}
 	}
@@ -128,6 +135,26 @@ func (q *queue) mostPressing() *gang {
 		return due
 	}
 	return again
+}
+
+// shareTurn follows a retry that failed. Under constant change, those of the highest class
+// are queued again before they have all been tried, and no other would ever be first. So once
+// they have been passing the earliest retry for long, each that fails makes the earliest due.
+func (q *queue) shareTurn(failed *gang) {
+	var earliest *gang
+	for _, g := range q.retries.gangs {
+		if earliest == nil || cmp.Or(cmp.Compare(g.round, earliest.round), g.compare(earliest.place)) < 0 {
+			earliest = g
+		}
+	}
+	switch {
+	case earliest == nil || failed.class(earliest.place) >= 0:
+		q.passingSince = time.Time{}
+	case q.passingSince.IsZero():
+		q.passingSince = time.Now()
+	case min(time.Since(q.passingSince), time.Since(earliest.since)) > maxPassing:
+		q.makeDue(earliest)
+	}
 }
 
 func (q *queue) rest(spent time.Duration) {
