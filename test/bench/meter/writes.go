@@ -42,39 +42,47 @@ func (w Writes) Since(before Writes) Writes {
 	return added
 }
 
-// ReadWrites returns the writes since the API server started.
-func ReadWrites(ctx context.Context, cluster *harness.Cluster) (Writes, error) {
+// readWrites returns the writes since the API server started, and apart from them those of events.
+func readWrites(ctx context.Context, cluster *harness.Cluster) (writes Writes, events int, err error) {
 	text, err := cluster.Kube.Discovery().RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").DoRaw(ctx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	writes := Writes{}
+	writes = Writes{}
 	for _, metric := range families["apiserver_request_total"].GetMetric() {
 		labels := map[string]string{}
 		for _, label := range metric.GetLabel() {
 			labels[label.GetName()] = label.GetValue()
 		}
-		if slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, labels["verb"]) &&
-			!slices.Contains([]string{"events", "leases"}, labels["resource"]) {
-			writes[labels["verb"]+" "+path.Join(labels["resource"], labels["subresource"])] += int(metric.GetCounter().GetValue())
+		if !slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, labels["verb"]) {
+			continue
+		}
+		switch count := int(metric.GetCounter().GetValue()); labels["resource"] {
+		case "leases": // They are renewed for ever.
+		case "events":
+			events += count
+		default:
+			writes[labels["verb"]+" "+path.Join(labels["resource"], labels["subresource"])] += count
 		}
 	}
-	return writes, nil
+	return writes, events, nil
 }
 
-// SettledWrites is ReadWrites once there has been no write for the quiet period.
-// Status is often written well after the change that it reports.
+// SettledWrites returns the writes since the API server started, once it has had none, nor any
+// event, for the quiet period. Both status and events may come well after what they report.
 func SettledWrites(ctx context.Context, cluster *harness.Cluster, quiet time.Duration) (Writes, error) {
 	var writes Writes
+	total := -1
 	err := wait.PollUntilContextTimeout(ctx, quiet, patience, true, func(ctx context.Context) (done bool, err error) {
-		previous := writes
-		writes, err = ReadWrites(ctx, cluster)
-		return previous != nil && writes.Total() == previous.Total(), err
+		var events int
+		writes, events, err = readWrites(ctx, cluster)
+		done, total = writes.Total()+events == total, writes.Total()+events
+		return done, err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("waiting for the writes to stop: %w", err)
