@@ -37,7 +37,7 @@ func (b *Blueprint) Revision() (*appsv1.ControllerRevision, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode the pod templates: %w", err)
 	}
-	return &appsv1.ControllerRevision{
+	revision := &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       b.Set.Namespace,
 			Name:            RevisionName(b.Set.Name, b.Hash),
@@ -45,7 +45,11 @@ func (b *Blueprint) Revision() (*appsv1.ControllerRevision, error) {
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(b.Set, setKind)},
 		},
 		Data: runtime.RawExtension{Raw: raw},
-	}, nil
+	}
+	if cause := b.Set.Annotations[grovev1.AnnotationChangeCause]; cause != "" {
+		metav1.SetMetaDataAnnotation(&revision.ObjectMeta, grovev1.AnnotationChangeCause, cause)
+	}
+	return revision, nil
 }
 
 // At returns the set as it is now, but with the pod templates of an earlier revision.

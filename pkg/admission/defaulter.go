@@ -10,6 +10,7 @@ import (
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -28,12 +29,7 @@ func (w *Webhooks) defaultSet(ctx context.Context, request admission.Request) ad
 		return w.judge(ctx, r)
 	}
 
-	for i := range r.written.Spec.Template.Cliques {
-		if r.written.Spec.Template.Cliques[i].Spec.Replicas == 0 {
-			r.warn(cliquesPath.Index(i).Child("spec", "replicas"),
-				fmt.Sprintf("0 stands for %d here: to run no pods, scale the PodClique or the set", r.set.Spec.Template.Cliques[i].Spec.Replicas))
-		}
-	}
+	warnOfZeroReplicas(r)
 	before, beforeErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.written.Spec)
 	after, afterErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.set.Spec)
 	r.document["spec"] = overlay(r.document["spec"], before, after)
@@ -45,6 +41,15 @@ func (w *Webhooks) defaultSet(ctx context.Context, request admission.Request) ad
 		return failed("write the defaults", err)
 	}
 	return admission.PatchResponseFromRaw(request.Object.Raw, defaulted).WithWarnings(r.warnings...)
+}
+
+func warnOfZeroReplicas(r *review) {
+	for i := range r.written.Spec.Template.Cliques {
+		if r.written.Spec.Template.Cliques[i].Spec.Replicas == 0 {
+			r.warn(cliquesPath.Index(i).Child("spec", "replicas"),
+				fmt.Sprintf("0 stands for %d here: to run no pods, scale the PodClique or the set", r.set.Spec.Template.Cliques[i].Spec.Replicas))
+		}
+	}
 }
 
 // inherit lets immutable fields that an update leaves out keep their values. A fresh
@@ -59,6 +64,10 @@ func inherit(template, old *grovev1.PodCliqueSetTemplateSpec) {
 		spec.PodSpec.SchedulerName = cmp.Or(spec.PodSpec.SchedulerName, before.Spec.PodSpec.SchedulerName)
 		if spec.MinAvailable == nil {
 			spec.MinAvailable = new(max(1, min(*before.Spec.MinAvailable, spec.Replicas)))
+		}
+		// Applying a manifest replaces the whole list of cliques. To lose this would restart them again.
+		if at, restarted := before.Annotations[grovev1.AnnotationRestartedAt]; restarted {
+			template.Cliques[i].Annotations = labels.Merge(labels.Set{grovev1.AnnotationRestartedAt: at}, template.Cliques[i].Annotations)
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (w *Webhooks) rehearse(ctx context.Context, r *review) {
 			continue
 		}
 		running.Go(func() error {
-			if w.perform(ctx, trial); len(trial.invalid) == 0 && trial.obstacle == nil {
+			if w.tryOut(ctx, trial); len(trial.invalid) == 0 && trial.obstacle == nil {
 				w.passed.Add(key, true, passLifetime)
 			}
 			return nil

@@ -3,6 +3,7 @@ package admission
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -66,7 +67,10 @@ func (w *Webhooks) checkTopology(ctx context.Context, r *review) error {
 	if len(grovev1.ValidateTopologyUse(r.set, nil)) == 0 || name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil
 	}
-	levels, err := w.levels(ctx, name)
+	levels, err := w.levelsOf(ctx, name)
+	if errors.Is(err, errUnknownTopology) {
+		return nil
+	}
 	for _, problem := range grovev1.ValidateTopologyUse(r.set, levels) {
 		if !anyCovers(r.errs, problem) {
 			r.refuse(problem)

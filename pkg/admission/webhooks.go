@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 )
 
@@ -46,11 +47,16 @@ type Webhooks struct {
 	passed *utilcache.LRUExpireCache
 	// self is the controller's user name, once known.
 	self atomic.Pointer[string]
+
+	// levelsOf and tryOut are all that judging a set asks of a cluster.
+	levelsOf func(ctx context.Context, topology string) ([]grovev1.TopologyLevel, error)
+	tryOut   func(context.Context, *rehearsal)
 }
 
 // New returns the webhooks. It makes no request.
 func New(options Options) *Webhooks {
 	w := &Webhooks{options: options, routes: http.NewServeMux(), passed: utilcache.NewLRUExpireCache(rememberedPasses)}
+	w.levelsOf, w.tryOut = w.levels, w.perform
 	for route, handle := range map[string]admission.HandlerFunc{
 		defaultRoute:   w.defaultSet,
 		validateRoute:  w.validateSet,

@@ -67,6 +67,15 @@ const (
 	AnnotationInheritedAnnotations = "coppice.dev/inherited-annotations"
 )
 
+// Annotations that mean here what they mean on a Deployment.
+const (
+	// AnnotationRestartedAt, on a clique's template, changes it and so restarts its pods.
+	// An update that leaves it out keeps it.
+	AnnotationRestartedAt = "kubectl.kubernetes.io/restartedAt"
+	// AnnotationChangeCause, on a set, is copied to the revision that its templates become.
+	AnnotationChangeCause = "kubernetes.io/change-cause"
+)
+
 // Environment variables of every container. The PCSG ones appear only in
 // members of a scaling group.
 const (
