@@ -1,0 +1,148 @@
+package forecast
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	resourceinformers "k8s.io/client-go/informers/resource/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
+	schedcache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/plugins/gang"
+	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// Cluster is a cluster as it was when it was read, and all that has been supposed since.
+type Cluster struct {
+	// Unseen are the resources that the caller may not list in all namespaces. They count as empty.
+	Unseen []string
+
+	queue  *gang.Forecaster
+	cache  schedcache.Cache
+	pods   cache.Store
+	claims *claimFeed
+	dra    fwk.SharedDRAManager
+}
+
+// Read lists what the scheduler watches. Its goroutines end with ctx.
+func Read(ctx context.Context, connection *rest.Config) (*Cluster, error) {
+	ctx, fail := context.WithCancelCause(klog.NewContext(ctx, logr.Discard()))
+	picture := &still{fail: fail, forbidden: map[string]bool{}}
+	connection = rest.CopyConfig(connection)
+	connection.QPS, connection.ContentType = -1, runtime.ContentTypeProtobuf
+	connection.WarningHandlerWithContext = rest.NoWarnings{}
+	connection.Wrap(picture.wrap)
+
+	c, err := assemble(ctx, connection)
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+		fail(err)
+		return nil, err
+	}
+	c.Unseen = picture.unseen()
+	if err := c.sync(ctx); err != nil {
+		return nil, err
+	}
+	// Gangs are numbered as they are first seen, and that breaks ties.
+	c.queue.Muster(ctx, slices.SortedFunc(c.Pods(), func(a, b *corev1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	}))
+	return c, nil
+}
+
+func assemble(ctx context.Context, connection *rest.Config) (*Cluster, error) {
+	client, err := kubernetes.NewForConfig(connection)
+	if err != nil {
+		return nil, err
+	}
+	profiles, err := defaultProfiles()
+	if err != nil {
+		return nil, err
+	}
+	informers := scheduler.NewInformerFactory(client, 0, nil)
+	claims := &claimFeed{SharedIndexInformer: resourceinformers.NewResourceClaimInformer(client, corev1.NamespaceAll, 0, cache.Indexers{})}
+	informers.InformerFor(&resourceapi.ResourceClaim{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer { return claims })
+
+	packer := &topologypack.Plugin{}
+	gangs := gang.New(packer)
+	noEvents := func(string) events.EventRecorderLogger { return &events.FakeRecorder{} }
+	sched, err := scheduler.New(ctx, client, informers, nil, noEvents,
+		scheduler.WithKubeConfig(connection), scheduler.WithProfiles(profiles...),
+		scheduler.WithFrameworkOutOfTreeRegistry(frameworkruntime.Registry{gang.Name: gangs.Factory, topologypack.Name: packer.Factory}))
+	if err != nil {
+		return nil, fmt.Errorf("building a scheduler: %w", err)
+	}
+	if err := gangs.Attach(ctx, sched, profiles); err != nil {
+		return nil, err
+	}
+	informers.StartWithContext(ctx)
+	informers.WaitForCacheSyncWithContext(ctx)
+	return &Cluster{
+		queue: gangs.Forecaster(), cache: sched.Cache, pods: informers.Core().V1().Pods().Informer().GetStore(),
+		claims: claims, dra: sched.Profiles[grovev1.SchedulerName].SharedDRAManager(),
+	}, sched.WaitForHandlersSync(ctx)
+}
+
+func defaultProfiles() ([]config.KubeSchedulerProfile, error) {
+	versioned := &configv1.KubeSchedulerConfiguration{Profiles: []configv1.KubeSchedulerProfile{{
+		SchedulerName: new(grovev1.SchedulerName),
+		Plugins: &configv1.Plugins{MultiPoint: configv1.PluginSet{
+			Enabled:  []configv1.Plugin{{Name: gang.Name}, {Name: topologypack.Name}},
+			Disabled: []configv1.Plugin{{Name: names.DefaultPreemption}},
+		}},
+	}}}
+	scheme.Scheme.Default(versioned)
+	var internal config.KubeSchedulerConfiguration
+	err := scheme.Scheme.Convert(versioned, &internal, nil)
+	return internal.Profiles, err
+}
+
+func (c *Cluster) sync(ctx context.Context) error {
+	c.queue.Planner().DevicesChanged()
+	_, err := c.queue.Planner().Sync(ctx)
+	return err
+}
+
+// Sees reports whether the caller could list a resource, such as "nodes".
+func (c *Cluster) Sees(resource string) bool { return !slices.Contains(c.Unseen, resource) }
+
+// Pods yields the pods that have not ended.
+func (c *Cluster) Pods() iter.Seq[*corev1.Pod] {
+	return func(yield func(*corev1.Pod) bool) {
+		for _, item := range c.pods.List() {
+			if pod, ok := item.(*corev1.Pod); ok && !yield(pod) {
+				return
+			}
+		}
+	}
+}
+
+// Nodes yields each node, with its room as the planner counts it.
+func (c *Cluster) Nodes() iter.Seq2[*corev1.Node, topology.Node] { return c.queue.Planner().Survey() }
+
+// Levels returns the hierarchy of the named topology, or of the usual one.
+func (c *Cluster) Levels(name string) []topology.Level { return c.queue.Levels(name) }
+
+// GangOf returns the gang that a pod is in, if any.
+func (c *Cluster) GangOf(pod *corev1.Pod) (podgang.Key, bool) { return c.queue.GangOf(pod) }
