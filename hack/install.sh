@@ -35,4 +35,10 @@ for program in "$@"; do
   mv -f "$target.$$" "$target"
   echo "$verb $target"
 done
+# kubectl completes a plugin's arguments by running a program of this name.
+completer=$dir/kubectl_complete-coppice
+if [[ -f $dir/kubectl-coppice && ! -e $completer && ! -L $completer ]]; then
+  ln -s kubectl-coppice "$completer"
+  echo "Linked $completer"
+fi
 [[ :$PATH: == *":$dir:"* ]] || echo "$dir is not in your PATH"

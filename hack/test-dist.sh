@@ -18,9 +18,10 @@ fail() { echo "$*" >&2; exit 1; }
 # try DIR runs the programs in DIR. The demo fails if what it shows does not hold.
 try() {
   local program
-  for program in sandbox scheduler controller startgate; do
+  for program in sandbox scheduler controller startgate kubectl-coppice; do
     [[ $("$1/$program" --version) == "Coppice "*"(commit $commit,"* ]] || fail "$1/$program --version does not name commit $commit"
   done
+  "$1/kubectl-coppice" validate -f "$checkout/examples"
   "$1/sandbox" demo
 }
 
@@ -47,6 +48,7 @@ command -v sha256sum >/dev/null || sha256=(shasum -a 256)
 
 step "the demo from GOBIN, with the clone deleted"
 try "$GOBIN"
+[[ $("$GOBIN/kubectl_complete-coppice" rollout hi) == history* ]] || fail "kubectl_complete-coppice does not complete"
 rm -rf "$GOBIN"
 
 step "the demo from the archive"

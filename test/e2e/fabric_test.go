@@ -53,6 +53,7 @@ func TestGPUFabrics(t *testing.T) {
 		"numa keeps a claim's devices together":                 testNUMA,
 		"admission warns where NVLink will not work":            testNVLinkWarnings,
 		"bad claim templates are refused":                       testBadClaimTemplates,
+		"kubectl coppice plan foresees the channels":            testPlanOnAFabric,
 		"turning it on restarts nothing": func(t *testing.T, c *harness.Cluster) {
 			w := &workspace{Cluster: c, t: t, ns: old.ns}
 			w.scale("pcs/old", 2)

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 
 func run(m *testing.M) error {
 	ctx := context.Background()
-	commands := slices.DeleteFunc([]string{"sandbox", "scheduler", "controller"}, func(name string) bool {
+	commands := slices.DeleteFunc([]string{"sandbox", "scheduler", "controller", "kubectl-coppice"}, func(name string) bool {
 		return slices.Contains(strings.Split(*without, ","), name)
 	})
 	if err := harness.Build(ctx, commands...); err != nil {

@@ -1,0 +1,89 @@
+package manifest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// Workload is one of Kubernetes' own kinds that make pods, or a bare pod.
+type Workload struct {
+	// Count is how many pods it makes without waiting for any to run.
+	Count int
+	// Path leads to the pods' template. It is nil in a bare pod.
+	Path *field.Path
+
+	object   metav1.Object
+	template corev1.PodTemplateSpec
+	owner    *metav1.OwnerReference
+}
+
+// WorkloadOf reports false for an object that makes no pods from a template.
+func WorkloadOf(object metav1.Object) (*Workload, bool) {
+	name := cmp.Or(object.GetName(), object.GetGenerateName())
+	w := &Workload{object: object, Path: field.NewPath("spec", "template")}
+	own := func(kind, name string, added labels.Set) {
+		w.owner = &metav1.OwnerReference{APIVersion: "v1", Kind: kind, Name: name, UID: types.UID(kind + "/" + name), Controller: new(true)}
+		w.template.Labels = labels.Merge(added, w.template.Labels)
+	}
+	job := func(spec *batchv1.JobSpec) {
+		parallelism := ptr.Deref(spec.Parallelism, 1)
+		w.template, w.Count = spec.Template, int(min(parallelism, ptr.Deref(spec.Completions, parallelism)))
+		own("Job", name, labels.Set{batchv1.JobNameLabel: name, "job-name": name})
+	}
+	switch object := object.(type) {
+	case *batchv1.Job:
+		job(&object.Spec)
+	case *batchv1.CronJob:
+		w.Path = field.NewPath("spec", "jobTemplate", "spec", "template")
+		job(&object.Spec.JobTemplate.Spec)
+	case *appsv1.Deployment:
+		w.template, w.Count = object.Spec.Template, int(ptr.Deref(object.Spec.Replicas, 1))
+		own("ReplicaSet", name+"-new", labels.Set{appsv1.DefaultDeploymentUniqueLabelKey: "new"})
+	case *appsv1.StatefulSet:
+		w.template, w.Count = object.Spec.Template, int(ptr.Deref(object.Spec.Replicas, 1))
+		own("StatefulSet", name, nil)
+		// Its second pod would wait for the first, and the first for its gang.
+		if size := w.template.Annotations[podgang.AnnotationSize]; size != "" && size != "1" && object.Spec.PodManagementPolicy != appsv1.ParallelPodManagement {
+			w.Count = min(w.Count, 1)
+		}
+		for _, claim := range object.Spec.VolumeClaimTemplates {
+			volumes := slices.DeleteFunc(slices.Clone(w.template.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
+			w.template.Spec.Volumes = append(volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + name},
+			}})
+		}
+	case *corev1.Pod:
+		w.template, w.Count, w.Path = corev1.PodTemplateSpec{ObjectMeta: object.ObjectMeta, Spec: object.Spec}, 1, nil
+	default:
+		return nil, false
+	}
+	return w, true
+}
+
+// Pod returns one of the workload's pods, named by its index.
+func (w *Workload) Pod(index int) *corev1.Pod {
+	pod := &corev1.Pod{Spec: *w.template.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+		Namespace: w.object.GetNamespace(), Name: w.object.GetName(),
+		Labels: maps.Clone(w.template.Labels), Annotations: maps.Clone(w.template.Annotations),
+	}}
+	if pod.Name == "" {
+		pod.Name = w.object.GetGenerateName() + "new"
+	}
+	if w.owner != nil {
+		pod.Name, pod.OwnerReferences = pod.Name+"-"+strconv.Itoa(index), []metav1.OwnerReference{*w.owner}
+	}
+	return pod
+}

@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"coppice.dev/coppice/internal/cli/manifest"
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/internal/startgate"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// mostPods is as many as Kubernetes supports in a whole cluster.
+const mostPods = 150_000
+
+var errTooLarge = fmt.Errorf("it has over %d pods, which is more than a cluster holds: lower its replicas", mostPods)
+
+// A draft is a workload, and all that would be made for it.
+type draft struct {
+	document manifest.Document
+	object   metav1.Object
+	forecast.Objects
+	// shared are the claims of a set's resourceSharing, and domains name its ComputeDomains.
+	shared   []expand.Claim
+	domains  []string
+	topology string
+
+	notes []string
+	// refusal is why its pods would not be created at all.
+	refusal string
+}
+
+func (d *draft) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(d.notes, note) {
+		d.notes = append(d.notes, note)
+	}
+}
+
+// expandSet does the work of all the workload controllers. Pods are named by their hostnames.
+func (d *draft) expandSet(blueprint *expand.Blueprint) error {
+	for replica := range int(blueprint.Set.Spec.Replicas) {
+		children := blueprint.Replica(replica)
+		cliques := children.Cliques
+		places := []expand.Place{{Set: blueprint.Set.Name, Replica: replica}}
+		for _, group := range children.Groups {
+			for index := range int(group.Spec.Replicas) {
+				members := blueprint.Members(group, index)
+				if place, _ := expand.PlaceOf(members[0]); place.Scaled {
+					places = append(places, place)
+				}
+				cliques = append(cliques, members...)
+			}
+		}
+		for _, place := range places {
+			if gang := blueprint.Gang(place, nil); gang != nil {
+				d.Gangs = append(d.Gangs, gang)
+			}
+		}
+		for _, clique := range cliques {
+			if len(d.Pods)+int(clique.Spec.Replicas) > mostPods {
+				return errTooLarge
+			}
+			for index := range int(clique.Spec.Replicas) {
+				pod := expand.Pod(clique, index, startgate.Name)
+				pod.Name, d.Pods = pod.Spec.Hostname, append(d.Pods, pod)
+			}
+		}
+		d.shared = append(d.shared, blueprint.Claims(cliques)...)
+		for _, domain := range blueprint.ComputeDomains(replica) {
+			d.domains = append(d.domains, domain.Name)
+		}
+	}
+	return nil
+}
+
+func (d *draft) expandWorkload(w *manifest.Workload) error {
+	if w.Count > mostPods {
+		return errTooLarge
+	}
+	for index := range w.Count {
+		pod := w.Pod(index)
+		d.adopt(&pod.Spec)
+		d.Pods, d.topology = append(d.Pods, pod), pod.Annotations[grovev1.AnnotationTopologyName]
+	}
+	return nil
+}
+
+// adopt gives a pod to Coppice.
+func (d *draft) adopt(spec *corev1.PodSpec) {
+	if spec.SchedulerName != grovev1.SchedulerName {
+		d.note("It is planned as if its schedulerName were %s, which it is not.", grovev1.SchedulerName)
+	}
+	if len(spec.SchedulingGates) > 0 {
+		d.note("It is planned as if its scheduling gates were lifted.")
+	}
+	if spec.NodeName != "" {
+		d.note("It is planned as if it had no nodeName.")
+	}
+	spec.SchedulerName, spec.SchedulingGates, spec.NodeName = grovev1.SchedulerName, nil, ""
+}
+
+// owns reports whether a pod in the cluster belongs to a workload of the draft's kind and name.
+func (d *draft) owns(pod *corev1.Pod) bool {
+	name, owner := d.object.GetName(), metav1.GetControllerOfNoCopy(pod)
+	switch d.object.(type) {
+	case *grovev1.PodCliqueSet:
+		return pod.Labels[grovev1.LabelManagedBy] == grovev1.ManagedBy && pod.Labels[grovev1.LabelPartOf] == name
+	case *corev1.Pod:
+		return pod.Name == name
+	case *appsv1.Deployment:
+		return owner != nil && owner.Kind == "ReplicaSet" && strings.TrimSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]) == name
+	default:
+		return owner != nil && owner.Kind == d.document.Type.Kind && owner.Name == name
+	}
+}

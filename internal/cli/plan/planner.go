@@ -1,0 +1,195 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"coppice.dev/coppice/internal/cli/kube"
+	"coppice.dev/coppice/internal/cli/manifest"
+	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/forecast"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// planner turns documents into what the scheduler would see once they were applied.
+type planner struct {
+	*kube.Client
+	cluster *forecast.Cluster
+	now     metav1.Time
+	drafts  []*draft
+
+	// What else the documents declare.
+	gangs      []*schedulerv1.PodGang
+	claims     []*resourceapi.ResourceClaim
+	priorities []*schedulingv1.PriorityClass
+	// templates also has those that were looked up in the cluster, and nil for those not found.
+	templates map[types.NamespacedName]*resourceapi.ResourceClaimTemplateSpec
+
+	quotas  map[string][]corev1.ResourceQuota // by namespace, with what the drafts so far would use
+	volumes map[types.NamespacedName]bool     // whether each PersistentVolumeClaim exists
+}
+
+// sort tells workloads from what they may need, and gives each a namespace as kubectl would.
+func (p *planner) sort(documents []manifest.Document) error {
+	p.now, p.templates = metav1.Now(), map[types.NamespacedName]*resourceapi.ResourceClaimTemplateSpec{}
+	p.quotas, p.volumes = map[string][]corev1.ResourceQuota{}, map[types.NamespacedName]bool{}
+	seen := map[string]manifest.Document{}
+	for _, document := range documents {
+		decoded, known := document.Decode()
+		if !known {
+			continue
+		}
+		object := decoded.Object
+		if written := object.GetNamespace(); written != "" && p.Explicit && written != p.Namespace {
+			return document.Get("metadata", "namespace").Errorf("is %s, but --namespace is %s: leave out one of them", written, p.Namespace)
+		}
+		object.SetNamespace(cmp.Or(object.GetNamespace(), p.Namespace))
+		object.SetName(cmp.Or(object.GetName(), fmt.Sprint(object.GetGenerateName(), "new", len(seen))))
+		object.SetUID(uuid.NewUUID())
+		object.SetCreationTimestamp(p.now)
+		id := document.Type.Kind + " " + object.GetNamespace() + "/" + object.GetName()
+		if first, twice := seen[id]; twice {
+			return document.Errorf("%s is also at %s:%d: keep one of the two", id, first.File, first.Line)
+		}
+		seen[id] = document
+
+		switch object := object.(type) {
+		case *schedulerv1.PodGang:
+			p.gangs = append(p.gangs, object)
+		case *schedulingv1.PriorityClass:
+			p.priorities = append(p.priorities, object)
+		case *resourceapi.ResourceClaim:
+			manifest.Default(object)
+			p.claims = append(p.claims, object)
+		case *resourceapi.ResourceClaimTemplate:
+			p.templates[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}] = &object.Spec
+		case *grovev1.PodCliqueSet:
+			p.drafts = append(p.drafts, &draft{document: document, object: object})
+		default:
+			if _, ok := manifest.WorkloadOf(object); ok {
+				p.drafts = append(p.drafts, &draft{document: document, object: object})
+			}
+		}
+	}
+	if len(p.drafts) == 0 {
+		return errors.New("there is nothing to plan: give a PodCliqueSet, Job, CronJob, StatefulSet, Deployment or Pod")
+	}
+	return nil
+}
+
+// prepare fills in the drafts, and clears away the workloads that they would replace.
+func (p *planner) prepare(ctx context.Context) error {
+	existing, listed := map[string][]*corev1.Pod{}, map[types.NamespacedName]bool{}
+	for pod := range p.cluster.Pods() {
+		existing[pod.Namespace] = append(existing[pod.Namespace], pod)
+	}
+	for _, gang := range p.gangs {
+		for _, pod := range podgang.Listed(gang) {
+			listed[types.NamespacedName{Namespace: gang.Namespace, Name: pod}] = true
+		}
+	}
+	for _, d := range p.drafts {
+		replaced := slices.DeleteFunc(slices.Clone(existing[d.object.GetNamespace()]), func(pod *corev1.Pod) bool { return !d.owns(pod) })
+		if len(replaced) > 0 {
+			d.note("It exists already, and is planned as if it were created anew, with its %s gone.", output.Count(len(replaced), "pod"))
+			if err := p.cluster.Delete(ctx, replaced); err != nil {
+				return err
+			}
+		}
+		if err := p.fill(ctx, d, replaced); err != nil {
+			return d.document.Errorf("%s %s: %w", d.document.Type.Kind, d.object.GetName(), err)
+		}
+		for _, pod := range d.Pods {
+			if _, inGang := p.cluster.GangOf(pod); !inGang && !listed[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] {
+				d.note("Its pods are in no gang. The scheduler places those one by one, and may choose other nodes.")
+				metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podgang.AnnotationSize, "1")
+			}
+		}
+	}
+	return nil
+}
+
+func (p *planner) fill(ctx context.Context, d *draft, replaced []*corev1.Pod) error {
+	if err := p.expand(ctx, d); err != nil {
+		return err
+	}
+	for _, gang := range d.Gangs {
+		gang.CreationTimestamp = p.now
+	}
+	for _, pod := range d.Pods {
+		pod.UID, pod.CreationTimestamp = uuid.NewUUID(), p.now
+	}
+	if err := p.admit(ctx, d); err != nil {
+		return err
+	}
+	return errors.Join(p.claimDevices(ctx, d), p.dropNewVolumes(ctx, d), p.charge(ctx, d, replaced))
+}
+
+func (p *planner) expand(ctx context.Context, d *draft) error {
+	set, isSet := d.object.(*grovev1.PodCliqueSet)
+	if !isSet {
+		workload, _ := manifest.WorkloadOf(d.object)
+		return d.expandWorkload(workload)
+	}
+	set, err := p.admitSet(ctx, d, set)
+	if err != nil {
+		return err
+	}
+	grovev1.DefaultPodCliqueSet(set)
+	for i := range set.Spec.Template.Cliques {
+		d.adopt(&set.Spec.Template.Cliques[i].Spec.PodSpec)
+	}
+	d.topology = cmp.Or(set.Spec.Template.TopologyName(), grovev1.ClusterTopologyName)
+	blueprint := expand.New(set, expand.Topology{Name: d.topology, Levels: p.levels(d.topology)})
+	if !blueprint.Valid() {
+		if !p.cluster.Sees("clustertopologies") {
+			return errors.New("its constraints need the right to list clustertopologies and clustertopologybindings")
+		}
+		return blueprint.Errors.ToAggregate()
+	}
+	return d.expandSet(blueprint)
+}
+
+// admitSet returns a set with what the cluster's admission would add, such as multi-node NVLink.
+func (p *planner) admitSet(ctx context.Context, d *draft, set *grovev1.PodCliqueSet) (*grovev1.PodCliqueSet, error) {
+	sets := p.Coppice.GroveV1alpha1().PodCliqueSets(set.Namespace)
+	set = set.DeepCopy()
+	set.ResourceVersion, set.Status = "", grovev1.PodCliqueSetStatus{}
+	admitted, err := sets.Create(ctx, set, dryRun)
+	switch {
+	case err == nil:
+		return admitted, nil
+	case apierrors.IsInvalid(err):
+		return nil, err
+	case apierrors.IsAlreadyExists(err):
+		stored, err := sets.Get(ctx, set.Name, metav1.GetOptions{})
+		if value, has := stored.Annotations[grovev1.AnnotationAutoMNNVL]; has && !metav1.HasAnnotation(set.ObjectMeta, grovev1.AnnotationAutoMNNVL) {
+			metav1.SetMetaDataAnnotation(&set.ObjectMeta, grovev1.AnnotationAutoMNNVL, value)
+		}
+		return set, err
+	default:
+		d.note("It is planned without what admission would add, as a dry run failed: %v.", err)
+		return set, ctx.Err()
+	}
+}
+
+func (p *planner) levels(topology string) (levels []grovev1.TopologyLevel) {
+	for _, level := range p.cluster.Levels(topology) {
+		levels = append(levels, grovev1.TopologyLevel{Domain: grovev1.TopologyDomain(level.Name), Key: level.Key})
+	}
+	return levels
+}

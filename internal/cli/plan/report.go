@@ -1,0 +1,171 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"coppice.dev/coppice/internal/cli/kube"
+	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/cli/why"
+	"coppice.dev/coppice/internal/forecast"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// Verdict says how some pods would fare.
+type Verdict string
+
+// The verdicts.
+const (
+	Fits           Verdict = "Fits"
+	FitsByEvicting Verdict = "FitsByEvicting"
+	// FitsInPart means that some pods would get nodes, and others wait.
+	FitsInPart Verdict = "FitsInPart"
+	DoesNotFit Verdict = "DoesNotFit"
+)
+
+// and returns the verdict on two sets of pods together. The empty verdict is that on none.
+func (v Verdict) and(other Verdict) Verdict {
+	switch fits := []Verdict{Fits, FitsByEvicting}; {
+	case v == "" || v == other:
+		return other
+	case slices.Contains(fits, v) && slices.Contains(fits, other):
+		return FitsByEvicting
+	default:
+		return FitsInPart
+	}
+}
+
+// Report is what would happen if some manifests were applied now.
+type Report struct {
+	Verdict   Verdict    `json:"verdict"`
+	Workloads []Workload `json:"workloads"`
+	// Notes say what the plan could not see.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Workload is one of the manifests.
+type Workload struct {
+	Kind      string  `json:"kind"`
+	Namespace string  `json:"namespace"`
+	Name      string  `json:"name"`
+	Verdict   Verdict `json:"verdict"`
+	// Refusal is the quota that its pods would exceed. It then has no gangs.
+	Refusal string   `json:"refusal,omitempty"`
+	Gangs   []Gang   `json:"gangs,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// Gang is a workload's pods in one gang.
+type Gang struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+	// Place is the narrowest domain that holds the pods.
+	Place string `json:"place,omitempty"`
+	// Score is the placementScore of a gang that has its minimum.
+	Score   *float64 `json:"score,omitempty"`
+	Pods    []Pod    `json:"pods"`
+	Victims []Victim `json:"victims,omitempty"`
+	// Reason and Message are the scheduler's, for the pods that get no node.
+	Reason   string       `json:"reason,omitempty"`
+	Message  string       `json:"message,omitempty"`
+	Remedies []why.Remedy `json:"remedies,omitempty"`
+
+	key    podgang.Key
+	sample *corev1.Pod
+	atlas  kube.Atlas
+}
+
+// Pod is named by its hostname in a set, and otherwise by its owner and an index.
+type Pod struct {
+	Name string `json:"name"`
+	Role string `json:"role,omitempty"`
+	Node string `json:"node,omitempty"`
+}
+
+// Victim is a pod that would be evicted.
+type Victim struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Node      string `json:"node"`
+	Gang      string `json:"gang,omitempty"`
+	Priority  int32  `json:"priority"`
+}
+
+func newReport(drafts []*draft, outlooks map[podgang.Key]*forecast.Outlook, gangOf func(*corev1.Pod) (podgang.Key, bool), atlas func(topology string) kube.Atlas) *Report {
+	report := &Report{}
+	for _, d := range drafts {
+		w := Workload{Kind: d.document.Type.Kind, Namespace: d.object.GetNamespace(), Name: d.object.GetName(), Refusal: d.refusal, Notes: d.notes}
+		var keys []podgang.Key
+		members := map[podgang.Key][]*corev1.Pod{}
+		for _, pod := range d.Pods {
+			key, _ := gangOf(pod)
+			if members[key] = append(members[key], pod); len(members[key]) == 1 {
+				keys = append(keys, key)
+			}
+		}
+		switch {
+		case d.refusal != "":
+			w.Verdict, keys = DoesNotFit, nil
+		case len(keys) == 0:
+			w.Verdict, w.Notes = Fits, append(w.Notes, "It has no pods, as its replicas or parallelism is 0.")
+		}
+		for _, key := range keys {
+			gang := Gang{Name: key.Name, key: key, sample: members[key][0], atlas: atlas(d.topology)}
+			gang.fill(members[key], outlooks[key], gangOf)
+			w.Gangs, w.Verdict = append(w.Gangs, gang), w.Verdict.and(gang.Verdict)
+		}
+		report.Workloads, report.Verdict = append(report.Workloads, w), report.Verdict.and(w.Verdict)
+	}
+	return report
+}
+
+func (g *Gang) fill(pods []*corev1.Pod, outlook *forecast.Outlook, gangOf func(*corev1.Pod) (podgang.Key, bool)) {
+	nodes := map[string]string{}
+	for _, pod := range outlook.Bound {
+		nodes[pod.Name] = pod.Spec.NodeName
+	}
+	for _, pod := range pods {
+		g.Pods = append(g.Pods, Pod{pod.Name, pod.Labels[grovev1.LabelPodClique], nodes[pod.Name]})
+	}
+	for _, pod := range outlook.Victims {
+		key, _ := gangOf(pod)
+		g.Victims = append(g.Victims, Victim{pod.Namespace, pod.Name, pod.Spec.NodeName, key.Name, corehelpers.PodPriority(pod)})
+	}
+	slices.SortFunc(g.Victims, func(a, b Victim) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), output.ByName(a.Name, b.Name))
+	})
+
+	placed := nodesOf(g.Pods)
+	if g.Place = g.atlas.Place(placed); outlook.Whole {
+		g.Score = &outlook.Score
+	}
+	switch {
+	case len(placed) == 0:
+		g.Verdict = DoesNotFit
+	case len(placed) < len(pods):
+		g.Verdict = FitsInPart
+	case len(g.Victims) > 0:
+		g.Verdict = FitsByEvicting
+	default:
+		g.Verdict = Fits
+	}
+	if outlook.Wait != nil && len(placed) < len(pods) {
+		g.Reason, g.Message = outlook.Wait.Reason, outlook.Wait.Message
+	}
+}
+
+func nodesOf(pods []Pod) (nodes []string) {
+	for _, pod := range pods {
+		if pod.Node != "" {
+			nodes = append(nodes, pod.Node)
+		}
+	}
+	return nodes
+}
+
+func share(pods []Pod) string { return fmt.Sprintf("%d/%d", len(nodesOf(pods)), len(pods)) }

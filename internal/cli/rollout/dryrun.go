@@ -1,0 +1,38 @@
+package rollout
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+)
+
+// dryRun is the value of --dry-run, which is as in kubectl.
+type dryRun string
+
+const (
+	dryRunNone   dryRun = "none"
+	dryRunClient dryRun = "client"
+	dryRunServer dryRun = "server"
+)
+
+var dryRuns = []string{string(dryRunNone), string(dryRunClient), string(dryRunServer)}
+
+func addDryRun(command *cobra.Command) *dryRun {
+	mode := new(dryRunNone)
+	command.Flags().VarPF(mode, "dry-run", "", "client to only say what would change; server to have admission check it too").NoOptDefVal = string(dryRunClient)
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("dry-run", cobra.FixedCompletions(dryRuns, cobra.ShellCompDirectiveNoFileComp)))
+	return mode
+}
+
+func (d *dryRun) String() string { return string(*d) }
+
+func (*dryRun) Type() string { return "mode" }
+
+func (d *dryRun) Set(value string) error {
+	if !slices.Contains(dryRuns, value) {
+		return errors.New("use none, client or server")
+	}
+	*d = dryRun(value)
+	return nil
+}

@@ -1,0 +1,107 @@
+package rollout
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/rollout"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// State is how an update stands.
+type State string
+
+// The states.
+const (
+	// Waiting means that no replica is being updated, but the set is not yet as its spec says.
+	Waiting  State = "Waiting"
+	Updating State = "Updating"
+	Stalled  State = "Stalled"
+	Complete State = "Complete"
+	Invalid  State = "Invalid"
+)
+
+// Progress is one step of an update.
+type Progress struct {
+	Name              string `json:"name"`
+	State             State  `json:"state"`
+	Message           string `json:"message"`
+	Replicas          int32  `json:"replicas"`
+	UpdatedReplicas   int32  `json:"updatedReplicas"`
+	AvailableReplicas int32  `json:"availableReplicas"`
+	// Current is the replica that has the turn.
+	Current *Turn `json:"current,omitempty"`
+}
+
+// Turn counts the pods of the replica that is being updated.
+type Turn struct {
+	Replica     int   `json:"replica"`
+	Pods        int32 `json:"pods"`
+	UpdatedPods int32 `json:"updatedPods"`
+	ReadyPods   int32 `json:"readyPods"`
+}
+
+func progressOf(set *grovev1.PodCliqueSet, cliques []*grovev1.PodClique) *Progress {
+	status, wanted := &set.Status, set.Spec.Replicas
+	p := &Progress{Name: set.Name, Replicas: wanted, UpdatedReplicas: status.UpdatedReplicas, AvailableReplicas: status.AvailableReplicas}
+	if holder := rollout.Holder(status.RollingUpdateProgress); holder != rollout.Nobody {
+		p.Current = turnOf(set, holder, cliques)
+	}
+	says := func(state State, format string, args ...any) *Progress {
+		p.State, p.Message = state, fmt.Sprintf(format, args...)
+		return p
+	}
+	messageOf := func(condition string) string {
+		if c := meta.FindStatusCondition(status.Conditions, condition); c != nil {
+			return c.Message
+		}
+		return ""
+	}
+	updated := fmt.Sprintf("%d of %s updated", status.UpdatedReplicas, output.Count(int(wanted), "replica"))
+	onDelete := set.Spec.UpdateStrategy != nil && set.Spec.UpdateStrategy.Type == grovev1.OnDeleteStrategy
+
+	switch {
+	case ptr.Deref(status.ObservedGeneration, 0) < set.Generation:
+		return says(Waiting, "Waiting for the controller to see the latest spec")
+	case meta.IsStatusConditionFalse(status.Conditions, grovev1.ConditionAccepted):
+		return says(Invalid, "The set cannot run: %s", messageOf(grovev1.ConditionAccepted))
+	case meta.IsStatusConditionTrue(status.Conditions, grovev1.ConditionUpdateStalled):
+		return says(Stalled, "%s. %s", updated, messageOf(grovev1.ConditionUpdateStalled))
+	case p.Current != nil:
+		return says(Updating, "%s. Replica %d has %d of %s updated, and %d Ready",
+			updated, p.Current.Replica, p.Current.UpdatedPods, output.Count(int(p.Current.Pods), "pod"), p.Current.ReadyPods)
+	case status.AvailableReplicas < wanted:
+		return says(Waiting, "%s", messageOf(grovev1.ConditionAvailable))
+	case status.UpdatedReplicas < wanted && onDelete:
+		return says(Waiting, "%s. With OnDelete, the rest are updated as you delete their pods", updated)
+	case status.UpdatedReplicas < wanted:
+		return says(Waiting, "%s", updated)
+	default:
+		return says(Complete, "PodCliqueSet %s is rolled out: %s updated and available", set.Name, output.Count(int(wanted), "replica"))
+	}
+}
+
+func turnOf(set *grovev1.PodCliqueSet, replica int, cliques []*grovev1.PodClique) *Turn {
+	turn, blueprint := &Turn{Replica: replica}, expand.New(set, expand.Topology{})
+	for _, clique := range cliques {
+		if place, _ := expand.PlaceOf(clique); place.Replica != replica || clique.DeletionTimestamp != nil {
+			continue
+		}
+		turn.Pods, turn.ReadyPods = turn.Pods+clique.Spec.Replicas, turn.ReadyPods+clique.Status.ReadyReplicas
+		// A clique counts its pods against its own template, which may still be the old one.
+		if blueprint.Describes(clique) && ptr.Deref(clique.Status.ObservedGeneration, 0) == clique.Generation {
+			turn.UpdatedPods += clique.Status.UpdatedReplicas
+		}
+	}
+	return turn
+}
+
+// Draw implements output.Report.
+func (p *Progress) Draw(page *output.Page) {
+	tones := map[State]output.Tone{Stalled: output.Warning, Complete: output.Good, Invalid: output.Bad}
+	page.Line(output.In(tones[p.State], p.Message+"."))
+}

@@ -1,0 +1,62 @@
+package rollout
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"coppice.dev/coppice/internal/settest"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+func TestProgress(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit func(*grovev1.PodCliqueSet)
+		want State
+	}{
+		"all updated and available":       {func(*grovev1.PodCliqueSet) {}, Complete},
+		"a status about an earlier spec":  {func(s *grovev1.PodCliqueSet) { s.Generation++ }, Waiting},
+		"updated, but not available":      {func(s *grovev1.PodCliqueSet) { s.Status.AvailableReplicas = 0 }, Waiting},
+		"available, but left by OnDelete": {func(s *grovev1.PodCliqueSet) { s.Status.UpdatedReplicas = 0 }, Waiting},
+		"a replica has the turn": {func(s *grovev1.PodCliqueSet) {
+			s.Status.RollingUpdateProgress = &grovev1.PodCliqueSetRollingUpdateProgress{CurrentlyUpdating: &grovev1.PodCliqueSetReplicaRollingUpdateProgress{}}
+		}, Updating},
+		"a spec that cannot run": {func(s *grovev1.PodCliqueSet) {
+			s.Status.Conditions = []metav1.Condition{{Type: grovev1.ConditionAccepted, Status: metav1.ConditionFalse}}
+		}, Invalid},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set := settest.Set("s", settest.Clique("a", 1)).Build()
+			set.Status = grovev1.PodCliqueSetStatus{ObservedGeneration: new(int64(0)), UpdatedReplicas: 1, AvailableReplicas: 1}
+			test.edit(set)
+			if got := progressOf(set, nil); got.State != test.want {
+				t.Errorf("got %+v, want %s", got, test.want)
+			}
+		})
+	}
+}
+
+func TestChanges(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit func(*grovev1.PodCliqueTemplateSpec)
+		want []string
+	}{
+		"a size is no change": {func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.Replicas++ }, nil},
+		"an image is named":   {func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.PodSpec.Containers[0].Image = "v2" }, []string{"a, b: image v2"}},
+		"a variable's value is not": {func(c *grovev1.PodCliqueTemplateSpec) {
+			c.Spec.PodSpec.Containers[0].Env = []corev1.EnvVar{{Name: "TOKEN", Value: "secret"}}
+		}, []string{"a, b: env"}},
+		"a restart is told from other annotations": {func(c *grovev1.PodCliqueTemplateSpec) { c.Annotations = withRestart(nil, "now") }, []string{"a, b: restarted"}},
+		"anything else": {func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.PodSpec.HostNetwork = true }, []string{"a, b: podSpec"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			before := settest.Set("s", settest.Clique("a", 1), settest.Clique("b", 1)).Build()
+			after := settest.Set("s", settest.Clique("a", 1).With(test.edit), settest.Clique("b", 1).With(test.edit)).Build()
+			if diff := cmp.Diff(test.want, changes(templatesOf(before), templatesOf(after))); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}

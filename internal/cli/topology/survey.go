@@ -1,0 +1,185 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
+
+	"coppice.dev/coppice/internal/cli/output"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// Report is the tree of a topology's domains.
+type Report struct {
+	Name   string                  `json:"name"`
+	Levels []grovev1.TopologyLevel `json:"levels,omitempty"`
+	// Resource is what is counted, if that is not GPUs.
+	Resource string  `json:"resource,omitempty"`
+	Cluster  *Domain `json:"cluster"`
+	// Unlabelled has an entry for each level whose label some node lacks.
+	Unlabelled []Unlabelled `json:"unlabelled,omitempty"`
+	Notes      []string     `json:"notes,omitempty"`
+}
+
+// Domain is the cluster, or the nodes under a parent that share a label's value. Name is empty for those that lack it.
+type Domain struct {
+	Level string `json:"level,omitempty"`
+	Name  string `json:"name,omitempty"`
+	Nodes int    `json:"nodes"`
+	// IdleNodes are in service, and have devices of which none is used.
+	IdleNodes int `json:"idleNodes"`
+	// Total is the sum of the next three. Down are unused devices on nodes that are cordoned or not Ready.
+	Total    int64     `json:"total"`
+	Used     int64     `json:"used"`
+	Free     int64     `json:"free"`
+	Down     int64     `json:"down"`
+	Children []*Domain `json:"children,omitempty"`
+
+	byName map[string]*Domain
+}
+
+// Unlabelled are the nodes that are in no domain of a level.
+type Unlabelled struct {
+	grovev1.TopologyLevel
+	Nodes []string `json:"nodes"`
+}
+
+// host is all that a survey needs of a node.
+type host struct {
+	name        string
+	labels      map[string]string
+	total, free int64
+	down        bool
+}
+
+// hostOf counts a resource or, if that is empty, GPUs.
+func hostOf(node *corev1.Node, room topology.Node, resource corev1.ResourceName) host {
+	h := host{name: node.Name, labels: node.Labels}
+	h.down = node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
+	})
+	count := func(counts func(name string) bool) {
+		for name, capacity := range room.Capacity {
+			if capacity > 0 && counts(string(name)) {
+				h.total, h.free = h.total+capacity, h.free+min(max(room.Free[name], 0), capacity)
+			}
+		}
+	}
+	if resource != "" {
+		count(func(name string) bool { return name == string(resource) })
+		return h
+	}
+	// A DRA device also counts as its class's extended resource, if that has one.
+	if count(func(name string) bool { return strings.HasSuffix(name, "/gpu") }); h.total == 0 {
+		count(func(name string) bool { return strings.HasPrefix(name, resourceapi.ResourceDeviceClassPrefix+"gpu.") })
+	}
+	return h
+}
+
+// survey sums hosts into the first depth levels. As in the scheduler, a domain is known by its whole path.
+func survey(hosts []host, levels []grovev1.TopologyLevel, depth int) *Report {
+	report := &Report{Levels: levels, Cluster: &Domain{}}
+	for _, h := range hosts {
+		domain := report.Cluster
+		domain.add(h)
+		for _, level := range levels[:depth] {
+			domain = domain.child(string(level.Domain), h.labels[level.Key])
+			domain.add(h)
+		}
+	}
+	report.Cluster.sort()
+	for _, level := range levels {
+		lacking := Unlabelled{TopologyLevel: level}
+		for _, h := range hosts {
+			if h.labels[level.Key] == "" {
+				lacking.Nodes = append(lacking.Nodes, h.name)
+			}
+		}
+		if slices.SortFunc(lacking.Nodes, output.ByName); len(lacking.Nodes) > 0 {
+			report.Unlabelled = append(report.Unlabelled, lacking)
+		}
+	}
+	if len(levels) == 0 {
+		report.Notes = append(report.Notes, "The cluster has no topology. To see which levels its nodes' labels allow, run: kubectl coppice topology detect")
+	}
+	return report
+}
+
+func (d *Domain) add(h host) {
+	d.Nodes, d.Total, d.Used = d.Nodes+1, d.Total+h.total, d.Used+h.total-h.free
+	if h.down {
+		d.Down += h.free
+		return
+	}
+	if d.Free += h.free; h.total > 0 && h.free == h.total {
+		d.IdleNodes++
+	}
+}
+
+func (d *Domain) child(level, name string) *Domain {
+	if d.byName == nil {
+		d.byName = map[string]*Domain{}
+	}
+	if d.byName[name] == nil {
+		d.byName[name] = &Domain{Level: level, Name: name}
+		d.Children = append(d.Children, d.byName[name])
+	}
+	return d.byName[name]
+}
+
+func (d *Domain) sort() {
+	slices.SortFunc(d.Children, func(a, b *Domain) int { return output.ByName(cmp.Or(a.Name, "~"), cmp.Or(b.Name, "~")) })
+	for _, child := range d.Children {
+		child.sort()
+	}
+}
+
+// Draw implements output.Report.
+func (r *Report) Draw(page *output.Page) {
+	number := func(n int64) output.Span { return output.Plain(strconv.FormatInt(n, 10)) }
+	var rows [][]output.Span
+	var add func(d *Domain, name, below string)
+	add = func(d *Domain, name, below string) {
+		var down output.Span
+		if r.Cluster.Down > 0 {
+			down = number(d.Down)
+		}
+		rows = append(rows, []output.Span{
+			output.Plain(name), number(int64(d.Nodes)), number(int64(d.IdleNodes)), number(d.Total), number(d.Used), number(d.Free), down, output.Plain(d.bar()),
+		})
+		for i, child := range d.Children {
+			own, below := output.Branch(below, i == len(d.Children)-1)
+			add(child, own+child.Level+" "+cmp.Or(child.Name, "<none>"), below)
+		}
+	}
+	add(r.Cluster, "cluster", "")
+	page.Table("", []string{"DOMAIN", "NODES", "IDLE", strings.ToUpper(cmp.Or(r.Resource, "GPUs")), "USED", "FREE", "DOWN", ""}, rows)
+
+	if len(r.Unlabelled)+len(r.Notes) > 0 {
+		page.Line()
+	}
+	for _, u := range r.Unlabelled {
+		page.Line(output.In(output.Warning, "In no "+string(u.Domain)), output.Plain(", for want of the label "+u.Key+": "+output.Some(u.Nodes)))
+	}
+	for _, note := range r.Notes {
+		page.Linef("%s", note)
+	}
+}
+
+// bar is never empty while something is used, nor full while something is not.
+func (d *Domain) bar() string {
+	const width = 16
+	if d.Total == 0 {
+		return ""
+	}
+	used := int(d.Used * width / d.Total)
+	if d.Used > 0 {
+		used = max(used, 1)
+	}
+	return strings.Repeat("█", used) + strings.Repeat("░", width-used)
+}

@@ -1,0 +1,106 @@
+package validate
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"coppice.dev/coppice/internal/cli/manifest"
+	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
+)
+
+const set = `apiVersion: grove.io/v1alpha1
+kind: PodCliqueSet
+metadata: {name: s}
+spec:
+  replicas: 1
+  template:
+    topologyConstraint: {packDomain: rack}
+    cliques:
+    - name: a
+      spec:
+        replicas: 2
+        podSpec:
+          containers:
+          - name: main
+            image: example.invalid/model
+`
+
+const job = `apiVersion: batch/v1
+kind: Job
+metadata: {name: j}
+spec:
+  parallelism: 4
+  template:
+    metadata:
+      annotations:
+        coppice.dev/gang-size: "4"
+        coppice.dev/pack: rack
+    spec:
+      schedulerName: coppice
+      restartPolicy: Never
+      containers: [{name: main, image: example.invalid/model}]
+`
+
+const binding = `---
+{apiVersion: grove.io/v1alpha1, kind: ClusterTopologyBinding, metadata: {name: b}, spec: {levels: [{domain: pod, key: a/pod}]}}
+`
+
+func TestCheck(t *testing.T) {
+	edit := func(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
+	for name, test := range map[string]struct {
+		text, config string
+		// Each is a line, a severity, and words of the field or message.
+		want []string
+	}{
+		"a valid set and Job":          {text: set + "---\n" + job},
+		"other kinds are skipped":      {text: "{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, spec: {x: 1}}"},
+		"a fraction needs no quotes":   {text: set + "            resources: {requests: {cpu: 0.5}}\n"},
+		"a misspelt key":               {text: edit(set, "packDomain", "packdomain"), want: []string{`7 error "packDomain"`, "7 error topologyConstraint"}},
+		"a misspelt key in a pod":      {text: set + "            resouces: {}\n", want: []string{`16 error "resources"`}},
+		"a key at the wrong depth":     {text: edit(set, "      spec:\n        replicas: 2", "      replicas: 2\n      spec:"), want: []string{"10 error it belongs under spec"}},
+		"a misspelt kind":              {text: edit(set, "PodCliqueSet", "PodCliqeSet"), want: []string{`2 error "PodCliqueSet"`}},
+		"a wrong apiVersion":           {text: edit(set, "v1alpha1", "v1"), want: []string{"1 error has apiVersion grove.io/v1alpha1"}},
+		"a misspelt apiVersion key":    {text: edit(set, "apiVersion", "apiversion"), want: []string{`1 error "apiVersion"`}},
+		"no object":                    {text: "- a\n", want: []string{"1 error not a Kubernetes object"}},
+		"a wrong type, said once":      {text: edit(set, "replicas: 2", "replicas: two"), want: []string{"11 error must be a whole number"}},
+		"the API server's pod checks":  {text: edit(set, "name: main", "name: Main"), want: []string{"14 error containers[0].name"}},
+		"a warning":                    {text: edit(set, "replicas: 1", "replicas: 0"), want: []string{"5 warning nothing runs"}},
+		"lines within a List":          {text: "apiVersion: v1\nkind: List\nitems:\n- " + edit(set+"        bogus: 1", "\n", "\n  "), want: []string{"19 error spec.template.cliques[0].spec.bogus"}},
+		"the configuration's levels":   {text: set, config: "topologyAwareScheduling: {enabled: true, levels: [{domain: zone, key: z}]}", want: []string{"7 error no such level"}},
+		"a binding in the same files":  {text: edit(set, "packDomain: rack", "topologyName: b, pack: {required: rack}") + binding, want: []string{`7 error topology "b" has no such level`}},
+		"a binding that is not known":  {text: edit(set, "packDomain: rack", "topologyName: other, pack: {required: pod}")},
+		"a rule of the CRD alone":      {text: edit(binding, "domain: pod", "domain: Pod"), want: []string{"2 error spec.levels[0].domain"}},
+		"a PodGang's unknown podgroup": {text: "{apiVersion: scheduler.grove.io/v1alpha1, kind: PodGang, metadata: {name: g}, spec: {podgroups: [{name: a, minReplicas: 1}], topologyConstraintGroupConfigs: [{name: x, podGroupNames: [b]}]}}", want: []string{"1 error no podgroup has this name"}},
+		"an ApplicationGroup's cycle":  {text: "{apiVersion: orkestra.azure.microsoft.com/v1alpha1, kind: ApplicationGroup, metadata: {name: g}, spec: {applications: [{name: a, dependencies: [a], spec: {chart: {url: 'https://example.invalid', name: a}, release: {}}}]}}", want: []string{"1 error dependencies"}},
+		"a misspelt annotation":        {text: edit(job, "dev/pack", "dev/pakc"), want: []string{"10 error is unknown"}},
+		"a level that cannot exist":    {text: edit(job, "rack", "rak"), want: []string{"10 error is no level"}},
+		"a size without quotes":        {text: edit(job, `"4"`, "4"), want: []string{"9 error put it in quotes"}},
+		"too few pods at once":         {text: edit(job, "parallelism: 4", "parallelism: 2"), want: []string{"9 error parallelism must be at least"}},
+		"the default scheduler":        {text: edit(job, "schedulerName: coppice", ""), want: []string{"11 error set it to coppice"}},
+		"annotations on the Job":       {text: edit(job, "{name: j}", "{name: j, annotations: {coppice.dev/pack: rack}}", "        coppice.dev/", "        example.com/"), want: []string{"3 error move it under spec.template.metadata"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			documents, err := manifest.Parse("f.yaml", []byte(test.text))
+			if err != nil {
+				t.Fatal(err)
+			}
+			var config *configv1.OperatorConfiguration
+			if test.config != "" {
+				if config, err = configv1.Parse([]byte("apiVersion: operator.config.grove.io/v1alpha1\nkind: OperatorConfiguration\n" + test.config)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			report := Check(t.Context(), documents, nil, config)
+			if len(report.Problems) != len(test.want) || report.Valid == strings.Contains(fmt.Sprint(test.want), " error ") {
+				t.Fatalf("got %+v, want %q", report, test.want)
+			}
+			for i, p := range report.Problems {
+				words, placed := strings.CutPrefix(test.want[i], fmt.Sprint(p.Line, " ", p.Severity, " "))
+				if !placed || !strings.Contains(p.Field+": "+p.Message, words) {
+					t.Errorf("got %+v, want %q", p, test.want[i])
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,109 @@
+package validate
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"coppice.dev/coppice/internal/cli/manifest"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// mostMustered bounds the pods that are made to see whether a gang would have enough.
+const mostMustered = 10_000
+
+var gangKeys = []string{podgang.AnnotationSize, podgang.AnnotationPack, podgang.AnnotationPrefer, podgang.LabelGang}
+
+// checkWorkload checks a workload's pod as the API server would, and its gang as the scheduler would.
+func (r *review) checkWorkload(ctx context.Context, object metav1.Object, w *manifest.Workload) {
+	var prefix string
+	if w.Path != nil {
+		prefix = w.Path.String() + "."
+	}
+	pod := w.Pod(0)
+	sample := pod.DeepCopy()
+	sample.Namespace, sample.Name, sample.OwnerReferences = metav1.NamespaceDefault, "sample", nil
+	errs := manifest.DryRun(ctx, sample)
+	for _, err := range errs {
+		err.Field = prefix + err.Field
+	}
+	r.refuse(errs)
+
+	key, inGang := podgang.NamedBy(pod)
+	if !inGang {
+		for _, name := range gangKeys {
+			for section, has := range map[string]map[string]string{"annotations": object.GetAnnotations(), "labels": object.GetLabels()} {
+				if _, misplaced := has[name]; misplaced {
+					r.add(Error, "metadata."+section+"["+name+"]", "is read only from pods: move it under "+prefix+"metadata")
+				}
+			}
+		}
+		return
+	}
+	if key.Source != podgang.SourceOwner && key.Source != podgang.SourceLabel {
+		return // Another object describes the gang.
+	}
+	if name := pod.Spec.SchedulerName; name == "" || name == corev1.DefaultSchedulerName {
+		r.add(Error, prefix+"spec.schedulerName", "the default scheduler ignores gang annotations, and would place the pods one by one: set it to "+grovev1.SchedulerName)
+	}
+	r.checkGang(key, w, prefix)
+}
+
+func (r *review) checkGang(key podgang.Key, w *manifest.Workload, prefix string) {
+	pod := w.Pod(0)
+	gang, err := podgang.FromAnnotations(key, []*corev1.Pod{pod}, func(name string) []topology.Level { return r.levelsFor(name, pod) })
+	if err != nil {
+		if path := prefix + blame(pod, err.Error()); !refused(r.problems, path) {
+			r.add(Error, path, strings.ReplaceAll(err.Error(), " on pod "+pod.Name, ""))
+		}
+		return
+	}
+	// Under a label, other workloads may bring the rest.
+	if key.Source != podgang.SourceOwner || w.Count <= 0 || w.Count >= min(gang.Root.Min, mostMustered) {
+		return
+	}
+	pods := make([]*corev1.Pod, w.Count)
+	for i := range pods {
+		pods[i] = w.Pod(i)
+	}
+	if short := podgang.Muster(gang, pods, func(*corev1.Pod) string { return "" }).Short(); short != "" {
+		r.add(Error, prefix+"metadata.annotations["+podgang.AnnotationSize+"]", "the gang would never start: "+short)
+	}
+}
+
+// levelsFor returns a topology's levels. One that is not known may have any well-known
+// domain or, if it has a name, whatever the pod asks for.
+func (r *review) levelsFor(name string, pod *corev1.Pod) (levels []topology.Level) {
+	known, ok := r.levels(name)
+	for _, level := range known {
+		levels = append(levels, topology.Level{Name: string(level.Domain), Key: level.Key})
+	}
+	if ok {
+		return levels
+	}
+	domains := []string{string(grovev1.TopologyDomainDataCenter), string(grovev1.TopologyDomainBlock), string(grovev1.TopologyDomainRack)}
+	if name != "" {
+		domains = append(domains, pod.Annotations[podgang.AnnotationPack], pod.Annotations[podgang.AnnotationPrefer])
+	}
+	for _, domain := range domains {
+		levels = append(levels, topology.Level{Name: domain, Key: domain})
+	}
+	return levels
+}
+
+// blame returns the path of the label or annotation that a message names first.
+func blame(pod *corev1.Pod, message string) string {
+	for word := range strings.FieldsSeq(message) {
+		if metav1.HasAnnotation(pod.ObjectMeta, word) {
+			return "metadata.annotations[" + word + "]"
+		}
+		if metav1.HasLabel(pod.ObjectMeta, word) {
+			return "metadata.labels[" + word + "]"
+		}
+	}
+	return "metadata"
+}

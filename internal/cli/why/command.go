@@ -1,0 +1,131 @@
+// Package why is `kubectl coppice why`: what a workload waits for, and what would end the wait.
+//
+// The diagnosis needs only what a namespace's own users may read (facts.go, diagnose.go). For
+// one who may also list nodes and pods, changes are then tried out on a forecast (remedies.go).
+package why
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"coppice.dev/coppice/internal/cli/kube"
+	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/forecast"
+)
+
+// Trying out changes takes many plans, so it is bounded.
+const (
+	mostTried = 5
+	tryTime   = 10 * time.Second
+)
+
+var kinds = kube.Kinds{kube.PodCliqueSet, kube.PodGang, kube.Job, kube.StatefulSet, kube.Deployment, kube.Pod}
+
+// NewCommand returns the command.
+func NewCommand(flags *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "why [TYPE/NAME]",
+		Short: "Say what a workload waits for, and what would let it run",
+		Long: `Say what a workload waits for, and what would let it run.
+
+TYPE is pcs, podgang, job, sts, deploy or pod. Without a name, it explains all that
+waits. If you may list nodes and pods in all namespaces, it also tries out changes
+with the scheduler's planner, and shows those that work.`,
+		Example: `  # Why is this set pending?
+  kubectl coppice why pcs/llm
+
+  # A Job with gang annotations
+  kubectl coppice why job/train
+
+  # Everything that waits, for a script
+  kubectl coppice why -A -o json`,
+		ValidArgsFunction: kinds.Complete(flags),
+	}
+	all, format := kube.AddAllNamespaces(command), output.AddFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		target, err := kinds.Parse(args)
+		if err != nil {
+			return err
+		}
+		client, err := kube.Connect(flags)
+		if err != nil {
+			return err
+		}
+		namespace, err := client.Scope(target, *all)
+		if err != nil {
+			return err
+		}
+		report, err := explain(command.Context(), reader{client, namespace, target})
+		if err != nil {
+			return err
+		}
+		return format.Print(streams.Out, report)
+	}
+	return command
+}
+
+func explain(ctx context.Context, r reader) (*Report, error) {
+	all, err := r.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Workloads: []Workload{}, now: time.Now(), qualify: r.namespace == metav1.NamespaceAll}
+	scheduler := r.scheduler(ctx, report.now)
+	for _, f := range all {
+		if workload := diagnose(f, scheduler, report.now); workload.Waiting || r.target.Name != "" {
+			report.Workloads = append(report.Workloads, workload)
+		}
+	}
+	if err := tryOut(ctx, r.Client, report); err != nil {
+		report.Notes = append(report.Notes, "No change was tried out: "+err.Error()+".")
+	}
+	return report, ctx.Err()
+}
+
+// tryOut adds what a forecast can tell to the first findings that are about room.
+func tryOut(ctx context.Context, client *kube.Client, report *Report) error {
+	var open []*Finding
+	for _, workload := range report.Workloads {
+		open = append(open, slices.DeleteFunc(kube.Pointers(workload.Findings), func(f *Finding) bool { return f.pending == nil })...)
+	}
+	if len(open) == 0 {
+		return nil
+	}
+	errRights := errors.New("that needs the right to list nodes, and pods in all namespaces")
+	if _, err := client.Kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
+		return errRights
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	cluster, err := forecast.Read(ctx, client.Config)
+	if err != nil {
+		return err
+	}
+	if !cluster.Sees("pods") {
+		return errRights
+	}
+	limited, cancel := context.WithTimeout(ctx, tryTime)
+	defer cancel()
+	for _, finding := range open[:min(len(open), mostTried)] {
+		if options, err := cluster.WhatIf(limited, finding.pending); err == nil {
+			finding.learn(options)
+		}
+	}
+	if len(open) > mostTried {
+		report.Notes = append(report.Notes, fmt.Sprintf("Changes were tried out for the first %d gangs only: name another to see its own.", mostTried))
+	}
+	if len(cluster.Unseen) > 0 {
+		report.Notes = append(report.Notes, "Changes were tried out without what you may not list: "+strings.Join(cluster.Unseen, ", ")+".")
+	}
+	return nil
+}

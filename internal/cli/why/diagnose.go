@@ -1,0 +1,202 @@
+package why
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/roster"
+	"coppice.dev/coppice/internal/startgate"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// silence is how long the scheduler may have nothing to say of a pod before it is missed.
+const silence = 15 * time.Second
+
+// liveness is what the scheduler's lease says.
+type liveness int
+
+const (
+	unknown liveness = iota // The lease may not be read, or there is none.
+	running
+	stopped
+)
+
+// diagnose follows a workload's pods from being made, to getting nodes, to starting.
+func diagnose(f facts, scheduler liveness, now time.Time) Workload {
+	w := Workload{Kind: f.kind.Name, Namespace: f.object.GetNamespace(), Name: f.object.GetName(), Summary: f.summary}
+	findings := slices.Clone(f.findings)
+	for _, refusal := range f.refusals {
+		reason := reasonRefused
+		if strings.Contains(refusal, "exceeded quota") {
+			reason = reasonQuota
+		}
+		findings = append(findings, Finding{Subject: f.subject(), Reason: reason, Message: refusal})
+	}
+	for _, g := range gangsOf(f) {
+		for _, finding := range g.unplaced(scheduler, now) {
+			if finding.Reason != reasonWaitingForPods || len(f.refusals) == 0 {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	findings = append(findings, unready(f.pods)...)
+
+	for i := range findings {
+		finding, cause := &findings[i], causeOf(findings[i].Reason)
+		if finding.Advice = cmp.Or(finding.Advice, cause.advice); !cause.room {
+			finding.pending = nil
+		}
+		// What holds it up is beyond the part that was asked about.
+		if f.whole != "" && slices.Contains([]string{reasonWaitingForPods, reasonWaitingForBase, reasonStartOrder}, finding.Reason) {
+			finding.Advice = "For the cause, run: kubectl coppice why " + f.whole
+		}
+	}
+	w.Findings, w.Waiting = collapse(findings), len(findings) > 0
+	return w
+}
+
+// gang is a gang, or a pod in none, with its pods that have no node.
+type gang struct {
+	subject string
+	object  *schedulerv1.PodGang // nil for other kinds of gang
+	pending []*corev1.Pod
+}
+
+func gangsOf(f facts) []*gang {
+	gangs, listed := map[string]*gang{}, map[string]string{}
+	for _, object := range f.gangs {
+		subject := "PodGang " + object.Name
+		gangs[subject] = &gang{subject: subject, object: object}
+		for _, pod := range podgang.Listed(object) {
+			listed[pod] = subject
+		}
+	}
+	for _, pod := range f.pods {
+		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod) {
+			continue
+		}
+		subject := cmp.Or(listed[pod.Name], "Pod "+pod.Name)
+		if key, ok := podgang.NamedBy(pod); ok && key.Source == podgang.SourcePodGang {
+			subject = "PodGang " + key.Name
+		} else if ok {
+			subject = "Gang " + key.Name
+		}
+		if gangs[subject] == nil {
+			gangs[subject] = &gang{subject: subject}
+		}
+		gangs[subject].pending = append(gangs[subject].pending, pod)
+	}
+	return slices.SortedFunc(maps.Values(gangs), func(a, b *gang) int { return output.ByName(a.subject, b.subject) })
+}
+
+// unplaced says why a gang has pods with no node.
+func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
+	said, heard := g.verdict()
+	if len(g.pending) == 0 {
+		// A gang that has ended has no pods either.
+		if !heard || said.Reason != reasonWaitingForPods && said.Reason != "InvalidGang" || g.ended() {
+			return nil
+		}
+		return []Finding{said}
+	}
+	pod := slices.MinFunc(g.pending, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	own := func(reason, format string, args ...any) Finding {
+		return Finding{Subject: g.subject, Reason: reason, Message: fmt.Sprintf(format, args...), Since: &pod.CreationTimestamp, pending: pod}
+	}
+	gated := slices.IndexFunc(g.pending, func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) > 0 })
+	// Coppice may answer to other names too, and then its reasons show that.
+	_, ours := schedulerCauses[said.Reason]
+	switch name := pod.Spec.SchedulerName; {
+	case name != grovev1.SchedulerName && !ours && heard:
+		return []Finding{own(reasonOtherSched, "its schedulerName is %s, and not %s: %s", name, grovev1.SchedulerName, said.Message)}
+	case name != grovev1.SchedulerName && !ours:
+		return []Finding{own(reasonOtherSched, "its schedulerName is %s, and no scheduler of that name has answered", name)}
+	case gated >= 0 && (!heard || said.Reason == reasonWaitingForPods):
+		return []Finding{own(reasonGated, "pod %s has the scheduling gate %s", g.pending[gated].Name, g.pending[gated].Spec.SchedulingGates[0].Name)}
+	case scheduler == stopped:
+		return []Finding{own(reasonNoScheduler, "Coppice's scheduler is not running: its lease has run out")}
+	case heard:
+		said.pending = pod
+		return []Finding{said}
+	case scheduler == unknown && now.Sub(pod.CreationTimestamp.Time) > silence:
+		return []Finding{own(reasonNoScheduler, "no scheduler has said anything of its pods")}
+	default:
+		return []Finding{own(reasonNotSeenYet, "the scheduler has yet to say anything of its pods")}
+	}
+}
+
+func (g *gang) ended() bool {
+	return g.object.Status.Phase == schedulerv1.PodGangSucceeded || g.object.Status.Phase == schedulerv1.PodGangFailed
+}
+
+// verdict returns a scheduler's latest word: on the PodGang, which hears first, or else on a pod.
+func (g *gang) verdict() (_ Finding, heard bool) {
+	if g.object != nil {
+		if c := meta.FindStatusCondition(g.object.Status.Conditions, schedulerv1.ConditionScheduled); c != nil && c.Status == metav1.ConditionFalse {
+			if _, ours := schedulerCauses[c.Reason]; ours {
+				return Finding{Subject: g.subject, Reason: c.Reason, Message: c.Message, Since: &c.LastTransitionTime}, true
+			}
+		}
+	}
+	for _, pod := range g.pending {
+		_, c := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled)
+		if c == nil || c.Status != corev1.ConditionFalse || c.Reason == corev1.PodReasonSchedulingGated {
+			continue
+		}
+		reason, message, _ := strings.Cut(c.Message, ": ")
+		if _, ours := schedulerCauses[reason]; !ours {
+			reason, message = reasonUnschedulable, c.Message
+		}
+		return Finding{Subject: g.subject, Reason: reason, Message: message, Since: &c.LastTransitionTime}, true
+	}
+	return Finding{}, false
+}
+
+// unready says why pods that have nodes are not Ready. Those that only wait for others come last.
+func unready(pods []*corev1.Pod) []Finding {
+	var troubled, starting, held []Finding
+	for _, pod := range slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int { return output.ByName(a.Name, b.Name) }) {
+		p, subject := roster.Condense(pod), "Pod "+pod.Name
+		switch {
+		case !p.Bound || p.DeletionTimestamp != nil || p.State == roster.Ready || p.State == roster.Succeeded:
+		case p.Trouble != nil:
+			troubled = append(troubled, Finding{Subject: subject, Reason: reasonPodTrouble, Message: "it " + p.Trouble.What})
+		case p.StartGate != "" && p.StartGate != startgate.Open:
+			held = append(held, Finding{Subject: subject, Reason: reasonStartOrder, Message: "it has a node, and is " + p.StartGate})
+		default:
+			starting = append(starting, Finding{Subject: subject, Reason: reasonStarting, Message: "it has a node, and its containers are starting"})
+		}
+	}
+	return slices.Concat(troubled, starting, held)
+}
+
+var index = regexp.MustCompile(`-\d+\b`)
+
+// collapse keeps the first of findings that differ only in the indices in their names.
+func collapse(findings []Finding) (kept []Finding) {
+	first := map[string]int{}
+	for _, f := range findings {
+		gist, _, _ := strings.Cut(f.Message, "; not counted") // Each gang's counts are refreshed in its turn.
+		key := f.Reason + index.ReplaceAllString(gist, "")
+		i, seen := first[key]
+		if !seen {
+			first[key], kept = len(kept), append(kept, f)
+		} else if _, name, _ := strings.Cut(f.Subject, " "); f.Subject != kept[i].Subject {
+			kept[i].Alike = append(kept[i].Alike, name)
+		}
+	}
+	return kept
+}

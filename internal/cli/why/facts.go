@@ -1,0 +1,156 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/internal/cli/kube"
+	"coppice.dev/coppice/internal/cli/output"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+)
+
+// facts are what a diagnosis goes by, whatever the kind of workload.
+type facts struct {
+	kind    *kube.Kind
+	object  metav1.Object
+	summary string
+	// findings are about the object itself, and refusals are why it could not make its children.
+	findings []Finding
+	refusals []string
+	gangs    []*schedulerv1.PodGang
+	pods     []*corev1.Pod
+	// whole is the workload that the object is part of, as in "pcs/llm", if any.
+	whole string
+}
+
+func (f *facts) subject() string { return f.kind.Name + " " + f.object.GetName() }
+
+func (f *facts) find(reason, message string) {
+	f.findings = append(f.findings, Finding{Subject: f.subject(), Reason: reason, Message: message})
+}
+
+func factsOfSet(family *kube.Family) facts {
+	set := family.Set
+	f := facts{kind: kube.PodCliqueSet, object: set, gangs: family.Gangs, pods: family.Pods}
+	f.summary = fmt.Sprintf("%d of %s available, %s", set.Status.AvailableReplicas, output.Count(int(set.Spec.Replicas), "replica"), census(f.pods))
+	switch accepted := meta.FindStatusCondition(set.Status.Conditions, grovev1.ConditionAccepted); {
+	case set.DeletionTimestamp != nil:
+		return facts{kind: f.kind, object: set, summary: "it is being deleted"}
+	case ptr.Deref(set.Status.ObservedGeneration, 0) < set.Generation:
+		f.find(reasonNoController, "no controller has acted on its latest spec")
+	case accepted != nil && accepted.Status == metav1.ConditionFalse:
+		f.find(reasonInvalidSpec, accepted.Message)
+	case set.Spec.Replicas == 0:
+		f.find(reasonScaledToZero, "its spec.replicas is 0, which is the default")
+	}
+	for _, problem := range set.Status.LastErrors {
+		if problem.Code == grovev1.ErrorCodeWriteFailed {
+			f.refusals = append(f.refusals, problem.Description)
+		}
+	}
+	return f
+}
+
+func factsOfGang(gang *schedulerv1.PodGang, pods []*corev1.Pod) facts {
+	return facts{kind: kube.PodGang, object: gang, summary: census(pods), gangs: []*schedulerv1.PodGang{gang}, pods: pods, whole: wholeOf(gang)}
+}
+
+// factsOfPod takes the pod's PodGang, or nil.
+func factsOfPod(pod *corev1.Pod, gang *schedulerv1.PodGang) facts {
+	f := facts{kind: kube.Pod, object: pod, summary: "it has no node", pods: []*corev1.Pod{pod}, whole: wholeOf(pod)}
+	if pod.Spec.NodeName != "" {
+		f.summary = fmt.Sprintf("%s on %s", pod.Status.Phase, pod.Spec.NodeName)
+	} else if gang != nil {
+		f.gangs = append(f.gangs, gang)
+	}
+	return f
+}
+
+// factsOfOwner is for a Job, a StatefulSet or a Deployment. refusal is its latest failure to make a pod, however old.
+func factsOfOwner(kind *kube.Kind, object metav1.Object, pods []*corev1.Pod, refusal string) facts {
+	f := facts{kind: kind, object: object, summary: census(pods)}
+	// An owner replaces those that have failed, or else fails itself.
+	f.pods = slices.DeleteFunc(slices.Clone(pods), podutil.IsPodTerminal)
+	var wanted int32
+	switch object := object.(type) {
+	case *batchv1.Job:
+		for _, c := range object.Status.Conditions {
+			if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
+				return facts{kind: kind, object: object, summary: "it has ended as " + string(c.Type)}
+			}
+		}
+		if wanted = ptr.Deref(object.Spec.Parallelism, 1); object.Spec.Completions != nil {
+			wanted = min(wanted, *object.Spec.Completions-object.Status.Succeeded)
+		}
+		if ptr.Deref(object.Spec.Suspend, false) {
+			f.find(reasonSuspended, "its spec.suspend is true, so it makes no pods")
+			return f
+		}
+	case *appsv1.StatefulSet:
+		wanted = ptr.Deref(object.Spec.Replicas, 1)
+	case *appsv1.Deployment:
+		// The event is on its ReplicaSet, but the condition comes back here, and only while it is true.
+		wanted = ptr.Deref(object.Spec.Replicas, 1)
+		for _, c := range object.Status.Conditions {
+			if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+				f.refusals = append(f.refusals, c.Message)
+			}
+		}
+	}
+	switch {
+	case wanted == 0 && kind != kube.Job:
+		f.find(reasonScaledToZero, "its spec.replicas is 0")
+	case len(f.pods) < int(wanted) && refusal != "":
+		f.refusals = append(f.refusals, refusal)
+	case len(f.pods) == 0 && wanted > 0 && len(f.refusals) == 0:
+		f.find(reasonWaitingForPods, "it has made none of its "+output.Count(int(wanted), "pod"))
+	}
+	return f
+}
+
+func census(pods []*corev1.Pod) string {
+	var live, bound, ready int
+	for _, pod := range pods {
+		if pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod) {
+			continue
+		}
+		if live++; pod.Spec.NodeName != "" {
+			bound++
+		}
+		if podutil.IsPodReady(pod) {
+			ready++
+		}
+	}
+	if live == 0 {
+		return "no pods"
+	}
+	return fmt.Sprintf("%d of %s placed, %d Ready", bound, output.Count(live, "pod"), ready)
+}
+
+func wholeOf(part metav1.Object) string {
+	if labels := part.GetLabels(); labels[grovev1.LabelManagedBy] == grovev1.ManagedBy && labels[grovev1.LabelPartOf] != "" {
+		return "pcs/" + labels[grovev1.LabelPartOf]
+	}
+	switch owner := metav1.GetControllerOfNoCopy(part); {
+	case owner == nil:
+	case owner.Kind == "Job":
+		return "job/" + owner.Name
+	case owner.Kind == "StatefulSet":
+		return "sts/" + owner.Name
+	case owner.Kind == "ReplicaSet":
+		if name, ok := strings.CutSuffix(owner.Name, "-"+part.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
+			return "deploy/" + name
+		}
+	}
+	return ""
+}

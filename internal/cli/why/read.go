@@ -1,0 +1,223 @@
+package why
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/internal/cli/kube"
+	"coppice.dev/coppice/internal/cli/manifest"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+const (
+	leaseName = "coppice-scheduler"
+	// clockSkew is allowed between this machine and the scheduler's.
+	clockSkew = 15 * time.Second
+)
+
+// reader gathers the facts about a target, or about all of Coppice's workloads in a namespace.
+type reader struct {
+	*kube.Client
+	namespace string
+	target    kube.Target
+}
+
+func (r reader) wants(kind *kube.Kind) bool { return r.target.Kind == nil || r.target.Kind == kind }
+
+// lacks reports whether an error is only that a sweep of all kinds met one that the cluster does not have.
+func (r reader) lacks(err error) bool { return r.target.Kind == nil && apierrors.IsNotFound(err) }
+
+func (r reader) read(ctx context.Context) (all []facts, err error) {
+	if r.wants(kube.PodCliqueSet) {
+		families, err := r.Families(ctx, r.namespace, r.target.Name)
+		if err != nil && !r.lacks(err) {
+			return nil, err
+		}
+		for _, family := range families {
+			all = append(all, factsOfSet(family))
+		}
+		if r.target.Kind != nil {
+			return all, nil
+		}
+	}
+	s, err := r.surroundings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range kinds[1:] {
+		if !r.wants(kind) {
+			continue
+		}
+		objects, err := r.objects(ctx, kind, s)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			if r.target.Name != "" || s.standsFor(object, r.target.Kind == nil) {
+				all = append(all, s.factsOf(kind, object))
+			}
+		}
+	}
+	return all, nil
+}
+
+// surroundings are the pods, PodGangs and refusals among which workloads are looked for.
+type surroundings struct {
+	pods  []*corev1.Pod
+	gangs []*schedulerv1.PodGang
+
+	gangOf   map[*corev1.Pod]*schedulerv1.PodGang
+	members  map[*schedulerv1.PodGang][]*corev1.Pod
+	owned    map[types.NamespacedName][]*corev1.Pod // by wholeOf
+	refusals map[types.UID]string
+}
+
+func (r reader) surroundings(ctx context.Context) (*surroundings, error) {
+	var options metav1.ListOptions
+	if r.target.Kind == kube.Pod && r.target.Name != "" {
+		options.FieldSelector = "metadata.name=" + r.target.Name
+	}
+	pods, err := r.Kube.CoreV1().Pods(r.namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	gangs, err := r.Coppice.SchedulerV1alpha1().PodGangs(r.namespace).List(ctx, metav1.ListOptions{})
+	if err != nil && (r.target.Kind == kube.PodGang || !kube.Hidden(err)) {
+		return nil, kube.Installed(err)
+	}
+	events, err := r.Kube.CoreV1().Events(r.namespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
+	if err != nil && !kube.Hidden(err) {
+		return nil, err
+	}
+	return survey(kube.Pointers(pods.Items), kube.Pointers(gangs.Items), events.Items), nil
+}
+
+func survey(pods []*corev1.Pod, gangs []*schedulerv1.PodGang, refusals []corev1.Event) *surroundings {
+	s := &surroundings{
+		pods: pods, gangs: gangs, gangOf: map[*corev1.Pod]*schedulerv1.PodGang{}, members: map[*schedulerv1.PodGang][]*corev1.Pod{},
+		owned: map[types.NamespacedName][]*corev1.Pod{}, refusals: map[types.UID]string{},
+	}
+	byName, byListed := map[types.NamespacedName]*schedulerv1.PodGang{}, map[types.NamespacedName]*schedulerv1.PodGang{}
+	for _, gang := range gangs {
+		byName[beside(gang, gang.Name)] = gang
+		for _, pod := range podgang.Listed(gang) {
+			byListed[beside(gang, pod)] = gang
+		}
+	}
+	for _, pod := range pods {
+		gang := byName[beside(pod, pod.Labels[grovev1.LabelPodGang])]
+		if _, named := podgang.NamedBy(pod); !named {
+			gang = byListed[beside(pod, pod.Name)]
+		}
+		whole := beside(pod, wholeOf(pod))
+		s.gangOf[pod], s.members[gang], s.owned[whole] = gang, append(s.members[gang], pod), append(s.owned[whole], pod)
+	}
+	slices.SortStableFunc(refusals, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	for _, event := range refusals {
+		s.refusals[event.InvolvedObject.UID] = event.Message
+	}
+	return s
+}
+
+func beside(object metav1.Object, name string) types.NamespacedName {
+	return types.NamespacedName{Namespace: object.GetNamespace(), Name: name}
+}
+
+// objects returns the target, or else all of a kind.
+func (r reader) objects(ctx context.Context, kind *kube.Kind, s *surroundings) (objects []metav1.Object, err error) {
+	var options metav1.ListOptions
+	if r.target.Name != "" {
+		options.FieldSelector = "metadata.name=" + r.target.Name
+	}
+	var list runtime.Object
+	switch kind {
+	case kube.Pod:
+		for _, pod := range s.pods {
+			objects = append(objects, pod)
+		}
+	case kube.PodGang:
+		for _, gang := range s.gangs {
+			if r.target.Name == "" || gang.Name == r.target.Name {
+				objects = append(objects, gang)
+			}
+		}
+	case kube.Job:
+		list, err = r.Kube.BatchV1().Jobs(r.namespace).List(ctx, options)
+	case kube.StatefulSet:
+		list, err = r.Kube.AppsV1().StatefulSets(r.namespace).List(ctx, options)
+	case kube.Deployment:
+		list, err = r.Kube.AppsV1().Deployments(r.namespace).List(ctx, options)
+	}
+	if list != nil && err == nil {
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			object, err := meta.Accessor(item)
+			objects = append(objects, object)
+			return err
+		})
+	}
+	if err == nil && r.target.Name != "" && len(objects) == 0 {
+		err = apierrors.NewNotFound(kind.Resource.GroupResource(), r.target.Name)
+	}
+	return objects, err
+}
+
+// standsFor reports whether an object that nobody named is Coppice's business. In a sweep
+// of all kinds, one that is part of another is left to that.
+func (s *surroundings) standsFor(object metav1.Object, sweep bool) bool {
+	pod, isPod := object.(*corev1.Pod)
+	if sweep && (wholeOf(object) != "" || isPod && s.gangOf[pod] != nil) {
+		return false
+	}
+	workload, ok := manifest.WorkloadOf(object)
+	if !ok {
+		return true
+	}
+	sample := workload.Pod(0)
+	_, inGang := podgang.NamedBy(sample)
+	return (isPod || workload.Count > 0) && (inGang || sample.Spec.SchedulerName == grovev1.SchedulerName)
+}
+
+func (s *surroundings) factsOf(kind *kube.Kind, object metav1.Object) facts {
+	switch object := object.(type) {
+	case *corev1.Pod:
+		return factsOfPod(object, s.gangOf[object])
+	case *schedulerv1.PodGang:
+		return factsOfGang(object, s.members[object])
+	default:
+		return factsOfOwner(kind, object, s.owned[beside(object, kind.ShortNames[0]+"/"+object.GetName())], s.refusals[object.GetUID()])
+	}
+}
+
+// scheduler reads the scheduler's lease, in whichever namespace it is.
+func (r reader) scheduler(ctx context.Context, now time.Time) liveness {
+	leases, err := r.Kube.CoordinationV1().Leases(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + leaseName})
+	if err != nil {
+		return unknown
+	}
+	return livenessOf(leases.Items, now)
+}
+
+func livenessOf(leases []coordinationv1.Lease, now time.Time) liveness {
+	if len(leases) == 0 {
+		return unknown
+	}
+	for _, lease := range leases {
+		term := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+		if renewed := lease.Spec.RenewTime; renewed != nil && now.Sub(renewed.Time) < term+clockSkew {
+			return running
+		}
+	}
+	return stopped
+}

@@ -1,0 +1,28 @@
+package why
+
+import (
+	"os"
+	"regexp"
+	"testing"
+)
+
+func TestEveryReasonIsKnownAndDocumented(t *testing.T) {
+	for page, causes := range map[string]map[string]cause{"reasons.md": schedulerCauses, "kubectl.md": ownCauses} {
+		text, err := os.ReadFile("../../../docs/" + page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		documented := map[string]bool{}
+		for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|").FindAllStringSubmatch(string(text), -1) {
+			documented[row[1]] = true
+			if _, known := causes[row[1]]; !known {
+				t.Errorf("%s has the reason %s, and reasons.go does not", page, row[1])
+			}
+		}
+		for reason := range causes {
+			if !documented[reason] {
+				t.Errorf("%s lacks the reason %s", page, reason)
+			}
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package why
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"coppice.dev/coppice/internal/cli/output"
+)
+
+// Report explains some workloads.
+type Report struct {
+	Workloads []Workload `json:"workloads"`
+	// Notes say what could not be looked at.
+	Notes []string `json:"notes,omitempty"`
+
+	now     time.Time
+	qualify bool // names with their namespaces
+}
+
+// Workload is the object that was asked about.
+type Workload struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Summary   string `json:"summary"`
+	Waiting   bool   `json:"waiting"`
+	// Findings have causes ahead of their consequences.
+	Findings []Finding `json:"findings,omitempty"`
+}
+
+// Finding is one thing that some part of a workload waits for.
+type Finding struct {
+	// Subject is as in "PodGang llm-0". Alike are the names of others of which the same could be said.
+	Subject string   `json:"subject"`
+	Alike   []string `json:"alike,omitempty"`
+	// Reason is stable, as the scheduler's are. Message is not.
+	Reason  string       `json:"reason"`
+	Message string       `json:"message"`
+	Since   *metav1.Time `json:"since,omitempty"`
+	// Advice goes with the reason. Remedies were each tried out, and seen to work.
+	Advice   string   `json:"advice,omitempty"`
+	Remedies []Remedy `json:"remedies,omitempty"`
+
+	// pending is one of the pods, if it is room that they may lack.
+	pending *corev1.Pod
+}
+
+// Draw implements output.Report.
+func (r *Report) Draw(page *output.Page) {
+	if len(r.Workloads) == 0 {
+		page.Linef("Nothing is waiting.")
+	}
+	for i, w := range r.Workloads {
+		if i > 0 {
+			page.Line()
+		}
+		name := w.Name
+		if r.qualify {
+			name = w.Namespace + "/" + name
+		}
+		page.Line(output.In(output.Bold, w.Kind+" "+name), output.Plain(": "+w.Summary+"."))
+		if !w.Waiting {
+			page.Line(output.In(output.Good, "It waits for nothing."))
+		}
+		for _, finding := range w.Findings {
+			page.Line()
+			finding.draw(page, r.now)
+		}
+	}
+	for _, note := range r.Notes {
+		page.Line()
+		page.Line(output.In(output.Faint, note))
+	}
+}
+
+func (f *Finding) draw(page *output.Page, now time.Time) {
+	var age string
+	if f.Since != nil {
+		age = " for " + duration.HumanDuration(max(now.Sub(f.Since.Time), 0))
+	}
+	page.Line(output.Plain(f.Subject+": "), output.In(output.Warning, f.Reason), output.Plain(age))
+	page.Linef("  %s", f.Message)
+	if len(f.Alike) > 0 {
+		page.Linef("  The same goes for %s.", output.Some(f.Alike))
+	}
+	if len(f.Remedies) == 0 && f.Advice != "" {
+		page.Linef("  %s", f.Advice)
+	}
+	DrawRemedies(page, "  ", f.Remedies)
+}

@@ -1,0 +1,115 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/internal/settest"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/test/harness"
+)
+
+type whyReport struct {
+	Workloads []struct {
+		Kind, Name string
+		Findings   []struct {
+			Reason   string
+			Remedies []struct{ Change string }
+		}
+	}
+}
+
+// awaitWhy waits until `why` gives these reasons, each as in "Job train: NeverFits", and then returns its text.
+func (term *terminal) awaitWhy(args string, want ...string) string {
+	term.t.Helper()
+	command := append([]string{"why"}, strings.Fields(args)...)
+	awaitEqual(term.w, "why gives its reasons", want, func() (reasons []string) {
+		for _, w := range fromJSON[whyReport](term, term.coppice(slices.Concat(command, []string{"-o", "json"})...)).Workloads {
+			for _, finding := range w.Findings {
+				reasons = append(reasons, w.Kind+" "+w.Name+": "+finding.Reason)
+			}
+		}
+		return reasons
+	})
+	return term.coppice(command...)
+}
+
+func TestWhyGivesTheNearestMissAndRemediesThatWork(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{3, 3}})
+	term.fill(0)
+	term.patchNode(3, `{"spec":{"unschedulable":true}}`)
+	term.w.create(settest.Set("s", settest.Clique("decode", 3).GPUs(8)).Pack("rack").Replicas(2))
+	term.awaitReason("s-0", "Fragmented", "")
+	term.awaitReason("s-1", "Fragmented", "")
+	const miss = "s-0 needs 3 hosts (8 nvidia.com/gpu each) in one rack;"
+	term.wantText(term.awaitWhy("pcs/s", "PodCliqueSet s: Fragmented"), miss, "has room for 2", "The same goes for s-1.",
+		"Uncordon "+term.pool.Nodes[3].Name+".", "Require one block instead of one rack.", "Ask for 2 pods of s-0-decode instead of 3.",
+		"Free the room of 1 pod: "+term.ns+"/filler-0.", "Give it a priority above 0")
+	term.wantText(term.coppice("why", "podgang", "s-0"), miss)
+	term.wantText(term.coppice("why", "pod/"+term.w.pod("s-0-decode-1").Name), miss)
+
+	text := term.asTenant("view").coppice("why", "pcs/s")
+	term.wantText(text, miss, "prefer the level instead of requiring it", "No change was tried out: that needs the right to list nodes")
+	if strings.Contains(text, "filler") {
+		t.Errorf("a tenant was told of other pods:\n%s", text)
+	}
+
+	term.w.scale("pcs/s", 1)
+	awaitEqual(term.w, "the second replica has gone", 0, func() int { return len(term.podsNamed("s-1")) })
+	term.uncordon(3)
+	term.wantText(term.awaitWhy("pcs/s"), "It waits for nothing.")
+}
+
+func TestWhyKnowsCausesOtherThanRoom(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{8}})
+	unready := func(c *grovev1.PodCliqueTemplateSpec) {
+		c.Annotations = map[string]string{fleet.StateAnnotation: string(fleet.Unready)}
+	}
+	term.w.create(settest.Set("ordered", settest.Clique("db", 1).With(unready), settest.Clique("app", 2)).Startup(grovev1.CliqueStartupTypeInOrder))
+	term.w.create(settest.Set("idle", settest.Clique("a", 1)).Replicas(0))
+	term.createJob("short", 1, 1, inRackOf("2"))
+	term.createJob("stray", 1, 1, inRackOf("1"), func(pod *corev1.Pod) { pod.Spec.SchedulerName = "copice" })
+	term.createJob("typo", 1, 1, annotated("coppice.dev/pack", "\x1b[2Jrak"))
+	term.createPod("gated", 0, func(pod *corev1.Pod) {
+		pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/hold"}}
+	})
+	term.createPod("huge", 9)
+
+	want := []string{
+		"PodCliqueSet ordered: PodTrouble", "PodCliqueSet ordered: StartOrder", "PodCliqueSet idle: ScaledToZero", "Job short: WaitingForPods",
+		"Job stray: OtherScheduler", "Job typo: InvalidGang", "Pod gated: SchedulingGated", "Pod huge: Unschedulable",
+	}
+	term.wantText(term.asTenant("view").awaitWhy("", want...), "is waiting for ordered-0-db", "parallelism must be at least", "its schedulerName is copice", "example.com/hold")
+	term.wantText(term.coppice("why", "-A"), "Job "+term.ns+"/short")
+	term.wantText(term.pipe("", 1, "why", "job/nonesuch"), `"nonesuch" not found`)
+	term.wantText(term.pipe("", 1, "why", "ordered"), "as in pcs/ordered")
+}
+
+func TestWhyFindsAQuota(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{3}})
+	term.limitGPUs("8")
+	term.w.create(settest.Set("s", settest.Clique("a", 2).GPUs(8)))
+	tenant := term.asTenant("view")
+	term.awaitReason("s-0", "WaitingForPods", "1 of the 2")
+	term.wantText(tenant.awaitWhy("pcs/s", "PodCliqueSet s: QuotaExceeded"), "exceeded quota: gpus")
+	term.wantText(tenant.awaitWhy("podgang/s-0", "PodGang s-0: WaitingForPods"), "kubectl coppice why pcs/s")
+	term.createJob("train", 2, 2, inRackOf("2"))
+	term.wantText(tenant.awaitWhy("job/train", "Job train: QuotaExceeded"), "exceeded quota: gpus")
+}
+
+func TestWhyMissesTheSchedulerAndTheController(t *testing.T) {
+	t.Parallel()
+	c := harness.Private(t, "--without=scheduler,controller,kube-scheduler,kubelet")
+	term := terminalAt(&site{Cluster: c, t: t, ns: c.Namespace(t), pool: c.Pool(t, harness.Layout{{1}})})
+	term.w.create(settest.Set("s", settest.Clique("a", 1)))
+	term.createJob("train", 1, 1, inRackOf("1"))
+	term.applyText(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: coppice-scheduler},
+  spec: {holderIdentity: gone, leaseDurationSeconds: 15, renewTime: "2020-01-01T00:00:00.000000Z"}}`)
+	term.wantText(term.awaitWhy("", "PodCliqueSet s: NoController", "Job train: NoScheduler"), "its lease has run out")
+	term.wantText(term.coppice("topology"), "The cluster has no topology")
+	term.wantText(term.pipe("", 1, "rollout", "status", "pcs/s", "--timeout=2s"), "Waiting for the controller", "timed out after 2s")
+}
