@@ -36,7 +36,8 @@ function nearest(item, items, [dx, dy]) {
   let best = { item, cost: Infinity };
   for (const other of items) {
     const to = other.getBoundingClientRect();
-    const ahead = { '-1,0': from.left - to.right, '1,0': to.left - from.right, '0,-1': from.top - to.bottom, '0,1': to.top - from.bottom }[[dx, dy]];
+    const [first, second] = dx + dy > 0 ? [from, to] : [to, from];
+    const ahead = dx ? second.left - first.right : second.top - first.bottom;
     const cost = ahead + 4 * Math.abs(dx ? to.top - from.top : to.left - from.left);
     if (other !== item && ahead > -2 && cost < best.cost) best = { item: other, cost };
   }

@@ -109,8 +109,8 @@ function onKey(event) {
     if (state.selected && !typing) closeDetails();
     else setQuery('');
   } else if (event.key === 'Enter' && typing) {
-    draw();
-    document.querySelector('main [data-item]:not(.faded)')?.focus();
+    closeDetails();
+    document.querySelector('.panel [data-item]:not(.faded)')?.focus();
   } else if (event.key === '/' && !typing) {
     element('search').focus();
     element('search').select();

@@ -12,8 +12,8 @@ const shows = {
   'Down or cordoned': (host) => host.state,
 };
 
-const sizes = ['Large', 'Medium', 'Small'];
-const sizeFor = (hosts) => sizes[[128, 1024, Infinity].findIndex((most) => hosts.length <= most)];
+const sizes = ['Large', 'Medium', 'Small', 'Tiny'];
+const sizeFor = (hosts) => sizes[[128, 512, 2048, Infinity].findIndex((most) => hosts.length <= most)];
 
 const legendPages = pager(24);
 
@@ -90,8 +90,10 @@ const floor = memo((layout, hosts, gangs, size, show, matches, selected) => {
 
 function frame(domain, { gpus, used }, contents) {
   const label = domain.name ? `${domain.level} ${domain.name}` : nameOfDomain(domain);
-  return h('div', { key: domain.name, class: domain.domains ? 'domain' : 'domain leaf', role: 'group', 'aria-label': label },
-    h('div', { class: 'caption', 'aria-hidden': 'true' }, h('b', null, nameOfDomain(domain)), gpus > 0 && h('span', null, `${figure(used)}/${figure(gpus)}`)),
+  // Hosts lie in a patch twice as wide as high or, when large, in cabinets side by side.
+  const shape = domain.hosts && { '--across': Math.max(4, Math.ceil(Math.sqrt(2 * domain.hosts.length))), '--cabinets': Math.ceil(domain.hosts.length / 18) };
+  return h('div', { key: domain.name, class: domain.hosts ? 'domain leaf' : 'domain', role: 'group', 'aria-label': label, ...shape },
+    h('div', { class: 'caption', 'aria-hidden': 'true' }, h('b', { title: label }, nameOfDomain(domain)), gpus > 0 && h('span', null, `${figure(used)}/${figure(gpus)}`)),
     contents);
 }
 
@@ -104,7 +106,7 @@ function tile(host, gangs, size, { faded, selected }) {
     '--colour': holders.length > 0 && colourOf(holders[0]),
     '--fill': fillOf(host, gangs),
   };
-  if (size === 'Small') return item('host', host.name, properties);
+  if (size === 'Small' || size === 'Tiny') return item('host', host.name, properties);
   if (size === 'Medium') return item('host', host.name, properties, letters(holders[0]?.mark), holders.length > 1 && '+');
   return item('host', host.name, properties,
     h('span', { class: 'name' }, host.name),

@@ -20,7 +20,7 @@ function article({ source, problem, name, version, leader, operators = [] }, mat
   return h('article', { key: source, class: 'runtime' },
     shown.length > 0 && table(`Operators of ${source}`, ['Operator', 'Health', 'Queue', 'Workers', 'Runs'], shown.map(rows)),
     shown.length === 0 && (operators.length > 0 ? noMatch('operators') : empty('It runs no operators')),
-    h('small', null, dotted(`${name ?? ''} ${version ?? ''}`.trim(), source, !leader && 'not the leader')));
+    h('small', null, dotted(!version?.toLowerCase().startsWith(name) && name, version, source, !leader && 'not the leader')));
 }
 
 function rows({ name, katalog, state, reason, queued, queueLimit, workers, busy, scaled, reconciles, errors }) {
