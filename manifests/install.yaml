@@ -13394,7 +13394,14 @@ rules:
     verbs: [list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [list, create, patch]
+  # To check the callers of the /katalog routes that show resources.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 # What any kube-scheduler needs, and the gang APIs. It is spelled out because
 # the built-in role system:kube-scheduler could also take the default
@@ -13632,6 +13639,21 @@ spec:
   ports:
     - {name: webhooks, port: 443, targetPort: webhooks}
 ---
+# The /katalog routes, on the port that Katalogs written for Orkestra expect.
+apiVersion: v1
+kind: Service
+metadata:
+  name: coppice-controller
+  namespace: "coppice-system"
+  labels:
+    app.kubernetes.io/part-of: coppice
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: coppice-controller
+  ports:
+    - {name: katalog, port: 8080, targetPort: probes}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -13684,8 +13706,12 @@ spec:
             requests:
               cpu: 200m
               memory: 128Mi
-          args: [--config=/etc/coppice/config/config.yaml]
+          args:
+            - --config=/etc/coppice/config/config.yaml
           env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
             - name: COPPICE_STARTGATE_IMAGE
               value: "coppice-startgate:0.1.0"
           ports:

@@ -60,6 +60,7 @@ simulated: pods are scheduled and turn Ready, but no container runs.`,
 	flags.StringVar(&options.Dir, "dir", defaultDir, "`directory` for state, logs and the kubeconfig; an existing cluster there is resumed")
 	flags.IntVar(&nodes, "nodes", sandbox.DefaultNodes, "simulated nodes, with 8 GPUs each, 8 to a rack and 2 racks to a block")
 	flags.StringVar(&options.Config, "config", "", "the controller's OperatorConfiguration `file`")
+	flags.StringArrayVar(&options.Katalogs, "katalog", nil, "`path` of a Katalog for the controller to run, with its CRDs and resources applied; may be repeated")
 	flags.BoolVar(&options.Bare, "bare", false, "leave Coppice out")
 	flags.StringSliceVar(&options.Without, "without", nil, "`parts` to leave out: "+strings.Join(sandbox.Optional, ", "))
 	flags.StringArrayVar(&options.Args, "arg", nil, "a further flag for a process, as `NAME=FLAG`; may be repeated")

@@ -8,94 +8,71 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"coppice.dev/coppice/internal/cleanup"
+	"coppice.dev/coppice/internal/katalog/rbac"
+	"coppice.dev/coppice/internal/katalog/spec"
+	"coppice.dev/coppice/internal/katalog/typed"
 	"coppice.dev/coppice/internal/version"
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
-	"coppice.dev/coppice/pkg/controllers"
-	"coppice.dev/coppice/pkg/controllers/appgroup"
-	"coppice.dev/coppice/pkg/operator"
 )
 
-// Options are the command line.
-type Options struct {
-	ConfigFile string
-	Kubeconfig string
-}
-
-// Run runs the controller until ctx ends or it cannot go on.
-func Run(ctx context.Context, options Options) error {
-	config, err := loadConfig(options.ConfigFile)
+// run runs the controller until ctx ends or it cannot go on.
+func run(ctx context.Context, o options, code typed.Registry) error {
+	if o.katalogOnly && len(o.katalogs) == 0 {
+		return errors.New("--katalog-only leaves nothing to run: add --katalog FILE")
+	}
+	config, err := loadConfig(o.configFile)
 	if err != nil {
 		return err
+	}
+	katalogs, err := spec.Load(o.katalogs...)
+	if err != nil {
+		return fmt.Errorf("--katalog:\n%w", err)
 	}
 	tuneCollector()
 	setUpLogging(config)
 	warnOfIdleKeys(klog.FromContext(ctx), config)
-	server, err := loadServer(options.Kubeconfig)
+	server, err := loadServer(o.kubeconfig)
 	if err != nil {
 		return err
-	}
-	workloads, err := controllers.New(server, config)
-	if err != nil {
-		return err
-	}
-	webhooks, registrar, err := newWebhooks(server, config, ownNamespace(options))
-	if err != nil {
-		return err
-	}
-	operators := append(operator.Runtime{registrar.Operator}, workloads.Operators...)
-	if config.ApplicationGroups.Enabled {
-		groups, err := appgroup.New(server, config, ownNamespace(options))
-		if err != nil {
-			return err
-		}
-		operators = append(operators, groups)
 	}
 
-	election := &election{config: config.LeaderElection, server: server}
-	ready := func() error {
-		if !workloads.CachesSynced() {
-			return errors.New("caches are not synced: check that the CRDs and RBAC rules are installed")
-		}
-		if _, err := registrar.GetCertificate(nil); err != nil || election.standingBy.Load() {
-			return err
-		}
-		return errors.Join(operators.Ready(), registrar.Registered())
+	p := &process{election: &election{config: config.LeaderElection, server: server, address: ownAddress(config.Server.HealthProbes)}}
+	if !o.katalogOnly {
+		err = p.addBuiltIn(server, config, ownNamespace(o))
+	} else if lease := &p.election.config.ResourceName; *lease == defaultConfig().LeaderElection.ResourceName {
+		*lease = rbac.Name(katalogs) // Or it would stand by for the built-in controllers.
 	}
-
-	group, ctx := errgroup.WithContext(ctx)
-	for _, endpoint := range append(endpoints(config, ready, operators), webhooks) {
-		group.Go(func() error { return endpoint.serve(ctx) })
+	if err != nil {
+		return err
 	}
-	// Informers have nothing to finish, and can be slow to leave a back-off.
-	go workloads.RunCaches(ctx)
-	group.Go(func() error { return registrar.Watch(ctx) })
-	group.Go(func() error { return election.lead(ctx, operators.Run) })
-	klog.FromContext(ctx).Info("Started", "version", version.String(), "leaderElection", config.LeaderElection.Enabled, "topology", config.TopologyAwareScheduling.Enabled)
-	return group.Wait()
+	if err := p.addKatalogs(server, config, katalogs, code); err != nil {
+		return err
+	}
+	routes, err := p.katalogRoutes(server, config, katalogs)
+	if err != nil {
+		return err
+	}
+	probes := p.addEndpoints(config, routes)
+	klog.FromContext(ctx).Info("Started", "version", version.String(), "leaderElection", config.LeaderElection.Enabled,
+		"topology", config.TopologyAwareScheduling.Enabled, "katalogs", len(katalogs.Katalogs))
+	return p.run(ctx, probes)
 }
 
-// CleanUp removes the finalizers that an uninstalled controller has left.
-func CleanUp(ctx context.Context, options Options) error {
-	server, err := loadServer(options.Kubeconfig)
-	if err != nil {
-		return err
-	}
-	return cleanup.Run(ctx, server, ownNamespace(options))
+func defaultConfig() *configv1.OperatorConfiguration {
+	config := &configv1.OperatorConfiguration{}
+	config.Default()
+	return config
 }
 
 func loadConfig(path string) (*configv1.OperatorConfiguration, error) {
 	if path == "" {
-		config := &configv1.OperatorConfiguration{}
-		config.Default()
-		return config, nil
+		return defaultConfig(), nil
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -123,8 +100,8 @@ func loadServer(kubeconfig string) (server *rest.Config, err error) {
 }
 
 // ownNamespace is the pod's, or the one in the manifests when running outside a cluster.
-func ownNamespace(options Options) string {
-	if options.Kubeconfig == "" {
+func ownNamespace(o options) string {
+	if o.kubeconfig == "" {
 		if name, err := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace"); err == nil {
 			return strings.TrimSpace(string(name))
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -23,8 +24,20 @@ import (
 type election struct {
 	config configv1.LeaderElectionConfiguration
 	server *rest.Config
-	// standingBy is true while another process is known to lead.
-	standingBy atomic.Bool
+	// address is where this process serves /katalog, if known. It ends its name in the lease, after an @.
+	address string
+	// rival is the name of the other process that is known to lead, or nil.
+	rival atomic.Pointer[string]
+}
+
+func (e *election) standingBy() bool { return e.rival.Load() != nil }
+
+// leaderAddress is empty unless another process leads, and has said where.
+func (e *election) leaderAddress() (address string) {
+	if rival := e.rival.Load(); rival != nil {
+		_, address, _ = strings.Cut(*rival, "@")
+	}
+	return address
 }
 
 // lead calls work once this process leads, which without an election is at once.
@@ -58,7 +71,7 @@ func (e *election) lead(ctx context.Context, work func(context.Context) error) e
 	case <-ctx.Done():
 		return nil
 	case term := <-elected:
-		e.standingBy.Store(false)
+		e.rival.Store(nil)
 		workCtx, stop := context.WithCancel(ctx)
 		defer stop()
 		context.AfterFunc(term, stop)
@@ -98,7 +111,7 @@ func (e *election) lock() (resourcelock.Interface, error) {
 		return nil, err
 	}
 	return resourcelock.NewFromKubeconfig(e.config.ResourceLock, e.config.ResourceNamespace, e.config.ResourceName,
-		resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())}, e.server, e.config.RenewDeadline.Duration)
+		resourcelock.ResourceLockConfig{Identity: strings.TrimSuffix(host+"_"+string(uuid.NewUUID())+"@"+e.address, "@")}, e.server, e.config.RenewDeadline.Duration)
 }
 
 func (e *election) elector(lock resourcelock.Interface, elected chan<- context.Context) (*leaderelection.LeaderElector, error) {
@@ -110,7 +123,13 @@ func (e *election) elector(lock resourcelock.Interface, elected chan<- context.C
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(term context.Context) { elected <- term },
 			OnStoppedLeading: func() {},
-			OnNewLeader:      func(leader string) { e.standingBy.Store(leader != lock.Identity()) },
+			OnNewLeader: func(leader string) {
+				if leader == lock.Identity() {
+					e.rival.Store(nil)
+				} else {
+					e.rival.Store(&leader)
+				}
+			},
 		},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
+	"os"
 	"strconv"
 	"time"
 
@@ -27,35 +28,50 @@ type endpoint struct {
 	tls *tls.Config
 }
 
-func endpoints(config *configv1.OperatorConfiguration, ready func() error, operators prometheus.Collector) []endpoint {
-	probes := http.NewServeMux()
-	probes.Handle("GET /healthz", probe(func() error { return nil }))
-	probes.Handle("GET /readyz", probe(ready))
-
+// addEndpoints gives the process its HTTP servers, but for that of the probes, which it returns.
+func (p *process) addEndpoints(config *configv1.OperatorConfiguration, katalog http.Handler) endpoint {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(operators, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(p.operators(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	metrics := http.NewServeMux()
 	metrics.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	p.services = append(p.services, endpoint{key: "server.metrics", address: config.Server.Metrics, handler: metrics}.serve)
 
-	all := []endpoint{
-		{key: "server.healthProbes", address: config.Server.HealthProbes, handler: probes},
-		{key: "server.metrics", address: config.Server.Metrics, handler: metrics},
-	}
 	if debugging := config.Debugging; debugging.EnableProfiling {
 		profiles := http.NewServeMux()
 		profiles.HandleFunc("/debug/pprof/", pprof.Index)
 		profiles.HandleFunc("/debug/pprof/profile", pprof.Profile)
 		profiles.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
 		profiles.HandleFunc("/debug/pprof/trace", pprof.Trace)
-		all = append(all, endpoint{key: "debugging", address: configv1.Server{BindAddress: debugging.PprofBindHost, Port: debugging.PprofBindPort}, handler: profiles})
+		address := configv1.Server{BindAddress: debugging.PprofBindHost, Port: debugging.PprofBindPort}
+		p.services = append(p.services, endpoint{key: "debugging", address: address, handler: profiles}.serve)
 	}
-	return all
+
+	probes := http.NewServeMux()
+	probes.Handle("GET /startup", probe(p.started, http.StatusServiceUnavailable))
+	for _, suffix := range []string{"", "z"} {
+		probes.Handle("GET /health"+suffix, probe(p.healthy, http.StatusInternalServerError))
+		probes.Handle("GET /ready"+suffix, probe(p.ready, http.StatusServiceUnavailable))
+	}
+	probes.Handle("/metrics", metrics)
+	probes.Handle("/katalog", katalog)
+	probes.Handle("/katalog/", katalog)
+	return endpoint{key: "server.healthProbes", address: config.Server.HealthProbes, handler: probes}
 }
 
-func probe(check func() error) http.HandlerFunc {
+// ownAddress is where other pods reach a server of this one, or "" if that is not known.
+func ownAddress(server configv1.Server) string {
+	for _, candidate := range []string{server.BindAddress, os.Getenv("POD_IP")} {
+		if ip := net.ParseIP(candidate); ip != nil && !ip.IsUnspecified() {
+			return net.JoinHostPort(candidate, strconv.Itoa(server.Port))
+		}
+	}
+	return ""
+}
+
+func probe(check func() error, failure int) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		if err := check(); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			http.Error(w, err.Error(), failure)
 			return
 		}
 		_, _ = fmt.Fprintln(w, "ok") // The prober has hung up, if anything.

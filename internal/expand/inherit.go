@@ -39,11 +39,14 @@ func disinherit(child *metav1.ObjectMeta) {
 	drop(grovev1.AnnotationInheritedAnnotations, child.Annotations)
 }
 
+// katalogMark changes with every edit of a set that a Katalog made, and would cost a write to each gang.
+const katalogMark = "coppice.dev/child"
+
 // heritable returns the labels or annotations of a set that its gangs get too.
 func heritable(metadata map[string]string) map[string]string {
 	result := maps.Clone(metadata)
 	maps.DeleteFunc(result, func(key, _ string) bool {
-		return strings.HasPrefix(key, grovev1.SchemeGroupVersion.Group+"/") || key == corev1.LastAppliedConfigAnnotation
+		return strings.HasPrefix(key, grovev1.SchemeGroupVersion.Group+"/") || key == corev1.LastAppliedConfigAnnotation || key == katalogMark
 	})
 	return result
 }

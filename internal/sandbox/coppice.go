@@ -125,8 +125,13 @@ func (s *Sandbox) scheduler() process.Spec {
 }
 
 func (s *Sandbox) controller() process.Spec {
+	args := []string{"--config=" + s.controllerConfigPath(), "--kubeconfig=" + s.Dir.KubeconfigOf(Controller)}
+	for _, path := range s.options.Katalogs {
+		absolute, _ := filepath.Abs(path) // It has been read, so there is a working directory.
+		args = append(args, "--katalog="+absolute)
+	}
 	return process.Spec{
 		Name: Controller, Path: s.binary(Controller), ReadyURL: s.url("http", Controller) + "/readyz",
-		Args: []string{"--config=" + s.controllerConfigPath(), "--kubeconfig=" + s.Dir.KubeconfigOf(Controller)},
+		Args: args,
 	}
 }

@@ -42,6 +42,8 @@ type Options struct {
 	Nodes *int
 	// Config is the path of the controller's OperatorConfiguration, if any.
 	Config string
+	// Katalogs are the paths of those that the controller runs.
+	Katalogs []string
 	// Bare leaves out Coppice: its manifests, its scheduler and its controller.
 	Bare bool
 	// Without names Optional parts to leave out.
@@ -79,6 +81,9 @@ func (o *Options) validate() error {
 	}
 	if o.Config != "" && !o.runs(Controller) {
 		errs = append(errs, errors.New("--config is for the controller, which is left out: drop one or the other"))
+	}
+	if len(o.Katalogs) > 0 && !o.runs(Controller) {
+		errs = append(errs, errors.New("--katalog is for the controller, which is left out: drop one or the other"))
 	}
 	for _, part := range o.Without {
 		if !slices.Contains(Optional, part) {

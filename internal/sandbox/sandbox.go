@@ -22,6 +22,7 @@ import (
 	"k8s.io/klog/v2/textlogger"
 	"k8s.io/utils/ptr"
 
+	"coppice.dev/coppice/internal/katalog/spec"
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/internal/sandbox/kubelet"
 	"coppice.dev/coppice/internal/sandbox/process"
@@ -56,6 +57,7 @@ type Sandbox struct {
 	certMode          configv1.CertProvisionMode
 	mnnvl             bool
 	applicationGroups configv1.ApplicationGroupsConfiguration
+	katalogs          *spec.Set
 	// stops undo the start, last first.
 	stops []func()
 }
@@ -69,8 +71,8 @@ func Start(ctx context.Context, options Options, progress io.Writer) (*Sandbox, 
 	}
 	s := &Sandbox{options: options, progress: progress}
 	for _, step := range []func(context.Context) error{
-		s.prepare, s.serveCharts, s.connect, s.startStorage, s.install, s.installWebhooks,
-		s.addNodes, s.startGPUDriver, s.startClients, s.awaitWebhooks, s.serveControlCenter, s.publish,
+		s.prepare, s.serveCharts, s.connect, s.startStorage, s.install, s.installKatalogs, s.installWebhooks,
+		s.addNodes, s.startGPUDriver, s.startClients, s.awaitWebhooks, s.applyResources, s.serveControlCenter, s.publish,
 	} {
 		if err := step(ctx); err != nil {
 			s.Stop()
@@ -98,7 +100,7 @@ func (s *Sandbox) prepare(context.Context) error {
 	if s.executable, err = os.Executable(); err != nil {
 		return err
 	}
-	if err := s.checkBinaries(); err != nil {
+	if err := errors.Join(s.checkBinaries(), s.loadKatalogs()); err != nil {
 		return err
 	}
 	if s.lock, err = s.Dir.Lock(); err != nil {

@@ -34,6 +34,8 @@ type Node struct {
 	Line int
 
 	parent *Node
+	// index is the node's place in the list that holds it.
+	index int
 	// scalar is a string, bool, int64 or float64.
 	scalar any
 }
@@ -96,7 +98,7 @@ func (n *Node) Path() string {
 	case n.parent == nil:
 		return ""
 	case n.parent.Kind == List:
-		return fmt.Sprintf("%s[%d]", n.parent.Path(), slices.Index(n.parent.Children, n))
+		return fmt.Sprintf("%s[%d]", n.parent.Path(), n.index)
 	default:
 		return strings.TrimPrefix(n.parent.Path()+"."+n.Key, ".")
 	}

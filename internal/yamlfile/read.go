@@ -113,8 +113,8 @@ func (b *builder) fill(n *Node, source *yaml.Node, depth int) error {
 		return b.fillMap(n, source, depth)
 	case yaml.SequenceNode:
 		n.Kind = List
-		for _, item := range source.Content {
-			child := &Node{File: b.file, Line: item.Line, parent: n}
+		for i, item := range source.Content {
+			child := &Node{File: b.file, Line: item.Line, parent: n, index: i}
 			n.Children = append(n.Children, child)
 			if err := b.fill(child, item, depth+1); err != nil {
 				return err

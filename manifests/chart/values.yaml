@@ -39,6 +39,13 @@ applicationGroups:
   maxChartSize: 20Mi
   cacheSize: 64Mi
 
+katalog:
+  # Katalogs by file name, with the Motifs and CRD files that they mention. The controller
+  # needs the rights that `kubectl coppice katalog rbac` prints.
+  files: {}
+  # A Secret whose key `token` opens the /katalog routes that show resources.
+  tokenSecret: ""
+
 certificates:
   # Who makes the webhooks' certificate: auto (the controller) or cert-manager.
   mode: auto

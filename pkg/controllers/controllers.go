@@ -15,6 +15,7 @@ import (
 	"coppice.dev/coppice/internal/store"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 	"coppice.dev/coppice/pkg/controllers/clustertopology"
 	"coppice.dev/coppice/pkg/controllers/devices"
@@ -64,18 +65,22 @@ func New(server *rest.Config, config *configv1.OperatorConfiguration) (*Workload
 	}
 
 	topology, topologyWritten := clustertopology.New(s, grove.GroveV1alpha1().ClusterTopologies(), levels)
-	options := func(name string, controller configv1.WorkerConfiguration) operator.Options {
-		return operator.Options{Name: name, Workers: *controller.ConcurrentSyncs, StartAfter: topologyWritten}
+	options := func(name string, controller configv1.WorkerConfiguration, subject operator.Subject) operator.Options {
+		return operator.Options{Name: name, Workers: *controller.ConcurrentSyncs, StartAfter: topologyWritten, Subject: subject}
 	}
-	sets, setLedger := podcliqueset.New(s, options("podcliqueset", config.Controllers.PodCliqueSet))
+	forSets := operator.Subject{Kind: grovev1.SchemeGroupVersion.WithKind("PodCliqueSet"), Store: s.Sets.Informer.GetStore()}
+	forGroups := operator.Subject{Kind: grovev1.SchemeGroupVersion.WithKind("PodCliqueScalingGroup"), Store: s.Groups.Informer.GetStore()}
+	forCliques := operator.Subject{Kind: grovev1.SchemeGroupVersion.WithKind("PodClique"), Store: s.Cliques.Informer.GetStore()}
+	forGangs := operator.Subject{Kind: schedulerv1.SchemeGroupVersion.WithKind("PodGang"), Store: s.Gangs.Informer.GetStore()}
+	sets, setLedger := podcliqueset.New(s, options("podcliqueset", config.Controllers.PodCliqueSet, forSets))
 	operators := operator.Runtime{
 		topology,
-		podclique.New(s, cmp.Or(os.Getenv(gateImageVariable), defaultGateImage), options("podclique", config.Controllers.PodClique)),
-		podgang.New(s, setLedger, options("podgang", config.Controllers.PodGang)),
+		podclique.New(s, cmp.Or(os.Getenv(gateImageVariable), defaultGateImage), options("podclique", config.Controllers.PodClique, forCliques)),
+		podgang.New(s, setLedger, options("podgang", config.Controllers.PodGang, forGangs)),
 	}
 	operators = append(operators, sets...)
-	operators = append(operators, devices.New(s, setLedger, options("devices", config.Controllers.PodCliqueSet))...)
-	operators = append(operators, scalinggroup.New(s, options("scalinggroup", config.Controllers.PodCliqueScalingGroup))...)
+	operators = append(operators, devices.New(s, setLedger, options("devices", config.Controllers.PodCliqueSet, forSets))...)
+	operators = append(operators, scalinggroup.New(s, options("scalinggroup", config.Controllers.PodCliqueScalingGroup, forGroups))...)
 	return &Workloads{Operators: operators, store: s}, nil
 }
 

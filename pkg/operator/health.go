@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +33,23 @@ type Health struct {
 	Reconciles, Failures int64
 	// FailureStreak is the number of failures since the last success.
 	FailureStreak int64
+	// LastError outlasts later successes.
+	LastError              string
+	Started, LastReconcile time.Time
+	// RecentP95 and RecentFailureRate cover the latest 256 reconciles of the last minute.
+	RecentP95         time.Duration
+	RecentFailureRate float64
+}
+
+const (
+	recentCount  = 256
+	recentPeriod = time.Minute
+)
+
+// A sample is one reconcile. Its end counts from the operator's start.
+type sample struct {
+	ended, took time.Duration
+	failed      bool
 }
 
 // monitor keeps an operator's figures.
@@ -39,14 +58,20 @@ type monitor struct {
 	pool       *pool
 	duration   prometheus.Histogram
 	collectors []prometheus.Collector
+	onChange   func()
 
 	mu     sync.Mutex
 	health Health
+	// recent is a ring, of which Reconciles is the cursor.
+	recent [recentCount]sample
 }
 
-func newMonitor(name string, queued func() int, pool *pool) *monitor {
-	m := &monitor{queued: queued, pool: pool, health: Health{Name: name, State: StatePending}}
-	labels := prometheus.Labels{"operator": name}
+func newMonitor(options Options, queued func() int, pool *pool) *monitor {
+	m := &monitor{queued: queued, pool: pool, onChange: options.OnChange, health: Health{Name: options.Name, State: StatePending}}
+	if m.onChange == nil {
+		m.onChange = func() {}
+	}
+	labels := prometheus.Labels{"operator": options.Name}
 	opts := func(name, help string) prometheus.Opts {
 		return prometheus.Opts{Name: "coppice_operator_" + name, Help: help, ConstLabels: labels}
 	}
@@ -73,11 +98,27 @@ func newMonitor(name string, queued func() int, pool *pool) *monitor {
 // Health returns the operator's current figures.
 func (m *monitor) Health() Health {
 	m.mu.Lock()
-	health := m.health
+	health, recent := m.health, m.recent
 	m.mu.Unlock()
+	health.RecentP95, health.RecentFailureRate = summarize(recent[:min(health.Reconciles, recentCount)], time.Since(health.Started))
 	health.Queued = m.queued()
 	health.Workers, health.Busy = m.pool.load()
 	return health
+}
+
+func summarize(samples []sample, now time.Duration) (p95 time.Duration, failureRate float64) {
+	samples = slices.DeleteFunc(samples, func(s sample) bool { return now-s.ended > recentPeriod })
+	if len(samples) == 0 {
+		return 0, 0
+	}
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.took, b.took) })
+	var failures float64
+	for _, s := range samples {
+		if s.failed {
+			failures++
+		}
+	}
+	return samples[(len(samples)*95-1)/100].took, failures / float64(len(samples))
 }
 
 // Collect sends the operator's metrics.
@@ -88,15 +129,21 @@ func (m *monitor) Collect(metrics chan<- prometheus.Metric) {
 }
 
 func (m *monitor) setState(state State) {
+	defer m.onChange()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.health.State = state
+	if m.health.State = state; state == StateRunning {
+		m.health.Started = time.Now()
+	}
 }
 
 func (m *monitor) observe(took time.Duration, err error) {
 	m.duration.Observe(took.Seconds())
+	defer m.onChange()
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.health.LastReconcile = time.Now()
+	m.recent[m.health.Reconciles%recentCount] = sample{m.health.LastReconcile.Sub(m.health.Started), took, err != nil}
 	m.health.Reconciles++
 	if err == nil {
 		m.health.FailureStreak = 0
@@ -104,4 +151,5 @@ func (m *monitor) observe(took time.Duration, err error) {
 	}
 	m.health.Failures++
 	m.health.FailureStreak++
+	m.health.LastError = err.Error()
 }

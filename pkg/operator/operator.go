@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 )
@@ -43,6 +46,18 @@ type Options struct {
 	Workers int
 	// StartAfter, if not nil, delays the operator until it is closed.
 	StartAfter <-chan struct{}
+	// FirstRetry and SlowestRetry bound the back-off of a key that fails. Zero means 10 ms and 30 s.
+	FirstRetry, SlowestRetry time.Duration
+	// OnChange, if not nil, is called after each reconcile and change of State. It must not block.
+	OnChange func()
+	// Subject is what the health routes show as the operator's resources, if it has any.
+	Subject Subject
+}
+
+// A Subject is the kind that an operator's keys stand for, or are parts of.
+type Subject struct {
+	Kind  schema.GroupVersionKind
+	Store cache.Store
 }
 
 // An Operator feeds keys of type K to a Reconciler.
@@ -60,13 +75,14 @@ type Operator[K comparable] struct {
 
 // New returns an operator that does nothing until Run is called.
 func New[K comparable](options Options, reconcile Reconciler[K]) *Operator[K] {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[K](cmp.Or(options.FirstRetry, firstRetry), cmp.Or(options.SlowestRetry, slowestRetry))
 	o := &Operator[K]{
 		options:   options,
 		reconcile: reconcile,
-		queue:     workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstRetry, slowestRetry)),
+		queue:     workqueue.NewTypedRateLimitingQueue(backoff),
 		pool:      newPool(options.Workers),
 	}
-	o.monitor = newMonitor(options.Name, o.queue.Len, o.pool)
+	o.monitor = newMonitor(options, o.queue.Len, o.pool)
 	return o
 }
 
@@ -75,6 +91,12 @@ func (o *Operator[K]) Enqueue(key K) { o.queue.Add(key) }
 
 // Resize changes the number of workers, at any time. Running reconciles finish.
 func (o *Operator[K]) Resize(workers int) { o.pool.resize(workers) }
+
+// SetPaused stops or resumes the taking of keys. The queue goes on filling, and running reconciles finish.
+func (o *Operator[K]) SetPaused(paused bool) { o.pool.setPaused(paused) }
+
+// Subject returns the one in the options.
+func (o *Operator[K]) Subject() Subject { return o.options.Subject }
 
 // Run works until ctx ends and the running reconciles have returned. It may be
 // called once.

@@ -14,6 +14,7 @@ type pool struct {
 
 	mu         sync.Mutex
 	size, busy int
+	paused     bool
 }
 
 func newPool(size int) *pool {
@@ -23,7 +24,7 @@ func newPool(size int) *pool {
 // acquire waits for a free worker, and reports false if ctx ends first.
 func (p *pool) acquire(ctx context.Context) bool {
 	for ctx.Err() == nil {
-		if size, busy := p.load(); busy < size {
+		if p.hasRoom() {
 			return true
 		}
 		select {
@@ -43,6 +44,14 @@ func (p *pool) run(job func()) {
 }
 
 func (p *pool) resize(size int) { p.update(func() { p.size = max(size, 1) }) }
+
+func (p *pool) setPaused(paused bool) { p.update(func() { p.paused = paused }) }
+
+func (p *pool) hasRoom() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.paused && p.busy < p.size
+}
 
 func (p *pool) wait() { p.jobs.Wait() }
 

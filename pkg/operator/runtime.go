@@ -13,6 +13,7 @@ import (
 type Runner interface {
 	Run(ctx context.Context) error
 	Health() Health
+	Subject() Subject
 	Collect(metrics chan<- prometheus.Metric)
 }
 

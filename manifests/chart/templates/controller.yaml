@@ -8,6 +8,20 @@ metadata:
 data:
   config.yaml: |
     {{- include "coppice.controllerConfig" . | nindent 4 }}
+{{- with .Values.katalog.files }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: coppice-katalogs
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "coppice.labels" $ | nindent 4 }}
+data:
+  {{- range $name, $content := . }}
+  {{ $name | toJson }}: {{ kindIs "string" $content | ternary $content (toYaml $content) | toJson }}
+  {{- end }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -31,6 +45,9 @@ spec:
         {{- include "coppice.labels" . | nindent 8 }}
       annotations:
         coppice.dev/config-checksum: {{ include "coppice.controllerConfig" . | sha256sum }}
+        {{- with .Values.katalog.files }}
+        coppice.dev/katalog-checksum: {{ toJson . | sha256sum }}
+        {{- end }}
         {{- with .Values.controller.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -44,8 +61,20 @@ spec:
           {{- include "coppice.container" (list . "controller") | nindent 10 }}
           resources:
             {{- toYaml .Values.controller.resources | nindent 12 }}
-          args: [--config=/etc/coppice/config/config.yaml]
+          args:
+            - --config=/etc/coppice/config/config.yaml
+            {{- if .Values.katalog.files }}
+            - --katalog=/etc/coppice/katalogs
+            {{- end }}
           env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
+            {{- with .Values.katalog.tokenSecret }}
+            - name: COPPICE_KATALOG_TOKEN
+              valueFrom:
+                secretKeyRef: {name: {{ quote . }}, key: token}
+            {{- end }}
             - name: COPPICE_STARTGATE_IMAGE
               value: {{ include "coppice.image" (list . "startgate") | quote }}
             {{- with .Values.controller.env }}
@@ -72,12 +101,19 @@ spec:
               sleep: {seconds: 3}
           volumeMounts:
             - {name: config, mountPath: /etc/coppice/config, readOnly: true}
+            {{- if .Values.katalog.files }}
+            - {name: katalogs, mountPath: /etc/coppice/katalogs, readOnly: true}
+            {{- end }}
             {{- if eq .Values.certificates.mode "cert-manager" }}
             - {name: tls, mountPath: /etc/coppice/tls, readOnly: true}
             {{- end }}
       volumes:
         - name: config
           configMap: {name: coppice-controller}
+        {{- if .Values.katalog.files }}
+        - name: katalogs
+          configMap: {name: coppice-katalogs}
+        {{- end }}
         {{- if eq .Values.certificates.mode "cert-manager" }}
         - name: tls
           secret: {secretName: coppice-webhooks-tls}
@@ -110,3 +146,17 @@ spec:
     app.kubernetes.io/name: coppice-controller
   ports:
     - {name: webhooks, port: 443, targetPort: webhooks}
+---
+# The /katalog routes, on the port that Katalogs written for Orkestra expect.
+apiVersion: v1
+kind: Service
+metadata:
+  name: coppice-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "coppice.labels" . | nindent 4 }}
+spec:
+  selector:
+    app.kubernetes.io/name: coppice-controller
+  ports:
+    - {name: katalog, port: 8080, targetPort: probes}

@@ -89,7 +89,10 @@ func New(server *rest.Config, config *configv1.OperatorConfiguration, namespace 
 	}))
 	c.events = c.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "coppice"})
 
-	c.Operator = operator.New(operator.Options{Name: "applicationgroup", Workers: *config.Controllers.ApplicationGroup.ConcurrentSyncs}, c.reconcile)
+	c.Operator = operator.New(operator.Options{
+		Name: "applicationgroup", Workers: *config.Controllers.ApplicationGroup.ConcurrentSyncs,
+		Subject: operator.Subject{Kind: orkestrav1.SchemeGroupVersion.WithKind("ApplicationGroup"), Store: c.informer.GetStore()},
+	}, c.reconcile)
 	operator.Watch(c.Operator, c.informer, c.groupChanged)
 	return c, nil
 }

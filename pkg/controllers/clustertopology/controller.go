@@ -28,7 +28,8 @@ func New(s *store.Store, client groveclient.ClusterTopologyInterface, levels []g
 	c := &controller{cache: s.Topologies, client: client, written: make(chan struct{}), starting: true}
 	c.levels = slices.SortedFunc(slices.Values(levels), func(a, b grovev1.TopologyLevel) int { return a.Domain.Compare(b.Domain) })
 
-	o := operator.New(operator.Options{Name: "clustertopology", Workers: 1}, c.reconcile)
+	subject := operator.Subject{Kind: grovev1.SchemeGroupVersion.WithKind("ClusterTopology"), Store: s.Topologies.Informer.GetStore()}
+	o := operator.New(operator.Options{Name: "clustertopology", Workers: 1, Subject: subject}, c.reconcile)
 	operator.Watch(o, s.Topologies.Informer, func(_, _ *grovev1.ClusterTopology) { o.Enqueue(grovev1.ClusterTopologyName) })
 	o.Enqueue(grovev1.ClusterTopologyName)
 	return o, c.written

@@ -61,7 +61,14 @@ rules:
     verbs: [list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [list, create, patch]
+  # To check the callers of the /katalog routes that show resources.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 {{ include "coppice.binding" (list . "ClusterRole" "coppice-controller" "coppice-controller") }}
 ---

@@ -1,0 +1,110 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/internal/katalog/box"
+	"coppice.dev/coppice/internal/katalog/routes"
+	"coppice.dev/coppice/internal/katalog/spec"
+	"coppice.dev/coppice/internal/katalog/typed"
+	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
+	"coppice.dev/coppice/pkg/operator"
+)
+
+// tokenVariable is the environment variable whose value opens every /katalog route.
+const tokenVariable = "COPPICE_KATALOG_TOKEN"
+
+// addKatalogs gives the process a box for each operator. It comes after addBuiltIn.
+func (p *process) addKatalogs(server *rest.Config, config *configv1.OperatorConfiguration, set *spec.Set, code typed.Registry) error {
+	if len(set.Operators) == 0 {
+		return nil
+	}
+	for _, o := range set.Operators {
+		if slices.ContainsFunc(p.builtIn, func(other operator.Runner) bool { return other.Health().Name == o.Name }) {
+			return o.Node.Errorf("a built-in controller has this name: choose another")
+		}
+	}
+	// A limit of their own keeps a busy Katalog from delaying pods.
+	server = rest.CopyConfig(server)
+	server.QPS, server.Burst = config.ClientConnection.QPS, config.ClientConnection.Burst
+	runtime, err := box.New(server, set, code)
+	if err != nil {
+		return err
+	}
+	p.boxes = runtime.Boxes
+	p.caches, p.duties = append(p.caches, runtime.RunCaches), append(p.duties, runtime.Run)
+	return nil
+}
+
+// katalogRoutes serves /katalog.
+func (p *process) katalogRoutes(server *rest.Config, config *configv1.OperatorConfiguration, set *spec.Set) (http.Handler, error) {
+	// Callers whom nobody knows yet cause these requests, so they have a limit of their own too.
+	server = rest.CopyConfig(server)
+	server.QPS, server.Burst = 50, 100
+	kube, kubeErr := kubernetes.NewForConfig(server)
+	client, clientErr := dynamic.NewForConfig(server)
+	if err := errors.Join(kubeErr, clientErr); err != nil {
+		return nil, fmt.Errorf("build API clients: %w", err)
+	}
+	options := routes.Options{
+		Katalogs: set, Kube: kube, Token: strings.TrimSpace(os.Getenv(tokenVariable)),
+		Ready: func() bool { return p.ready() == nil }, Leader: p.leading.Load,
+	}
+	for _, runner := range p.builtIn {
+		options.Operators = append(options.Operators, routes.BuiltIn{Runner: runner, Client: client, Configured: configured(config, runner.Subject().Kind.Kind)})
+	}
+	for _, b := range p.boxes {
+		options.Operators = append(options.Operators, b)
+	}
+	return p.viaLeader(routes.New(options)), nil
+}
+
+// configured reports whether the controllers of a kind have other than the default number of workers.
+func configured(config *configv1.OperatorConfiguration, kind string) bool {
+	workers := func(config *configv1.OperatorConfiguration) *int {
+		return map[string]*int{
+			"PodCliqueSet":          config.Controllers.PodCliqueSet.ConcurrentSyncs,
+			"PodCliqueScalingGroup": config.Controllers.PodCliqueScalingGroup.ConcurrentSyncs,
+			"PodClique":             config.Controllers.PodClique.ConcurrentSyncs,
+			"PodGang":               config.Controllers.PodGang.ConcurrentSyncs,
+			"ApplicationGroup":      config.Controllers.ApplicationGroup.ConcurrentSyncs,
+		}[kind]
+	}
+	return !ptr.Equal(workers(config), workers(defaultConfig()))
+}
+
+// viaLeader has a standby pass requests on: a Service picks any replica, and only the leader's operators run.
+func (p *process) viaLeader(own http.Handler) http.Handler {
+	const passedOn = "Coppice-Passed-On"
+	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: time.Second}).DialContext, IdleConnTimeout: time.Minute}
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		leader := p.election.leaderAddress()
+		if leader == "" || request.Header.Get(passedOn) != "" {
+			own.ServeHTTP(w, request)
+			return
+		}
+		(&httputil.ReverseProxy{
+			Transport: transport, ErrorLog: klog.NewStandardLogger("INFO"),
+			Rewrite: func(proxied *httputil.ProxyRequest) {
+				proxied.SetURL(&url.URL{Scheme: "http", Host: leader})
+				proxied.Out.Header.Set(passedOn, "true")
+			},
+			ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { own.ServeHTTP(w, request) },
+		}).ServeHTTP(w, request)
+	})
+}

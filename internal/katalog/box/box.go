@@ -1,0 +1,169 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+
+	"coppice.dev/coppice/internal/katalog/kinds"
+	"coppice.dev/coppice/internal/katalog/render"
+	"coppice.dev/coppice/internal/katalog/spec"
+	"coppice.dev/coppice/internal/katalog/typed"
+	"coppice.dev/coppice/pkg/operator"
+)
+
+// A Box is one operator of a Katalog. Its keys are NAMESPACE/NAME, or NAME.
+type Box struct {
+	*operator.Operator[string]
+	Spec *spec.Operator
+
+	runtime   *Runtime
+	resources *kinds.Kind
+	children  map[schema.GroupVersionKind]*kinds.Kind
+	// plain is the cache that users' code reads, if there is such code.
+	plain       *kinds.Kind
+	hooks       typed.Hooks
+	constructed typed.Reconciler
+	// introspects means that templates may read .metrics or .health.
+	introspects bool
+
+	gate
+	interests interests
+	// scaled is true while the autoscaler's settings apply.
+	scaled atomic.Bool
+	// succeeded is true once a resource has been reconciled.
+	succeeded atomic.Bool
+	// count is the number of resources that it serves.
+	count atomic.Int64
+	// memos maps a key to its *memo.
+	memos sync.Map
+}
+
+func newBox(r *Runtime, o *spec.Operator, code typed.Registry) (*Box, error) {
+	b := &Box{Spec: o, runtime: r, children: map[schema.GroupVersionKind]*kinds.Kind{}, introspects: introspects(o)}
+	var err error
+	if b.resources, err = r.kinds.Kind(o.APITypes.GVK(), kinds.Resources); err != nil {
+		return nil, err
+	}
+	for _, gvk := range o.ChildKinds() {
+		if b.children[gvk], err = r.kinds.Kind(gvk, kinds.Children); err != nil {
+			return nil, err
+		}
+	}
+	b.opened = make(chan struct{})
+	b.Operator = operator.New(operator.Options{
+		Name: o.Name, Workers: *o.Workers, StartAfter: b.opened, OnChange: b.reviewDependents,
+		FirstRetry: 5 * time.Millisecond, SlowestRetry: 1000 * time.Second,
+		Subject: operator.Subject{Kind: o.APITypes.GVK(), Store: b.resources.Informer.GetStore()},
+	}, b.reconcile)
+	return b, b.takeCode(code)
+}
+
+// connect subscribes to the caches and to the other boxes, once all exist.
+func (b *Box) connect() error {
+	errs := []error{b.watchResources(), b.indexUnique(), b.watchOthers()}
+	for _, kind := range b.children {
+		errs = append(errs, kind.Subscribe(func(child *kinds.Object, _ bool) {
+			if child.Mark.Operator == b.Spec.Name {
+				b.Enqueue(child.Mark.Owner)
+			}
+		}))
+	}
+	for _, name := range b.Spec.DependsOn.Names() {
+		other := b.runtime.box(name)
+		b.dependencies, other.dependents = append(b.dependencies, other), append(other.dependents, b)
+	}
+	for _, kind := range b.caches() {
+		kind.OnChange(func() {
+			b.review()
+			b.enqueueAll()
+		})
+	}
+	b.review()
+	return errors.Join(errs...)
+}
+
+func (b *Box) watchResources() error {
+	if b.constructed != nil {
+		// It reads the plain cache, which the other may be ahead of.
+		operator.WatchEach(b.Operator, b.plain.Informer, func(object *plainObject) { b.Enqueue(cache.MetaObjectToName(object).String()) })
+	} else {
+		operator.WatchEach(b.Operator, b.resources.Informer, func(object *kinds.Object) { b.Enqueue(cache.MetaObjectToName(object).String()) })
+	}
+	return b.resources.Subscribe(func(object *kinds.Object, present bool) {
+		if b.serves(object) && present {
+			b.count.Add(1)
+		} else if b.serves(object) {
+			b.count.Add(-1)
+		}
+	})
+}
+
+func (b *Box) enqueueAll() {
+	for _, key := range b.resources.Informer.GetStore().ListKeys() {
+		b.Enqueue(key)
+	}
+}
+
+func (b *Box) selects(object metav1.Object) bool {
+	return b.Spec.LabelSelector == nil || b.Spec.LabelSelector.Matches(labels.Set(object.GetLabels()))
+}
+
+func (b *Box) serves(object metav1.Object) bool {
+	return b.selects(object) && b.Spec.Admits(object.GetNamespace())
+}
+
+func (b *Box) run(ctx context.Context) {
+	logger := klog.FromContext(ctx).WithValues("operator", b.Spec.Name)
+	b.lead(logger)
+	if b.Spec.Box.Autoscale != nil {
+		go b.autoscale(klog.NewContext(ctx, logger))
+	}
+	if err := b.Operator.Run(ctx); err != nil {
+		logger.Error(err, "Operator could not start")
+	}
+	logger.Info("Operator stopped")
+}
+
+func (b *Box) reconcile(ctx context.Context, key string) (operator.Result, error) {
+	if b.Spec.Queue.Shared {
+		if err := b.runtime.shared.Acquire(ctx, 1); err != nil {
+			return operator.Result{}, err
+		}
+		defer b.runtime.shared.Release(1)
+	}
+	if b.constructed != nil {
+		return b.delegate(ctx, key)
+	}
+	object := b.resources.Get(key)
+	if object == nil {
+		b.memos.Delete(key)
+		if b.interests.clear(key); b.hooks.OnNotFound == nil {
+			return operator.Result{}, nil
+		}
+		return operator.Result{}, b.hooks.OnNotFound(ctx, key)
+	}
+	api, err := b.resources.API()
+	if err != nil {
+		return operator.Result{}, err
+	}
+	return b.newPass(key, object, api).run(ctx)
+}
+
+// describe serves render with the kinds of custom entries.
+func (b *Box) describe(entry *spec.Entry) (render.Kind, error) {
+	api, err := b.children[entry.GVK].API()
+	if err != nil {
+		return render.Kind{}, fmt.Errorf("cannot make a child: %w", err)
+	}
+	return api.Kind, nil
+}

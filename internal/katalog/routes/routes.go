@@ -1,0 +1,169 @@
+// Package routes serves /katalog, for the operators of Katalogs and the built-in ones alike.
+// Health is open to all. Whatever shows resources or a Katalog's text needs authorization.
+package routes
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"coppice.dev/coppice/internal/katalog/oncop"
+	"coppice.dev/coppice/internal/katalog/spec"
+	"coppice.dev/coppice/internal/version"
+	"coppice.dev/coppice/internal/yamlfile"
+)
+
+// An Operator is what the routes need of one.
+type Operator interface {
+	Describe() oncop.Operator
+	// Resource is empty if it has no resources.
+	Resource() (resource schema.GroupResource, namespaced bool)
+	List(ctx context.Context, visit func(*unstructured.Unstructured)) error
+	// Get returns nil if there is no such resource.
+	Get(ctx context.Context, name cache.ObjectName) (*Family, error)
+	// Declaration returns its entry, as written and expanded, for encoding as JSON.
+	Declaration() (raw, enriched any)
+}
+
+// A Family is a resource and its children, by the plural of their kind.
+type Family struct {
+	Resource *unstructured.Unstructured
+	Children map[string][]*unstructured.Unstructured
+	HideSpec bool
+}
+
+// Options say what to serve.
+type Options struct {
+	Operators []Operator
+	// Katalogs may have none.
+	Katalogs *spec.Set
+	Kube     kubernetes.Interface
+	// Token, if not empty, opens every route.
+	Token string
+	// Ready and Leader report the state of the process.
+	Ready, Leader func() bool
+}
+
+type server struct {
+	Options
+	names []string
+	guard *guard
+}
+
+// A refusal is an error with a status other than 503.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r *refusal) Error() string { return r.message }
+
+func refuse(status int, format string, args ...any) error {
+	return &refusal{status, fmt.Sprintf(format, args...)}
+}
+
+// A route returns its reply, for encoding as JSON.
+type route func(*http.Request) (reply any, status int, err error)
+
+func (serve route) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	reply, status, err := serve(request)
+	if err != nil {
+		reply, status = oncop.Refusal{Error: err.Error()}, http.StatusServiceUnavailable
+		if refused, ok := errors.AsType[*refusal](err); ok {
+			status = refused.status
+		}
+	}
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(reply) // The caller has hung up, if anything.
+}
+
+// New returns the handler of /katalog and all below it.
+func New(options Options) http.Handler {
+	s := &server{Options: options, guard: newGuard(options.Kube, options.Token)}
+	for _, operator := range s.Operators {
+		s.names = append(s.names, operator.Describe().Name)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /katalog", route(s.overview))
+	mux.Handle("GET /katalog/{$}", route(s.overview))
+	mux.Handle("GET /katalog/raw", route(s.katalogs))
+	mux.Handle("GET /katalog/enriched", route(s.katalogs))
+	mux.Handle("GET /katalog/{crd}", s.about(s.info))
+	mux.Handle("GET /katalog/{crd}/health", s.about(s.health))
+	mux.Handle("GET /katalog/{crd}/raw", s.about(s.declaration))
+	mux.Handle("GET /katalog/{crd}/enriched", s.about(s.declaration))
+	mux.Handle("GET /katalog/{crd}/cr", s.about(s.list))
+	mux.Handle("GET /katalog/{crd}/cr/{resource...}", s.about(s.resource))
+	return mux
+}
+
+// about makes a route of one that concerns the operator in its path.
+func (s *server) about(serve func(*http.Request, Operator) (any, int, error)) route {
+	return func(request *http.Request) (any, int, error) {
+		name := request.PathValue("crd")
+		i := slices.Index(s.names, name)
+		if i < 0 {
+			return nil, 0, refuse(http.StatusNotFound, "there is no operator %.80q: %s", name, yamlfile.Suggest(fmt.Sprintf("%.80s", name), s.names))
+		}
+		return serve(request, s.Operators[i])
+	}
+}
+
+func (s *server) describe(operator Operator) oncop.Operator {
+	described := operator.Describe()
+	described.Leader = s.Leader()
+	return described
+}
+
+func (s *server) info(_ *http.Request, operator Operator) (any, int, error) {
+	return s.describe(operator), http.StatusOK, nil
+}
+
+func (s *server) health(_ *http.Request, operator Operator) (any, int, error) {
+	health := s.describe(operator).Health
+	return health, health.Status, nil
+}
+
+func (s *server) overview(*http.Request) (any, int, error) {
+	all := oncop.Overview{
+		Name: "coppice", Version: version.String(), Ready: s.Ready(), Leader: s.Leader(), Operators: []oncop.Operator{},
+		TotalEnabled: len(s.Operators), Total: len(s.Operators) + len(s.Katalogs.All()) - len(s.Katalogs.Operators),
+	}
+	if len(s.Katalogs.Katalogs) > 0 {
+		first := s.Katalogs.Katalogs[0].Metadata
+		all.Name, all.Version = first.Name, cmp.Or(first.Version, all.Version)
+	}
+	var reasons []string
+	for _, operator := range s.Operators {
+		described := s.describe(operator)
+		switch all.Operators = append(all.Operators, described); described.State {
+		case oncop.Healthy:
+			all.StatusCounts.Healthy++
+		case oncop.Pending:
+			all.StatusCounts.Pending++
+		case oncop.Degraded:
+			reasons = append(reasons, described.Name+": "+described.Reason)
+		}
+	}
+	all.StatusCounts.Degraded, all.TotalDegraded, all.DegradedReason = len(reasons), len(reasons), strings.Join(reasons, "; ")
+	if all.Healthy, all.Status = len(reasons) == 0, http.StatusOK; !all.Healthy {
+		all.Status = http.StatusServiceUnavailable
+	}
+	return all, all.Status, nil
+}

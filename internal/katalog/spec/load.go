@@ -1,0 +1,233 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"coppice.dev/coppice/internal/yamlfile"
+	"coppice.dev/coppice/pkg/dag"
+)
+
+// Load reads Katalog files, and the Katalogs among the files of directories. Its error lists
+// each fault on a line of its own.
+func Load(paths ...string) (*Set, error) {
+	var all []*yamlfile.Node
+	var errs []error
+	for _, path := range paths {
+		documents, err := Find(path)
+		all, errs = append(all, documents...), append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return Decode(all)
+}
+
+// Decode is Load for documents that have been read. It changes them.
+func Decode(documents []*yamlfile.Node) (*Set, error) {
+	set := &Set{}
+	var errs []error
+	for _, document := range documents {
+		katalog, err := decodeKatalog(document)
+		set.Katalogs, errs = append(set.Katalogs, katalog), append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return set, set.link()
+}
+
+// Parse returns the documents of a file that is meant to hold Katalogs.
+func Parse(file string, data []byte) ([]*yamlfile.Node, error) {
+	documents, err := yamlfile.Read(file, data)
+	if err == nil && len(documents) == 0 {
+		err = fmt.Errorf("%s is empty: begin it with apiVersion: %s and kind: Katalog", file, APIVersion)
+	}
+	return documents, err
+}
+
+// Find returns the documents of such a file, or the Katalogs among those of a directory.
+func Find(path string) ([]*yamlfile.Node, error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		return Parse(path, data)
+	}
+	var found []*yamlfile.Node
+	for _, entry := range entries {
+		if name := entry.Name(); !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+			documents, err := readFile(filepath.Join(path, name))
+			if err != nil {
+				return nil, err
+			}
+			// A slip in the kind is worth an error, rather than a missing operator.
+			found = append(found, slices.DeleteFunc(documents, func(document *yamlfile.Node) bool {
+				return document.Get("spec", "crds") == nil && !strings.EqualFold(kindOf(document), "Katalog")
+			})...)
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%s has no .yaml, .yml or .json file with kind: Katalog", path)
+	}
+	return found, nil
+}
+
+func readFile(path string) ([]*yamlfile.Node, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return yamlfile.Read(path, data)
+}
+
+// beside resolves a path against the file that the node is in.
+func beside(node *yamlfile.Node, path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(node.File), path)
+}
+
+// readBeside reads the file that a node names.
+func readBeside(node *yamlfile.Node) ([]*yamlfile.Node, error) {
+	documents, err := readFile(beside(node, node.Text))
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return nil, node.Errorf("%w (a path is relative to this file)", err)
+	}
+	return documents, err
+}
+
+func kindOf(document *yamlfile.Node) string {
+	if kind := document.Get("kind"); kind != nil {
+		return kind.Text
+	}
+	return ""
+}
+
+func checkType(document *yamlfile.Node, wanted string) error {
+	apiVersion, kind := document.Get("apiVersion"), document.Get("kind")
+	switch {
+	case apiVersion == nil || kind == nil:
+		return document.Errorf("must begin with apiVersion: %s and kind: %s", APIVersion, wanted)
+	case kind.Text != wanted:
+		return kind.Errorf("is %q, where a %s is expected", kind.Text, wanted)
+	case !slices.Contains(apiVersions, apiVersion.Text):
+		return apiVersion.Errorf("unknown version %q: write %s", apiVersion.Text, APIVersion)
+	}
+	return nil
+}
+
+func decodeKatalog(document *yamlfile.Node) (*Katalog, error) {
+	if err := checkType(document, "Katalog"); err != nil {
+		return nil, err
+	}
+	k := &Katalog{Raw: document.Value().(map[string]any)}
+	entries := cmp.Or(document.Get("spec", "crds"), document.Holding(yamlfile.Null))
+	var errs []error
+	for _, entry := range entries.Children {
+		errs = append(errs, respellOperator(entry))
+	}
+	if err := errors.Join(append(errs, document.Decode(k))...); err != nil {
+		return nil, err
+	}
+	if k.APIVersion = APIVersion; k.Metadata.Name == "" {
+		errs = append(errs, cmp.Or(document.Get("metadata"), document).Errorf("needs metadata.name"))
+	}
+	if len(entries.Children) == 0 {
+		errs = append(errs, entries.Errorf("declares no operator: add one under spec.crds"))
+	}
+	for _, entry := range entries.Children {
+		if o := k.Spec.Operators[entry.Key]; o == nil {
+			errs = append(errs, entry.Errorf("is empty: it needs at least crdFile or apiTypes"))
+		} else {
+			o.Name, o.Katalog = entry.Key, k
+			errs = append(errs, o.complete())
+		}
+	}
+	return k, errors.Join(errs...)
+}
+
+// All returns every operator, enabled or not, in the order of the files.
+func (s *Set) All() (all []*Operator) {
+	for _, k := range s.Katalogs {
+		for _, entry := range k.Node.Get("spec", "crds").Children {
+			all = append(all, k.Spec.Operators[entry.Key])
+		}
+	}
+	return all
+}
+
+// link checks what operators say of one another, and puts them in order.
+func (s *Set) link() error {
+	var errs []error
+	var names []string
+	byName := map[string]*Operator{}
+	for _, o := range s.All() {
+		if other := byName[o.Name]; other != nil {
+			errs = append(errs, o.Node.Errorf("an operator of this name is at %s:%d: rename one of the two", other.Node.File, other.Node.Line))
+		}
+		if byName[o.Name] = o; *o.Enabled {
+			names = append(names, o.Name)
+		}
+	}
+	for i, name := range names {
+		errs = append(errs, byName[name].checkReferences(byName, names))
+		for _, earlier := range names[:i] {
+			errs = append(errs, byName[name].checkOverlap(byName[earlier]))
+		}
+	}
+	order, cycles := dag.Sort(names, func(name string) []string { return byName[name].DependsOn.Names() })
+	for _, cycle := range cycles {
+		errs = append(errs, byName[cycle[0]].Node.Get("dependsOn").Errorf("the dependencies form a cycle, %s: remove one of them", cycle))
+	}
+	for _, name := range order {
+		s.Operators = append(s.Operators, byName[name])
+	}
+	return errors.Join(errs...)
+}
+
+func (o *Operator) checkReferences(byName map[string]*Operator, enabled []string) error {
+	var errs []error
+	known := func(node *yamlfile.Node, name, otherwise string) {
+		if byName[name] == nil {
+			errs = append(errs, node.Errorf("there is no operator %q%s: %s", name, otherwise, yamlfile.Suggest(name, enabled)))
+		}
+	}
+	for _, name := range o.DependsOn.Names() {
+		node := o.Node.Get("dependsOn")
+		if known(cmp.Or(node.Get(name), node), name, ""); byName[name] != nil && !*byName[name].Enabled {
+			errs = append(errs, node.Errorf("%s is disabled, so %s could never start: enable it, or drop the dependency", name, o.Name))
+		}
+	}
+	for _, cross := range o.Box.Cross {
+		if cross.Source == nil {
+			known(cross.Node.Get("crd"), cross.Operator, " in this process (another needs a source)")
+		}
+	}
+	if o.Box.Autoscale != nil {
+		for _, c := range o.Box.Autoscale.Conditions.All() {
+			if len(c.Path) > 1 && c.Path[0] == "cross" && o.Reader(c.Path[1]).Node == nil {
+				known(c.Field.Node, c.Path[1], ", and no such alias in cross")
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkOverlap refuses two operators that would fight over each resource's status.
+func (o *Operator) checkOverlap(other *Operator) error {
+	narrowed := func(o *Operator) bool { return o.LabelSelector != nil || len(o.AllowedNamespaces) > 0 }
+	if o.APITypes.GVK().GroupKind() != other.APITypes.GVK().GroupKind() || narrowed(o) && narrowed(other) {
+		return nil
+	}
+	return o.Node.Errorf("%s serves %s too: give each a labelSelector or allowedNamespaces", other.Name, o.APITypes.Kind)
+}
