@@ -30,7 +30,7 @@ done
 endef
 
 .DEFAULT_GOAL := help
-.PHONY: help build install images dist demo sandbox test test-skew test-node test-dist bench generate verify lint
+.PHONY: help build install images dist demo sandbox test test-ui screenshot test-skew test-node test-dist bench generate verify lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -58,6 +58,13 @@ sandbox: build ## Run a local cluster in .sandbox until Ctrl-C (flags: ARGS='--n
 # -count=1. They mostly wait, so more run at once than there are cores.
 test: build ## Run the unit and end-to-end tests (flags: ARGS='-run Gang -v')
 	go test -vet=off -ldflags '-s -w' -count=1 -parallel 8 -timeout 20m ./... $(ARGS)
+
+test-ui: build ## Test the Control Center in headless Chromium (flags: ARGS='-shots /tmp/shots')
+	go test -vet=off -ldflags '-s -w' -count=1 -timeout 20m ./test/ui -browser $(ARGS)
+
+screenshot: ## Retake docs/control-center.png
+	@$(MAKE) --no-print-directory test-ui ARGS="-run TestBusyCluster/picture -shots '$(CURDIR)/bin/shots'"
+	cp bin/shots/busy.png docs/control-center.png
 
 test-skew: build ## Run the core end-to-end tests against an older API server
 	hack/test-skew.sh $(ARGS)

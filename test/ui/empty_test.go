@@ -1,0 +1,80 @@
+package ui
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/test/harness"
+)
+
+func TestEmptyCluster(t *testing.T) {
+	dir := t.TempDir()
+	c := harness.PrivateIn(t, dir)
+	address := addressOf(t, c)
+	withoutSecret, _, _ := strings.Cut(address, "#")
+
+	t.Log("Without the secret, the page shows nothing and says what to do")
+	p := open(t, c, withoutSecret)
+	p.shows("#banner", "lacks the secret")
+	p.has("#map .empty:not(.loading)", 0)
+
+	t.Log("The whole address unlocks it, and a reload does not need it again")
+	evaluate[string](p, `location.href = "`+address+`"`)
+	c.Eventually(t, "the page has loaded again", func() error {
+		_, err := chromedp.Run(p.ctx, chromedp.Evaluate[string](`document.querySelector('[data-freshness=live]').tagName`))
+		return err
+	})
+	if shown := evaluate[string](p, `location.href`); shown != withoutSecret {
+		t.Errorf("the address bar shows %s, want %s", shown, withoutSecret)
+	}
+	p.do(chromedp.Reload())
+	p.shows("#map", "no nodes")
+	p.shows("#waiting", "Nothing is waiting")
+	p.shows("#groups", "No ApplicationGroups")
+	p.shows("#operators", "podclique", "healthy")
+	p.shoot("empty")
+
+	t.Log("Nodes appear as they join, those without labels too")
+	nodes := fleet.Grid{HostsPerRack: 2, RacksPerBlock: 1}.Nodes(3)
+	delete(nodes[2].Labels, fleet.RackLabel)
+	harness.Must(t, fleet.Create(t.Context(), c.Kube, nodes))
+	p.has(`[aria-label="rack rack-0"] .host`, 2)
+	p.has(`[aria-label="no rack"] .host`, 1)
+
+	t.Log("It says when the server is gone, keeps what it knew, and finds the resumed sandbox")
+	harness.Must(t, c.Stop())
+	p.shows("#status", "Stale")
+	p.shows("#banner", "as it was at")
+	p.has(".floor .host", 3)
+	p.shoot("stale")
+	p.cluster = harness.PrivateIn(t, dir)
+	p.shows("#status", "Live")
+	p.has(".banner", 0)
+
+	t.Log("A panel says when its CRD is missing, and the others carry on")
+	kubectl(t, p.cluster, "delete", "crd", "applicationgroups.orkestra.azure.microsoft.com")
+	p.shows("#groups", "does not serve ApplicationGroups")
+	kubectl(t, p.cluster, "delete", "node", "node-002")
+	p.has(".floor .host", 2)
+}
+
+func TestLostCluster(t *testing.T) {
+	dir := t.TempDir()
+	c := harness.PrivateIn(t, dir, "--bare", "--nodes=16")
+	p := open(t, c, c.ControlCenter(t))
+	p.shows("#map", "levels are guessed", "rack-1", "node-015")
+	p.shows("#waiting", "does not serve PodGangs")
+	p.shows("#operators", "No word from Service coppice-system/coppice-controller", "no endpoints available")
+	p.shoot("bare")
+
+	harness.Must(t, c.Stop())
+	p.shows("#banner", "cannot be read")
+	p.has(".floor .host", 16)
+
+	p.cluster = harness.PrivateIn(t, dir, "--bare", "--nodes=17")
+	p.has(".floor .host", 17)
+	p.shows("#status", "Live")
+}
