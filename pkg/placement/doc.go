@@ -7,7 +7,7 @@
 //  1. Find room for every role's minimum inside the required domains
 //     (search.go). The search backtracks over domains and hosts alike, so given
 //     enough steps it finds a placement exactly when one exists. It tries first
-//     the choice that packs best (rank.go), drops choices that counting rules out
+//     the choice that packs best (rank.go, drain.go), drops choices that counting rules out
 //     (gauges.go, bounds.go), and never enters a state that looks like one that
 //     failed (memo.go).
 //  2. Ask for more, keeping each wish that can be met along with the earlier

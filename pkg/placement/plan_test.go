@@ -40,6 +40,22 @@ func TestPlanPacks(t *testing.T) {
 			cluster: "8888 0000 | 8880 8800", gang: role("a", 2, wholeHost).in(rack),
 			by: byRack, want: []string{"a@b1-r1×2"},
 		},
+		"puts like groups in one rack, though each would fill another": {
+			cluster: "8800 8800 888880", gang: gang("g", role("a", 2, wholeHost).in(rack), role("b", 2, wholeHost).in(rack)),
+			by: byRack, want: []string{"a@b0-r2×2", "b@b0-r2×2"},
+		},
+		"puts them all in an idle rack if it must break one anyway": {
+			cluster: "8800 8888", gang: gang("g", role("a", 2, wholeHost).in(rack), role("b", 2, wholeHost).in(rack)),
+			by: byRack, want: []string{"a@b0-r1×2", "b@b0-r1×2"},
+		},
+		"takes the block in which it enters the fewest racks": {
+			cluster: "8880 8880 | 888880", gang: gang("g", role("a", 2, wholeHost).in(rack), role("b", 2, wholeHost).in(rack)).in(block),
+			by: byRack, want: []string{"a@b1-r0×2", "b@b1-r0×2"},
+		},
+		"enters two racks in use before it breaks an idle one": {
+			cluster: "8888 0000 | 8880 8880", gang: gang("g", role("a", 2, wholeHost).in(rack), role("b", 2, wholeHost).in(rack)).in(block),
+			by: byBlock, want: []string{"a@b1×2", "b@b1×2"},
+		},
 		"keeps an idle rack whole even if it fits exactly": {
 			cluster: "88 88880", gang: role("a", 2, wholeHost).in(rack),
 			by: byRack, want: []string{"a@b0-r1×2"},
@@ -150,7 +166,7 @@ func TestPlanFillsWhatHasBeenBusyLongest(t *testing.T) {
 		"a small pod keeps hosts whole first": {
 			racks{{0, 5, 8}, {0, 1, 6}}, role("a", 1, oneGPU), []string{"a@b0-r1×1"},
 		},
-		"a block is as old as the newest rack that the gang needs there": {
+		"a block is judged by the racks that the gang needs there": {
 			racks{{0, 9, 8}, {0, 1, 8}, {1, 5, 8}, {1, 4, 8}, {1, 0, 8}},
 			gang("g", pair("a"), pair("b")).in(block), []string{"a@b1-r2×2", "b@b1-r3×2"},
 		},
@@ -166,6 +182,37 @@ func TestPlanFillsWhatHasBeenBusyLongest(t *testing.T) {
 			}
 			result := placement.Plan(t.Context(), cluster, placement.Request{Root: tc.gang.Group, Levels: levels})
 			if diff := cmp.Diff(tc.want, tally(result, 2)); diff != "" {
+				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message)
+			}
+		})
+	}
+}
+
+func TestPlanLeavesAloneTheRackThatWillDrain(t *testing.T) {
+	// A rack is its hosts' ages in hours. Idle hosts have none.
+	const idle = -1
+	for name, tc := range map[string]struct {
+		racks [][]int
+		want  string
+	}{
+		"one arrival leaves sooner than several":  {[][]int{{3, 3, 3, idle, idle}, {0, 1, 2, idle, idle}}, "a@b0-r1×1"},
+		"an exact fit is worth some age":          {[][]int{{5, idle, idle}, {0, idle}}, "a@b0-r1×1"},
+		"an exact fit is not worth a day's worth": {[][]int{{0, idle}, {24, idle, idle}}, "a@b0-r1×1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster, now := topology.NewCluster(), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+			for r, ages := range tc.racks {
+				for h, hours := range ages {
+					node := gpuNode(0, r, h, 8)
+					if hours != idle {
+						node = gpuNode(0, r, h, 0)
+						node.BusySince = now.Add(-time.Duration(hours) * time.Hour)
+					}
+					cluster.Set(node)
+				}
+			}
+			result := placement.Plan(t.Context(), cluster, placement.Request{Root: role("a", 1, wholeHost).in(rack).Group, Levels: levels})
+			if diff := cmp.Diff([]string{tc.want}, tally(result, 2)); diff != "" {
 				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message)
 			}
 		})

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -11,12 +10,10 @@ import (
 // rank orders the choices for one task: lower is better, and earlier entries
 // matter more. Ranks decide how well a gang is packed, never whether it is placed.
 //
-// A large gang waits for a rack to drain, so ranks send new work to the domains
-// that have been busy longest and leave the rest alone. The tightest fit does
-// much worse, short of an exact one: every rack is the tightest now and then, so
-// each collects small pods and none drains. Ties go to the first in the tree,
-// which is a steady order too. test/bench/packing measures any change.
-type rank [9]int32
+// Racks are ranked by their price (drain.go). The tightest fit does much worse: every
+// rack is the tightest now and then, so each collects small pods and none drains.
+// Ties go to the first in the tree, which is a steady order too.
+type rank [8]int32
 
 // inOrder calls try on the domains from first to end that rate accepts, best
 // first, until it returns true. The best usually works, so the rest are sorted
@@ -49,8 +46,8 @@ func inOrder(first, end topology.Domain, rate func(topology.Domain) (rank, bool)
 }
 
 // eachDomain offers the domains for a box: those nearest to its preferences, then
-// those that break the fewest idle hosts, then those already in use, then those
-// that it fills, then those that have been busy longest.
+// those that break the fewest idle hosts, then those that break the fewest idle
+// racks, then the cheapest.
 func (s *search) eachDomain(box int, within topology.Domain, try func(topology.Domain) bool) bool {
 	tree, part := s.trial, &s.parts[box]
 	gauge, need, perHost := part.lead, part.demand[part.lead], s.perHost[part.lead]
@@ -67,53 +64,27 @@ func (s *search) eachDomain(box int, within topology.Domain, try func(topology.D
 		}
 		return false
 	}
+	var b batch
+	if part.depth >= s.rack {
+		b = s.batchOf(box, first, end)
+	}
 	return inOrder(first, end, func(d topology.Domain) (rank, bool) {
 		if !s.holds(box, d) {
 			return rank{}, false
 		}
 		apart, huddleFit := s.huddleRank(huddle, gauge, d)
+		span, hosts := s.leastSpan(box, d), (max(need-tree.Loose(gauge, d), 0)+perHost-1)/perHost
+		if part.depth < s.rack {
+			idle, price := s.quote(box, d)
+			return rank{apart, huddleFit, span, hosts, idle, when(tree.Idle(d), 1), grade(price), tree.Since(tree.Parent(d))}, true
+		}
+		o := s.offerOf(gauge, d, need)
 		return rank{
-			apart, huddleFit, s.leastSpan(box, d),
-			(max(need-tree.Loose(gauge, d), 0) + perHost - 1) / perHost,
-			when(tree.Idle(d), 1), when(!s.fills(gauge, d, need), 1),
-			s.newestRack(box, d), tree.Since(tree.Parent(d)),
+			apart, huddleFit, span, hosts,
+			when(d != b.latest, 1), when(o.idle != b.overflows, 1), grade(o.unitPrice(b.need)), tree.Since(tree.Parent(d)),
 		}, true
 	}, try)
 }
-
-// fills reports whether pods that need a host each would take the last hosts of d.
-func (s *search) fills(gauge int, d topology.Domain, need int32) bool {
-	return s.perHost[gauge] == 1 && s.trial.Fits(gauge, d) == need
-}
-
-// newestRack estimates since when the newest rack that a box would need in d has
-// been busy. A block's own age says little: its old racks may be full.
-func (s *search) newestRack(box int, d topology.Domain) int32 {
-	tree, part := s.trial, &s.parts[box]
-	if tree.Depth(d) >= s.rack {
-		return tree.Since(d)
-	}
-	size := int32(1)
-	if len(part.inner) > 0 && s.parts[part.inner[0]].depth == s.rack {
-		size = max(s.parts[part.inner[0]].demand[part.lead], 1)
-	}
-	s.racks = s.racks[:0]
-	for rack, end := tree.Below(d, s.rack); rack < end; rack++ {
-		if room := tree.Fits(part.lead, rack); room >= size {
-			s.racks = append(s.racks, datedRoom{tree.Since(rack), room - room%size})
-		}
-	}
-	slices.SortFunc(s.racks, func(a, b datedRoom) int { return cmp.Compare(a.since, b.since) })
-	need := part.demand[part.lead]
-	for _, rack := range s.racks {
-		if need -= rack.room; need <= 0 {
-			return rack.since
-		}
-	}
-	return math.MaxInt32
-}
-
-type datedRoom struct{ since, room int32 }
 
 // eachNode offers the nodes for a pod, rack by rack. If the pods of its kind fit
 // in the gaps of hosts and racks in use, they go there. If they do not, idle
@@ -157,8 +128,8 @@ func (s *search) eachNode(t task, try func(leaf topology.Domain) bool) {
 			when(room(gauge, rack) == 0, 1),
 			when(rack != latestRack, 1),
 			when(tree.Idle(rack) == (inUsedRacks >= t.run), 1),
-			max(t.run-room(gauge, rack), 0), when(!s.fills(gauge, rack, t.run), 1),
-			tree.Since(rack), tree.Since(tree.Parent(rack)),
+			max(t.run-room(gauge, rack), 0),
+			grade(s.offerOf(gauge, rack, 1).price(t.run)), tree.Since(tree.Parent(rack)),
 		}, true
 	}
 	rateNode := func(leaf topology.Domain) (rank, bool) {

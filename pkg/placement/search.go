@@ -19,8 +19,8 @@ type search struct {
 
 	spots   []spot
 	huddled map[huddleSpot]int
-	rooms   []int32     // scratch
-	racks   []datedRoom // scratch
+	rooms   []int32 // scratch
+	offers  []offer // scratch
 	memo    memo
 	found   []spot
 

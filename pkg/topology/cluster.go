@@ -2,6 +2,7 @@ package topology
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -32,7 +33,7 @@ type Node struct {
 	// Busy is set if any workload runs here. Planning keeps other nodes whole.
 	Busy bool
 	// BusySince is when a busy node last stopped being idle, if that is known.
-	// Planning fills the domains that have been busy longest, so that others drain.
+	// Planning fills the domains with the most [Tree.Tenure], so that others drain.
 	BusySince time.Time
 }
 
@@ -66,6 +67,8 @@ type Cluster struct {
 	slots    map[string]int32
 	unused   []int32
 	revision uint32
+	// latest is the newest date that a node has had. It stands in for a clock.
+	latest int32
 
 	dims    map[corev1.ResourceName]int
 	devices []int // the dimensions that count devices
@@ -84,6 +87,7 @@ type Cluster struct {
 // NewCluster returns a cluster with no nodes.
 func NewCluster() *Cluster {
 	return &Cluster{
+		latest:   math.MinInt32,
 		slots:    map[string]int32{},
 		dims:     map[corev1.ResourceName]int{},
 		verdicts: lru.New(maxClasses),
@@ -108,6 +112,7 @@ func (c *Cluster) Set(n Node) Change {
 	}
 	if n.Busy {
 		now.busy, now.since = 1, int32(n.BusySince.Unix()/60)
+		c.latest = max(c.latest, now.since)
 	}
 
 	relabelled := !known || !maps.Equal(old.labels, now.labels)
@@ -122,7 +127,10 @@ func (c *Cluster) Set(n Node) Change {
 	c.nodes[slot] = now
 	for _, t := range c.trees {
 		t.addUp(t.busy, t.leaves[slot], now.busy-old.busy)
-		t.date(t.leaves[slot], now.since)
+		if now.since != old.since {
+			t.date(t.leaves[slot], now.since)
+			t.forgetArrivals(t.leaves[slot])
+		}
 	}
 	c.record(slot)
 

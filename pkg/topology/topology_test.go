@@ -123,29 +123,36 @@ func TestCountsFollowTheNodes(t *testing.T) {
 	}
 }
 
-// However its nodes come and go busy, a domain is as old as its oldest, and counts those refused.
+// However its nodes come and go busy, a domain is as old as its oldest, and counts its arrivals and those refused.
 func TestAgesAndRefusalsFollowTheNodes(t *testing.T) {
 	class := &topology.Class{Key: "odd", Refuse: func(node string) string { return []string{"even", ""}[node[1]%2] }}
 	gauges := []topology.Gauge{{Classes: []*topology.Class{class}, Request: topology.Resources{gpu: 4}}}
 	r, cluster, nodes := rand.New(rand.NewPCG(1, 0)), topology.NewCluster(), map[string]topology.Node{}
+	var latest int32
 	for step := range 1000 {
 		i := r.IntN(10)
 		n := node(fmt.Sprint("n", i), fmt.Sprint("b", i/6), fmt.Sprint("r", i/3), 4*r.Int64N(3))
 		n.BusySince = time.Unix(60*r.Int64N(6), 0)
-		cluster.Set(n)
+		if cluster.Set(n); n.Busy {
+			latest = max(latest, int32(n.BusySince.Unix()/60))
+		}
 		nodes[n.Name] = n
 
 		trial := cluster.Tree(keys).Trial(topology.Now, gauges)
 		for d := range topology.Domain(trial.Len()) {
 			since, refused := int32(math.MaxInt32), 0
+			tenure, seen := int32(4*60), map[int32]bool{}
 			for leaf, end := trial.Below(d, trial.LeafDepth()); leaf < end; leaf++ {
 				n := nodes[trial.Name(leaf)]
-				if n.Busy {
-					since = min(since, int32(n.BusySince.Unix()/60))
+				if date := int32(n.BusySince.Unix() / 60); n.Busy && !seen[date] {
+					since, tenure, seen[date] = min(since, date), tenure+4*60+latest-date, true
 				}
 				if n.Free[gpu] >= 4 && class.Refuse(n.Name) != "" {
 					refused++
 				}
+			}
+			if got := trial.Tenure(d); got != tenure {
+				t.Fatalf("step %d, in %q: got a tenure of %d, want %d", step, trial.Path(d), got, tenure)
 			}
 			if gotSince, gotRefused := trial.Since(d), trial.Refusals(0, d)["even"]; gotSince != since || gotRefused != refused {
 				t.Fatalf("step %d, in %q: got %d and %d refused, want %d and %d", step, trial.Path(d), gotSince, gotRefused, since, refused)

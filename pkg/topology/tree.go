@@ -46,6 +46,7 @@ type Tree struct {
 	slot     []int32  // one of its nodes
 	busy     []int32  // how much runs in it
 	since    []int32  // the earliest of its nodes'
+	arrivals []arrivals
 
 	leaves []Domain // by slot
 	counts *lru.Cache
@@ -88,6 +89,7 @@ func newTree(c *Cluster, keys []string) *Tree {
 		t.first[t.parent[d]] = d
 	}
 	t.busy, t.since = make([]int32, t.Len()), slices.Repeat([]int32{idle}, t.Len())
+	t.arrivals = make([]arrivals, t.Len())
 	for _, slot := range order {
 		t.addUp(t.busy, t.leaves[slot], c.nodes[slot].busy)
 		t.date(t.leaves[slot], c.nodes[slot].since)
