@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -125,5 +126,26 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		if _, err := installer.Render(t.Context(), values); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", values, err, want)
 		}
+	}
+}
+
+func TestKatalogsReachTheControllerAsTheyWereWritten(t *testing.T) {
+	const text = "  # indented\r\nimage: \"{{ .spec.image }}\"\n---\n"
+	values := "katalog: {files: {a.yaml: " + strconv.Quote(text) + ", b.yaml: {kind: Motif}}}"
+	files := objects[corev1.ConfigMap](t, values, "ConfigMap")["coppice-katalogs"].Data
+	if diff := cmp.Diff(map[string]string{"a.yaml": text, "b.yaml": "kind: Motif"}, files); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+	pod := func(values string) corev1.PodTemplateSpec {
+		return objects[appsv1.Deployment](t, values, "Deployment")["coppice-controller"].Spec.Template
+	}
+	container := pod(values).Spec.Containers[0]
+	if !slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool {
+		return mount.Name == "katalogs" && slices.Contains(container.Args, "--katalog="+mount.MountPath)
+	}) {
+		t.Errorf("the arguments %v do not name the mounted files", container.Args)
+	}
+	if cmp.Equal(pod(values).Annotations, pod(strings.Replace(values, "Motif", "Other", 1)).Annotations) {
+		t.Error("a changed file would not restart the controller")
 	}
 }

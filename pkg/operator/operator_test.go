@@ -168,3 +168,46 @@ coppice_operator_queue_depth{operator="second"} 1
 		}
 	})
 }
+
+func TestAPausedOperatorKeepsItsKeys(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var changes atomic.Int32
+		o := start(t, operator.Options{Workers: 2, OnChange: func() { changes.Add(1) }}, func(context.Context, string) (operator.Result, error) {
+			return operator.Result{}, nil
+		})
+		o.SetPaused(true)
+		for _, key := range []string{"a", "b", "c"} {
+			o.Enqueue(key)
+		}
+		if time.Sleep(time.Hour); o.Health().Reconciles != 0 {
+			t.Fatalf("while paused, health is %+v", o.Health())
+		}
+		o.SetPaused(false)
+		if synctest.Wait(); o.Health().Reconciles != 3 || changes.Load() != 4 {
+			t.Errorf("after %d changes, health is %+v", changes.Load(), o.Health())
+		}
+	})
+}
+
+func TestRecentFiguresForgetAfterAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var keys []string
+		for length := range 20 {
+			keys = append(keys, strings.Repeat("x", length+1))
+		}
+		o := start(t, operator.Options{Workers: 20, FirstRetry: time.Hour, SlowestRetry: time.Hour}, func(_ context.Context, key string) (operator.Result, error) {
+			if time.Sleep(time.Duration(len(key)) * time.Second); len(key) <= 5 {
+				return operator.Result{}, errors.New(key)
+			}
+			return operator.Result{}, nil
+		}, keys...)
+		time.Sleep(30 * time.Second)
+		if health := o.Health(); health.RecentP95 != 19*time.Second || health.RecentFailureRate != 0.25 || health.LastError != "xxxxx" || health.FailureStreak != 0 {
+			t.Errorf("health is %+v", health)
+		}
+		time.Sleep(time.Minute)
+		if health := o.Health(); health.RecentP95 != 0 || health.RecentFailureRate != 0 || health.Reconciles != 20 {
+			t.Errorf("a minute later, health is %+v", health)
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -91,7 +92,14 @@ func (p *pass) apply(ctx context.Context, child *render.Child, uid types.UID) er
 	if object.SetUID(uid); uid == "" {
 		object.SetResourceVersion(noVersion)
 	}
-	written, err := client.Apply(ctx, child.Name, object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
+	options := metav1.ApplyOptions{FieldManager: fieldManager, Force: true}
+	written, err := client.Apply(ctx, child.Name, object, options)
+	if owners := object.GetOwnerReferences(); len(owners) > 0 && apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot find RESTMapping") {
+		// Where owner references are policed, a new CRD's resources cannot be blocked for up to 30 s.
+		owners[0].BlockOwnerDeletion = nil
+		object.SetOwnerReferences(owners)
+		written, err = client.Apply(ctx, child.Name, object, options)
+	}
 	if err != nil {
 		return fmt.Errorf("apply %s: %w", child.Key, err)
 	}

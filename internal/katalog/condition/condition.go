@@ -126,7 +126,7 @@ func (c *Condition) complete() (err error) {
 		c.tests = append(c.tests, test{c.Operator, c.Value})
 	}
 	if _, known := valueTypes[c.ValueType]; !known {
-		return c.Node.Get("valueType").Errorf("unknown type %q: %s", c.ValueType, yamlfile.Suggest(c.ValueType, []string{"string", "int", "float", "bool"}))
+		return c.Node.Get("valueType").Errorf("unknown type %q: %s", c.ValueType, yamlfile.Suggest(c.ValueType, slices.Sorted(maps.Keys(valueTypes))[1:]))
 	}
 	switch {
 	case c.Field == nil && (len(c.tests) > 0 || !c.usesClock()):

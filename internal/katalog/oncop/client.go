@@ -55,6 +55,9 @@ func (c *Client) Get(ctx context.Context, request Request) (map[string]any, erro
 	result, cached := c.replies.Get(request)
 	if !cached {
 		flight := c.flights.DoChan(fmt.Sprint(request), func() (any, error) {
+			if result, landed := c.replies.Get(request); landed {
+				return result, nil
+			}
 			// Others wait for this request too.
 			body, err := c.fetch(context.WithoutCancel(ctx), request)
 			if err != nil {

@@ -1,0 +1,60 @@
+package katalog_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"coppice.dev/coppice/internal/cli/katalog"
+)
+
+// run gives a command the Model example on its input, with some text replaced, and returns all that it printed.
+func run(t *testing.T, from, to string, args ...string) (string, error) {
+	t.Chdir("../../../examples/model")
+	example, err := os.ReadFile("katalog.yaml")
+	if err != nil || !strings.Contains(string(example), from) {
+		t.Fatalf("the example lacks %q: %v", from, err)
+	}
+	var out strings.Builder
+	command := katalog.NewCommand(genericclioptions.NewConfigFlags(false), genericiooptions.IOStreams{Out: &out, ErrOut: &out})
+	command.SetIn(strings.NewReader(strings.Replace(string(example), from, to, 1)))
+	command.SetOut(&out)
+	command.SetErr(&out)
+	command.SetArgs(append(args, "-f", "-"))
+	command.SilenceUsage = true
+	err = command.Execute()
+	return out.String(), err
+}
+
+func TestOfflineCommands(t *testing.T) {
+	validate, strict := []string{"validate"}, []string{"validate", "--strict"}
+	children := []string{"template", "--resource", "model.yaml"}
+	for name, c := range map[string]struct {
+		from, to string
+		args     []string
+		want     string
+		fails    bool
+	}{
+		"valid":                    {"", "", strict, "Katalog models is valid: 1 operator", false},
+		"a misspelt key":           {"configMaps:", "configmaps:", validate, `onReconcile.configmaps: unknown key: did you mean "configMaps"?`, true},
+		"a key that a set lacks":   {"packDomain:", "packDomian:", validate, `did you mean "packDomain"?`, true},
+		"a field that a CRD lacks": {".spec.hosts }}", ".spec.host }}", validate, `a Model has no spec.host, so it is always empty: did you mean "hosts"?`, false},
+		"the same, strictly":       {".spec.hosts }}", ".spec.host }}", strict, "warning: <stdin>:", true},
+		"a misspelt root":          {".metadata.name", ".metdata.name", validate, "did you mean .metadata?", false},
+		"a status that is dropped": {"path: endpoint", "path: endpoints", validate, "so it is not written", false},
+		"expanded":                 {"", "", []string{"template"}, "      resync: 30s\n", false},
+		"the graph":                {"", "", []string{"template", "--graph"}, "model      Model.example.invalid", false},
+		"children":                 {"", "", children, "        replicas: 3\n", false},
+		"a denied resource":        {"default: 4", "default: 9", children, "model.yaml:1: denied: hosts must be from 2 to 8", true},
+		"rights":                   {"", "", []string{"rbac", "--service-account", "a/b"}, "  name: b\n  namespace: a\n", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got, err := run(t, c.from, c.to, c.args...); !strings.Contains(got, c.want) || (err != nil) != c.fails {
+				t.Errorf("got error %v, and:\n%s\nwant %q", err, got, c.want)
+			}
+		})
+	}
+}
