@@ -1,0 +1,5 @@
+apiVersion: example.invalid/v1
+kind: Model
+metadata: {name: chat}
+spec:
+  weights: https://models.example.invalid/chat-405b
