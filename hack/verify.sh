@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 go mod tidy -diff || { echo "go.mod is untidy: run go mod tidy" >&2; exit 1; }
+go mod tidy -C examples/typed -diff || { echo "The example's go.mod is untidy: run go mod tidy -C examples/typed" >&2; exit 1; }
 
 # One path for each checkout, because Go's build cache is keyed by directory.
 copy=$PWD/bin/verify

@@ -1,0 +1,3 @@
+apiVersion: typed.example.invalid/v1
+kind: Audit
+metadata: {name: today}
