@@ -1,0 +1,77 @@
+package e2e
+
+import (
+	"regexp"
+	"slices"
+	"testing"
+)
+
+// operatorsThat lists, in order, the operators that logged "Operator started" or "Operator stopped".
+func (p *katalogProcess) operatorsThat(did string) (names []string) {
+	for _, match := range regexp.MustCompile(`Operator `+did+`.* operator="?([\w-]+)`).FindAllStringSubmatch(p.logged(), -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+func TestKatalogDependenciesOrderStartAndStop(t *testing.T) {
+	k := newKatalogTest(t, "App", "Cache", "Loner")
+	store := k.crd(katalogKind{name: "Store"})
+	p := k.run(`
+app: {crdFile: app.yaml, dependsOn: {cache: {condition: healthy}}}
+cache: {crdFile: cache.yaml, dependsOn: [store]}
+loner: {crdFile: loner.yaml}
+store: {crdFile: store.yaml}`)
+	k.put("App", "a", "{}")
+	k.put("Loner", "l", "{}")
+	k.awaitReady("loners/l")
+	p.awaitReason("store", "not installed")
+	p.awaitReason("cache", "store")
+	p.awaitReason("app", "cache")
+	p.expect("/katalog", "{healthy: true, OrkReady: true, statusCounts: {healthy: 1, pending: 3}}")
+	k.check("apps/a", "{metadata: {finalizers: null}, status: null}")
+
+	k.install(store)
+	k.awaitReady("apps/a")
+	p.stop()
+	if got, want := p.operatorsThat("started"), []string{"loner", "store", "cache", "app"}; !slices.Equal(got, want) {
+		t.Errorf("they started as %v, want %v", got, want)
+	}
+	stopped := slices.DeleteFunc(p.operatorsThat("stopped"), func(name string) bool { return name == "loner" })
+	if want := []string{"app", "cache", "store"}; !slices.Equal(stopped, want) {
+		t.Errorf("they stopped as %v, want %v", stopped, want)
+	}
+}
+
+func TestKatalogDependenciesFollowHealth(t *testing.T) {
+	k := newKatalogTest(t, "Store", "App", "Report", "Bystander")
+	p := k.run(`
+store:
+  crdFile: store.yaml
+  queue: {degradeThreshold: 2}
+  operatorBox:
+    onReconcile:
+      services: [{port: "{{ .spec.port }}"}]
+app: {crdFile: app.yaml, resync: 1h, dependsOn: {store: healthy}}
+report: {crdFile: report.yaml, resync: 1h, dependsOn: {store: ready}}
+bystander: {crdFile: bystander.yaml, dependsOn: {store: started}}`)
+	k.put("Report", "r", "{}")
+	k.put("App", "before", "{}")
+	k.awaitReady("apps/before")
+	p.awaitReason("report", "store")
+	k.check("reports/r", "status: null")
+	k.put("Store", "s", "{port: 80}")
+	k.awaitReady("reports/r")
+
+	k.put("Store", "s", "{port: eighty}")
+	p.expect("/katalog/app/health", "{state: pending, hasUnhealthyDependencies: true}")
+	k.put("App", "during", "{}")
+	k.put("Bystander", "b", "{}")
+	k.awaitReady("bystanders/b")
+	p.expect("/katalog/app/health", "resourceCount: 2")
+	k.check("apps/during", "status: null")
+
+	k.put("Store", "s", "{port: 81}")
+	k.awaitReady("apps/during")
+	p.expect("/katalog/app/health", "{state: healthy, hasUnhealthyDependencies: false}")
+}
