@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"coppice.dev/coppice/test/bench/katalog"
 	"coppice.dev/coppice/test/bench/packing"
 	"coppice.dev/coppice/test/bench/sets"
 )
@@ -23,13 +24,14 @@ import (
 type options struct {
 	only []string
 	runs int
-	// The profiles are of the scheduler in the part gangs, and of the controller in sets.
+	// The profiles are of the scheduler in the part gangs, and of the controller in sets. The part katalog has a heap profile only.
 	cpuProfile, heapProfile string
 
 	gangOptions
-	seeds  uint64
-	sets   sets.Options
-	groups groupOptions
+	seeds   uint64
+	sets    sets.Options
+	groups  groupOptions
+	katalog katalog.Options
 }
 
 // A part is a benchmark. It returns an error for a wrong result or a missed target.
@@ -44,6 +46,7 @@ var parts = []part{
 	{"packing", (*options).replay},
 	{"sets", (*options).growSets},
 	{"groups", func(o *options, ctx context.Context) error { return o.groups.run(ctx) }},
+	{"katalog", (*options).runKatalogs},
 }
 
 func main() {
@@ -57,7 +60,7 @@ func main() {
 }
 
 func newCommand() *cobra.Command {
-	o := options{sets: sets.DefaultOptions()}
+	o := options{sets: sets.DefaultOptions(), katalog: katalog.DefaultOptions()}
 	cmd := &cobra.Command{
 		Use:          "bench",
 		Short:        "Measure Coppice against its peers and its targets",
@@ -80,6 +83,8 @@ func newCommand() *cobra.Command {
 	flags.IntVar(&o.groups.width, "width", 30, "charts in the ApplicationGroup that has no dependencies")
 	flags.IntVar(&o.groups.rounds, "rounds", 3, "how often each group, and its baseline, is installed")
 	flags.DurationVar(&o.groups.maxOverhead, "max-overhead", 250*time.Millisecond, "fail unless the chain adds less than this to each level")
+	flags.IntVar(&o.katalog.Kinds, "crds", o.katalog.Kinds, "CRDs that Katalogs serve")
+	flags.IntVar(&o.katalog.Resources, "resources", o.katalog.Resources, "resources of those CRDs, in all")
 	return cmd
 }
 
@@ -96,6 +101,11 @@ func (o *options) growSets(ctx context.Context) error {
 	return sets.Run(ctx, os.Stdout, o.sets)
 }
 
+func (o *options) runKatalogs(ctx context.Context) error {
+	o.katalog.Runs, o.katalog.HeapProfile = o.runs, o.heapProfile
+	return katalog.Run(ctx, os.Stdout, o.katalog)
+}
+
 func partNames() (names []string) {
 	for _, p := range parts {
 		names = append(names, p.name)
@@ -110,7 +120,7 @@ func (o *options) run(ctx context.Context) (err error) {
 	if o.runs < 1 {
 		return fmt.Errorf("--runs is %d: give 1 or more", o.runs)
 	}
-	if err := errors.Join(o.groups.validate(), o.sets.Validate()); err != nil {
+	if err := errors.Join(o.groups.validate(), o.sets.Validate(), o.katalog.Validate()); err != nil {
 		return err
 	}
 	// A missed target in one part is no reason to withhold the others' figures.
