@@ -29,6 +29,8 @@ const (
 	accessLive      accessState = "live"
 	accessForbidden accessState = "forbidden"
 	accessAbsent    accessState = "absent"
+	// accessFailed means that no request has succeeded yet.
+	accessFailed accessState = "failed"
 	// accessStale means that the last request failed, and what was read before still shows.
 	accessStale accessState = "stale"
 )
@@ -91,6 +93,8 @@ func (m *mirror[_, Summary]) read() ([]Summary, access) {
 		return nil, access{State: accessForbidden, Message: m.failure.Error()}
 	case apierrors.IsNotFound(m.failure):
 		return nil, access{State: accessAbsent}
+	case m.failure != nil && m.summaries == nil:
+		state = access{State: accessFailed, Message: m.failure.Error()}
 	case m.failure != nil:
 		state = access{State: accessStale, Message: m.failure.Error()}
 	case m.summaries == nil:

@@ -70,6 +70,13 @@ func TestLostCluster(t *testing.T) {
 	p.shows("#operators", "No word from Service coppice-system/coppice-controller", "no endpoints available")
 	p.shoot("bare")
 
+	t.Log("Credentials that are refused give no false zeros")
+	refused := open(t, c, c.ControlCenter(t, "--token=expired"))
+	refused.shows("#banner", "cannot be read")
+	refused.shows("#map", "Nodes could not be read")
+	refused.shows("#totals", "Hosts –")
+
+	t.Log("The page keeps what it knew while the API server is away")
 	harness.Must(t, c.Stop())
 	p.shows("#banner", "cannot be read")
 	p.has(".floor .host", 16)

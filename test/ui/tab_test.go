@@ -43,6 +43,7 @@ func open(t *testing.T, c *harness.Cluster, address string) *tab {
 	t.Helper()
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(browserPath), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("disable-lcd-text", true),        // Coloured fringes would show in the screenshots.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // It will not start as root otherwise.
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))

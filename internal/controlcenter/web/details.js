@@ -81,7 +81,8 @@ function ofGang(id, { gangs, hosts, layouts, layout, pods }) {
 }
 
 function explanation(gang) {
-  const explainable = ['PodGang', 'Job', 'Pod'].includes(gang.kind);
+  // The command is for pasting into a shell, and a pod may give its owner any name at all.
+  const explainable = ['PodGang', 'Job', 'Pod'].includes(gang.kind) && /^[\w.-]+$/.test(gang.name);
   return h('div', { key: 'why', class: 'why' },
     reasonOf(gang),
     h('p', null, gang.why.message),

@@ -54,7 +54,7 @@ export const isLive = (access, kind) => access[kind]?.state === 'live';
 // notice says what a panel lacks because a kind of object cannot be read.
 export function notice(access, kind, consequence) {
   const { state, message } = access[kind] ?? {};
-  const cause = { forbidden: `You may not list and watch ${kind}`, absent: `This cluster does not serve ${kind}` }[state];
+  const cause = { forbidden: `You may not list and watch ${kind}`, absent: `This cluster does not serve ${kind}`, failed: `${kind} could not be read` }[state];
   return cause && h('p', { key: kind, class: 'notice', title: message }, h('strong', null, cause), `, ${consequence}`);
 }
 

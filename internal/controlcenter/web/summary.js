@@ -30,7 +30,7 @@ export function totals({ access, hosts, gangs, runtimes }) {
 
 // freshness returns a word for the header, and a warning if what shows may be out of date.
 export function freshness({ connection, heard, access }) {
-  const stale = Object.entries(access).filter(([, { state }]) => state === 'stale');
+  const stale = Object.entries(access).filter(([, { state }]) => state === 'stale' || state === 'failed');
   if (connection === 'refused') {
     return { word: 'Locked', warning: ['This tab lacks the secret.', ' Open the whole address that kubectl coppice ui or the sandbox printed.'] };
   }
