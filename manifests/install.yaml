@@ -13709,11 +13709,11 @@ spec:
           args:
             - --config=/etc/coppice/config/config.yaml
           env:
+            - name: COPPICE_STARTGATE_IMAGE
+              value: "coppice-startgate:0.1.0"
             - name: POD_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
-            - name: COPPICE_STARTGATE_IMAGE
-              value: "coppice-startgate:0.1.0"
           ports:
             - {name: webhooks, containerPort: 10250}
             - {name: probes, containerPort: 2751}

@@ -45,8 +45,8 @@ func run(ctx context.Context, o options, code typed.Registry) error {
 	p := &process{election: &election{config: config.LeaderElection, server: server, address: ownAddress(config.Server.HealthProbes)}}
 	if !o.katalogOnly {
 		err = p.addBuiltIn(server, config, ownNamespace(o))
-	} else if lease := &p.election.config.ResourceName; *lease == defaultConfig().LeaderElection.ResourceName {
-		*lease = rbac.Name(katalogs) // Or it would stand by for the built-in controllers.
+	} else {
+		p.election.avoidDefaultLease(rbac.Name(katalogs), ownNamespace(o))
 	}
 	if err != nil {
 		return err

@@ -30,6 +30,17 @@ type election struct {
 	rival atomic.Pointer[string]
 }
 
+// avoidDefaultLease keeps a process without the built-in controllers from standing by for them.
+func (e *election) avoidDefaultLease(name, namespace string) {
+	defaults := defaultConfig().LeaderElection
+	if e.config.ResourceName == defaults.ResourceName {
+		e.config.ResourceName = name
+	}
+	if e.config.ResourceNamespace == defaults.ResourceNamespace {
+		e.config.ResourceNamespace = namespace
+	}
+}
+
 func (e *election) standingBy() bool { return e.rival.Load() != nil }
 
 // leaderAddress is empty unless another process leads, and has said where.

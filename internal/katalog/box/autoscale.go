@@ -13,10 +13,14 @@ import (
 
 // settings returns those in force.
 func (b *Box) settings() spec.Settings {
+	settings := b.Spec.Baseline()
 	if b.scaled.Load() {
-		return b.Spec.Box.Autoscale.Do.Over(b.Spec.Baseline())
+		settings = b.Spec.Box.Autoscale.Do.Over(settings)
 	}
-	return b.Spec.Baseline()
+	if b.Spec.Queue.Shared {
+		settings.Workers = b.runtime.sharedWorkers
+	}
+	return settings
 }
 
 func (b *Box) mostWorkers() int {

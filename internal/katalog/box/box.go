@@ -44,6 +44,8 @@ type Box struct {
 	succeeded atomic.Bool
 	// count is the number of resources that it serves.
 	count atomic.Int64
+	// inLine is the number of keys that have left its own queue, and wait for a shared worker.
+	inLine atomic.Int64
 	// memos maps a key to its *memo.
 	memos sync.Map
 }
@@ -88,6 +90,7 @@ func (b *Box) connect() error {
 			b.enqueueAll()
 		})
 	}
+	b.Resize(b.settings().Workers)
 	b.review()
 	return errors.Join(errs...)
 }
@@ -136,7 +139,9 @@ func (b *Box) run(ctx context.Context) {
 
 func (b *Box) reconcile(ctx context.Context, key string) (operator.Result, error) {
 	if b.Spec.Queue.Shared {
-		if err := b.runtime.shared.Acquire(ctx, 1); err != nil {
+		b.inLine.Add(1)
+		err := b.runtime.shared.Acquire(ctx, 1)
+		if b.inLine.Add(-1); err != nil {
 			return operator.Result{}, err
 		}
 		defer b.runtime.shared.Release(1)

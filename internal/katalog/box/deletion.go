@@ -64,7 +64,7 @@ func (p *pass) tearDown(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) skip(cause error) { p.warn("DeletionStepSkipped", cause.Error()) }
+func (p *pass) skip(cause error) { p.warn("DeletionStepSkipped", p.brief(cause).Error()) }
 
 func (p *pass) runDeleteHook(ctx context.Context, now bool) error {
 	if !now || p.hooks.OnDelete == nil {
@@ -83,7 +83,9 @@ func (p *pass) deleteInOrder(ctx context.Context) (bool, error) {
 		}
 		if len(awaited) > 0 {
 			left := p.cached.DeletionTimestamp.Add(deletion.Timeout.Duration).Sub(p.now)
-			if p.result = p.result.OrAfter(left); left > 0 {
+			if p.result = p.result.OrAfter(left); left > 0 && p.failedJob != "" {
+				return false, setback{warning{"DeletionJobFailed", p.failedJob}}
+			} else if left > 0 {
 				return false, nil
 			}
 			return false, setback{warning{"DeletionTimeout", fmt.Sprintf("after %s, group %d of the deletion still waits: %s", deletion.Timeout, i+1, strings.Join(awaited, "; "))}}
@@ -159,9 +161,8 @@ func (p *pass) runJob(ctx context.Context, job *render.Child) (string, error) {
 	case expr.JobSucceeded(fields):
 		return "", nil
 	case expr.JobFailed(fields):
-		message := "has failed: delete it to run it again"
-		p.warn("DeletionJobFailed", job.String()+" "+message)
-		return message, nil
+		p.failedJob = job.String() + " has failed: delete it to run it again"
+		return "has failed: delete it to run it again", nil
 	default:
 		return "has not ended", nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -42,6 +43,8 @@ type pass struct {
 	status render.Status
 	// uncertain means that something which conditions may test could not be read.
 	uncertain bool
+	// failedJob says which job holds up a deletion, if one does.
+	failedJob string
 
 	result   operator.Result
 	wrote    bool
@@ -182,6 +185,7 @@ func (p *pass) conclude(ctx context.Context, outcome error) error {
 	if errors.Is(outcome, errGone) || apierrors.IsConflict(outcome) || ctx.Err() != nil || deleting && outcome == nil {
 		return outcome
 	}
+	outcome = p.brief(outcome)
 	failure := outcome
 	if s, ok := errors.AsType[setback](outcome); ok {
 		p.warnings, failure = append(p.warnings, s.warning), nil
@@ -203,6 +207,16 @@ func (p *pass) conclude(ctx context.Context, outcome error) error {
 	}
 	if failure != nil {
 		return failure
+	}
+	return err
+}
+
+// brief drops the Katalog's directory from an error: the owner of a resource has no use for it.
+func (p *pass) brief(err error) error {
+	if dir := filepath.Dir(p.Spec.Node.File) + string(filepath.Separator); err != nil && filepath.IsAbs(dir) && len(dir) > 2 && strings.Contains(err.Error(), dir) {
+		if _, ok := errors.AsType[setback](err); !ok {
+			return errors.New(strings.ReplaceAll(err.Error(), dir, ""))
+		}
 	}
 	return err
 }

@@ -23,7 +23,10 @@ func (b *Box) Describe() oncop.Operator {
 	b.mu.Lock()
 	waiting, leader := b.waiting, b.logger != nil
 	b.mu.Unlock()
-	o := oncop.Describe(b.Health(), oncop.Queue{Limit: settings.QueueLimit, DegradeThreshold: queue.DegradeThreshold, Shared: queue.Shared}, waiting)
+	health := b.Health()
+	inLine := min(int(b.inLine.Load()), health.Busy)
+	health.Busy, health.Queued = health.Busy-inLine, health.Queued+inLine
+	o := oncop.Describe(health, oncop.Queue{Limit: settings.QueueLimit, DegradeThreshold: queue.DegradeThreshold, Shared: queue.Shared}, waiting)
 	o.Leader, o.Description, o.Katalog = leader, b.Spec.Description, b.Spec.Katalog.Metadata.Name
 	o.GVK, o.DependsOn, o.Resync = b.Spec.APITypes.GVK().String(), b.Spec.DependsOn.Names(), settings.Resync.String()
 	o.Autoscaler = oncop.Autoscaler{Enabled: b.Spec.Box.Autoscale != nil, Active: b.scaled.Load()}

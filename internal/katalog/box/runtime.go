@@ -38,7 +38,8 @@ type Runtime struct {
 	kinds  *kinds.Registry
 	remote *oncop.Client
 	// shared are the workers of the operators with queue.shared.
-	shared *semaphore.Weighted
+	shared        *semaphore.Weighted
+	sharedWorkers int
 
 	broadcaster record.EventBroadcaster
 	sink        record.EventSink
@@ -65,17 +66,16 @@ func New(server *rest.Config, set *spec.Set, code typed.Registry) (*Runtime, err
 	}
 	r.recorder = r.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "coppice"})
 
-	var sharedWorkers int
 	for _, operator := range set.Operators {
 		b, err := newBox(r, operator, code)
 		if err != nil {
 			return nil, err
 		}
 		if r.Boxes = append(r.Boxes, b); operator.Queue.Shared {
-			sharedWorkers = max(sharedWorkers, b.mostWorkers())
+			r.sharedWorkers = max(r.sharedWorkers, b.mostWorkers())
 		}
 	}
-	r.shared = semaphore.NewWeighted(int64(sharedWorkers))
+	r.shared = semaphore.NewWeighted(int64(r.sharedWorkers))
 	for _, b := range r.Boxes {
 		if err := b.connect(); err != nil {
 			return nil, fmt.Errorf("operator %s: %w", b.Spec.Name, err)

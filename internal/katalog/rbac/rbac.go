@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -126,22 +127,37 @@ var notInNames = regexp.MustCompile(`[^a-z0-9.]+`)
 
 // Name returns one for what belongs to a set of Katalogs, such as its role or its lease.
 func Name(set *spec.Set) string {
+	if len(set.Katalogs) == 0 {
+		return "katalog"
+	}
 	return strings.Trim("katalog-"+notInNames.ReplaceAllString(strings.ToLower(set.Katalogs[0].Metadata.Name), "-"), "-.")
 }
 
-// Manifest returns, as YAML, a ClusterRole with the Rules and its binding to an account.
+// Manifest returns, as YAML, what gives an account the Rules, and the Katalogs' own lease in its namespace.
 func Manifest(set *spec.Set, name string, account types.NamespacedName) (string, error) {
 	typeMeta := func(kind string) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
 	}
-	role, err := yaml.Marshal(rbacv1.ClusterRole{TypeMeta: typeMeta("ClusterRole"), ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: Rules(set)})
-	if err != nil {
-		return "", err
+	everywhere, at := metav1.ObjectMeta{Name: name}, metav1.ObjectMeta{Name: name, Namespace: account.Namespace}
+	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}}
+	refTo := func(kind string) rbacv1.RoleRef {
+		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
 	}
-	binding, err := yaml.Marshal(rbacv1.ClusterRoleBinding{
-		TypeMeta: typeMeta("ClusterRoleBinding"), ObjectMeta: metav1.ObjectMeta{Name: name},
-		RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
-		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
-	})
-	return string(role) + "---\n" + string(binding), err
+	leases := func(names []string, verbs ...string) rbacv1.PolicyRule {
+		return rbacv1.PolicyRule{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, ResourceNames: names, Verbs: verbs}
+	}
+	var documents []string
+	for _, object := range []runtime.Object{
+		&rbacv1.ClusterRole{TypeMeta: typeMeta("ClusterRole"), ObjectMeta: everywhere, Rules: Rules(set)},
+		&rbacv1.ClusterRoleBinding{TypeMeta: typeMeta("ClusterRoleBinding"), ObjectMeta: everywhere, RoleRef: refTo("ClusterRole"), Subjects: subjects},
+		&rbacv1.Role{TypeMeta: typeMeta("Role"), ObjectMeta: at, Rules: []rbacv1.PolicyRule{leases(nil, "create"), leases([]string{Name(set)}, "get", "update")}},
+		&rbacv1.RoleBinding{TypeMeta: typeMeta("RoleBinding"), ObjectMeta: at, RoleRef: refTo("Role"), Subjects: subjects},
+	} {
+		data, err := yaml.Marshal(object)
+		if err != nil {
+			return "", err
+		}
+		documents = append(documents, string(data))
+	}
+	return strings.Join(documents, "---\n"), nil
 }

@@ -87,7 +87,7 @@ func (r *Resource) Prepare() (*unstructured.Unstructured, error) {
 		}
 		mutated = next
 	}
-	return nil, restless.Node.Errorf("changes its own result in every pass: use default, or normalize")
+	return nil, restless.Node.Errorf("changes its own result, %s, in every pass: use default, or normalize", restless.Field)
 }
 
 func (r *Resource) normalize(stored *unstructured.Unstructured) error {

@@ -67,6 +67,8 @@ spec:
             - --katalog=/etc/coppice/katalogs
             {{- end }}
           env:
+            - name: COPPICE_STARTGATE_IMAGE
+              value: {{ include "coppice.image" (list . "startgate") | quote }}
             - name: POD_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
@@ -75,8 +77,6 @@ spec:
               valueFrom:
                 secretKeyRef: {name: {{ quote . }}, key: token}
             {{- end }}
-            - name: COPPICE_STARTGATE_IMAGE
-              value: {{ include "coppice.image" (list . "startgate") | quote }}
             {{- with .Values.controller.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
