@@ -91,6 +91,9 @@ func TestPlanGivesTheSchedulersOwnReason(t *testing.T) {
 	message, _, _ := strings.Cut(gang.Message, "; not counted")
 	said := meta.FindStatusCondition(term.awaitReason("s-0", gang.Reason, message).Status.Conditions, schedulerv1.ConditionScheduled)
 	wantSame(term, "the reason", "Fragmented", said.Reason)
+
+	term.awaitPodsSay("s-0", "Fragmented")
+	term.wantText(term.pipe(term.jobManifest("late", 1, inRackOf("1")), 0, "plan", "-f", "-"), "may be keeping some of this room")
 }
 
 func TestPlanNamesThePodsThatTheSchedulerThenEvicts(t *testing.T) {

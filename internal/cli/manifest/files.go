@@ -44,6 +44,8 @@ type Document struct {
 	*yamlfile.Node
 	// Type is as it was written, or as the List around the document implies.
 	Type schema.GroupVersionKind
+
+	booleans map[word]bool
 }
 
 // Read returns the documents, and the faults of the files that are not YAML.
@@ -129,10 +131,17 @@ func readAll(ctx context.Context, in io.Reader) ([]byte, error) {
 // Parse returns the documents in a file's contents, with the items of each List in its place.
 func Parse(file string, data []byte) (documents []Document, err error) {
 	nodes, err := yamlfile.Read(file, data)
+	if err != nil {
+		return nil, err
+	}
 	for _, node := range nodes {
 		documents = append(documents, unlist(node, schema.GroupVersionKind{})...)
 	}
-	return documents, err
+	booleans := bareBooleans(data)
+	for i := range documents {
+		documents[i].booleans = booleans
+	}
+	return documents, nil
 }
 
 func unlist(node *yamlfile.Node, implied schema.GroupVersionKind) (documents []Document) {

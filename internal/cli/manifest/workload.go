@@ -60,8 +60,8 @@ func WorkloadOf(object metav1.Object) (*Workload, bool) {
 			w.Count = min(w.Count, 1)
 		}
 		for _, claim := range object.Spec.VolumeClaimTemplates {
-			volumes := slices.DeleteFunc(slices.Clone(w.template.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
-			w.template.Spec.Volumes = append(volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
+			w.template.Spec.Volumes = slices.DeleteFunc(slices.Clone(w.template.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
+			w.template.Spec.Volumes = append(w.template.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
 				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + name},
 			}})
 		}

@@ -45,11 +45,11 @@ type Turn struct {
 	ReadyPods   int32 `json:"readyPods"`
 }
 
-func progressOf(set *grovev1.PodCliqueSet, cliques []*grovev1.PodClique) *Progress {
+func progressOf(set *grovev1.PodCliqueSet, cliques []*grovev1.PodClique, groups []*grovev1.PodCliqueScalingGroup) *Progress {
 	status, wanted := &set.Status, set.Spec.Replicas
 	p := &Progress{Name: set.Name, Replicas: wanted, UpdatedReplicas: status.UpdatedReplicas, AvailableReplicas: status.AvailableReplicas}
 	if holder := rollout.Holder(status.RollingUpdateProgress); holder != rollout.Nobody {
-		p.Current = turnOf(set, holder, cliques)
+		p.Current = turnOf(set, holder, cliques, groups)
 	}
 	says := func(state State, format string, args ...any) *Progress {
 		p.State, p.Message = state, fmt.Sprintf(format, args...)
@@ -85,16 +85,31 @@ func progressOf(set *grovev1.PodCliqueSet, cliques []*grovev1.PodClique) *Progre
 	}
 }
 
-func turnOf(set *grovev1.PodCliqueSet, replica int, cliques []*grovev1.PodClique) *Turn {
+func turnOf(set *grovev1.PodCliqueSet, replica int, cliques []*grovev1.PodClique, groups []*grovev1.PodCliqueScalingGroup) *Turn {
 	turn, blueprint := &Turn{Replica: replica}, expand.New(set, expand.Topology{})
+	seen := map[string]bool{}
 	for _, clique := range cliques {
 		if place, _ := expand.PlaceOf(clique); place.Replica != replica || clique.DeletionTimestamp != nil {
 			continue
 		}
+		seen[clique.Name] = true
 		turn.Pods, turn.ReadyPods = turn.Pods+clique.Spec.Replicas, turn.ReadyPods+clique.Status.ReadyReplicas
 		// A clique counts its pods against its own template, which may still be the old one.
 		if blueprint.Describes(clique) && ptr.Deref(clique.Status.ObservedGeneration, 0) == clique.Generation {
 			turn.UpdatedPods += clique.Status.UpdatedReplicas
+		}
+	}
+	// A copy is replaced whole, so for a while its cliques are missing.
+	for _, group := range groups {
+		if place, _ := expand.PlaceOf(group); place.Replica != replica {
+			continue
+		}
+		for index := range int(group.Spec.Replicas) {
+			for _, name := range group.Spec.CliqueNames {
+				if template := blueprint.Set.Spec.Template.Clique(name); template != nil && !seen[expand.ChildName(group.Name, index, name)] {
+					turn.Pods += template.Spec.Replicas
+				}
+			}
 		}
 	}
 	return turn

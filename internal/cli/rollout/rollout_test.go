@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -31,10 +32,21 @@ func TestProgress(t *testing.T) {
 			set := settest.Set("s", settest.Clique("a", 1)).Build()
 			set.Status = grovev1.PodCliqueSetStatus{ObservedGeneration: new(int64(0)), UpdatedReplicas: 1, AvailableReplicas: 1}
 			test.edit(set)
-			if got := progressOf(set, nil); got.State != test.want {
+			if got := progressOf(set, nil, nil); got.State != test.want {
 				t.Errorf("got %+v, want %s", got, test.want)
 			}
 		})
+	}
+}
+
+func TestACopyThatIsBeingReplacedStillCounts(t *testing.T) {
+	set := settest.Set("s", settest.Clique("a", 3)).Group("g", 2, 1, "", "a").Build()
+	blueprint := expand.New(set, expand.Topology{})
+	groups := blueprint.Replica(0).Groups
+	kept := blueprint.Members(groups[0], 1)
+	kept[0].Status.ReadyReplicas, kept[0].Status.UpdatedReplicas = 3, 3
+	if diff := cmp.Diff(&Turn{Pods: 6, UpdatedPods: 3, ReadyPods: 3}, turnOf(set, 0, kept, groups)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 

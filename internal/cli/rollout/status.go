@@ -60,10 +60,10 @@ func (s session) follow(ctx context.Context, watch bool) error {
 	sets := groveinformers.NewFilteredPodCliqueSetInformer(s.Coppice, s.Namespace, 0, nil, func(o *metav1.ListOptions) {
 		o.FieldSelector = "metadata.name=" + s.name
 	})
-	cliques := groveinformers.NewFilteredPodCliqueInformer(s.Coppice, s.Namespace, 0, nil, func(o *metav1.ListOptions) {
-		o.LabelSelector = expand.SetSelector(first)
-	})
-	if err := start(ctx, fail, sets, cliques); err != nil {
+	children := func(o *metav1.ListOptions) { o.LabelSelector = expand.SetSelector(first) }
+	cliques := groveinformers.NewFilteredPodCliqueInformer(s.Coppice, s.Namespace, 0, nil, children)
+	groups := groveinformers.NewFilteredPodCliqueScalingGroupInformer(s.Coppice, s.Namespace, 0, nil, children)
+	if err := start(ctx, fail, sets, cliques, groups); err != nil {
 		return err
 	}
 
@@ -75,7 +75,7 @@ func (s session) follow(ctx context.Context, watch bool) error {
 		}
 		// The list may have come from a cache that is behind the edit which the user has just made.
 		if set := found[0]; set.Generation >= first.Generation {
-			progress := progressOf(set, items[*grovev1.PodClique](cliques))
+			progress := progressOf(set, items[*grovev1.PodClique](cliques), items[*grovev1.PodCliqueScalingGroup](groups))
 			if progress.Message != said {
 				if err := s.print(progress); err != nil {
 					return err

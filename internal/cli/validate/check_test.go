@@ -73,12 +73,17 @@ func TestCheck(t *testing.T) {
 		"a rule of the CRD alone":      {text: edit(binding, "domain: pod", "domain: Pod"), want: []string{"2 error spec.levels[0].domain"}},
 		"a PodGang's unknown podgroup": {text: "{apiVersion: scheduler.grove.io/v1alpha1, kind: PodGang, metadata: {name: g}, spec: {podgroups: [{name: a, minReplicas: 1}], topologyConstraintGroupConfigs: [{name: x, podGroupNames: [b]}]}}", want: []string{"1 error no podgroup has this name"}},
 		"an ApplicationGroup's cycle":  {text: "{apiVersion: orkestra.azure.microsoft.com/v1alpha1, kind: ApplicationGroup, metadata: {name: g}, spec: {applications: [{name: a, dependencies: [a], spec: {chart: {url: 'https://example.invalid', name: a}, release: {}}}]}}", want: []string{"1 error dependencies"}},
-		"a misspelt annotation":        {text: edit(job, "dev/pack", "dev/pakc"), want: []string{"10 error is unknown"}},
-		"a level that cannot exist":    {text: edit(job, "rack", "rak"), want: []string{"10 error is no level"}},
-		"a size without quotes":        {text: edit(job, `"4"`, "4"), want: []string{"9 error put it in quotes"}},
-		"too few pods at once":         {text: edit(job, "parallelism: 4", "parallelism: 2"), want: []string{"9 error parallelism must be at least"}},
-		"the default scheduler":        {text: edit(job, "schedulerName: coppice", ""), want: []string{"11 error set it to coppice"}},
-		"annotations on the Job":       {text: edit(job, "{name: j}", "{name: j, annotations: {coppice.dev/pack: rack}}", "        coppice.dev/", "        example.com/"), want: []string{"3 error move it under spec.template.metadata"}},
+		"a misspelt built-in kind":     {text: edit(job, "Job", "Job."), want: []string{`2 error "Job"`}},
+		"a misspelt scheduler":         {text: edit(job, "Name: coppice", "Name: copice"), want: []string{"12 warning set it to coppice"}},
+		"yes and no are booleans, as for kubectl": {
+			text: set + "            stdin: yes\n            args: ['no']\n            env: [{name: A, value: no}]\n", want: []string{"18 error put it in quotes"},
+		},
+		"a misspelt annotation":     {text: edit(job, "dev/pack", "dev/pakc"), want: []string{"10 error is unknown"}},
+		"a level that cannot exist": {text: edit(job, "rack", "rak"), want: []string{"10 error is no level"}},
+		"a size without quotes":     {text: edit(job, `"4"`, "4"), want: []string{"9 error put it in quotes"}},
+		"too few pods at once":      {text: edit(job, "parallelism: 4", "parallelism: 2"), want: []string{"9 error parallelism must be at least"}},
+		"the default scheduler":     {text: edit(job, "schedulerName: coppice", ""), want: []string{"11 error set it to coppice"}},
+		"annotations on the Job":    {text: edit(job, "{name: j}", "{name: j, annotations: {coppice.dev/pack: rack}}", "        coppice.dev/", "        example.com/"), want: []string{"3 error move it under spec.template.metadata"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			documents, err := manifest.Parse("f.yaml", []byte(test.text))

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/client-go/kubernetes/scheme"
+
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/yamlfile"
 )
@@ -50,13 +52,21 @@ func (r *review) checkType() {
 			r.add(Error, "apiVersion", fmt.Sprintf("a %s has apiVersion %s", kind.Kind, version))
 			return
 		}
-		if isOurs(kind) && kind.Group == d.Type.Group || kind.GroupVersion() == d.Type.GroupVersion() && strings.EqualFold(kind.Kind, d.Type.Kind) {
+		if isOurs(kind) && kind.Group == d.Type.Group || kind.GroupVersion() == d.Type.GroupVersion() && !scheme.Scheme.Recognizes(d.Type) {
 			siblings = append(siblings, kind.Kind)
 		}
 	}
-	if len(siblings) > 0 {
-		r.add(Error, "kind", fmt.Sprintf("there is no kind %s in %s: %s", d.Type.Kind, d.TextAt("apiVersion"), yamlfile.Suggest(d.Type.Kind, siblings)))
+	if len(siblings) == 0 {
+		return
 	}
+	cure := yamlfile.Suggest(d.Type.Kind, siblings)
+	if builtIn := scheme.Scheme.KnownTypes(d.Type.GroupVersion()); len(builtIn) > 0 {
+		cure = "see kubectl api-resources"
+		if meant, ok := yamlfile.Closest(d.Type.Kind, slices.Sorted(maps.Keys(builtIn))); ok {
+			cure = yamlfile.Suggest(d.Type.Kind, []string{meant})
+		}
+	}
+	r.add(Error, "kind", fmt.Sprintf("there is no kind %s in %s: %s", d.Type.Kind, d.TextAt("apiVersion"), cure))
 }
 
 func isOurs(kind manifest.Kind) bool { return strings.HasPrefix(kind.GoType.PkgPath(), "coppice.dev/") }

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,8 +48,11 @@ func (r *review) checkWorkload(ctx context.Context, object metav1.Object, w *man
 	if key.Source != podgang.SourceOwner && key.Source != podgang.SourceLabel {
 		return // Another object describes the gang.
 	}
-	if name := pod.Spec.SchedulerName; name == "" || name == corev1.DefaultSchedulerName {
-		r.add(Error, prefix+"spec.schedulerName", "the default scheduler ignores gang annotations, and would place the pods one by one: set it to "+grovev1.SchedulerName)
+	switch name, path := pod.Spec.SchedulerName, prefix+"spec.schedulerName"; {
+	case name == "" || name == corev1.DefaultSchedulerName:
+		r.add(Error, path, "the default scheduler ignores gang annotations, and would place the pods one by one: set it to "+grovev1.SchedulerName)
+	case name != grovev1.SchedulerName && !slices.Contains(r.config.Scheduler.Names(), name):
+		r.add(Warning, path, "only Coppice reads gang annotations: set it to "+grovev1.SchedulerName+", unless Coppice answers to this name too")
 	}
 	r.checkGang(key, w, prefix)
 }

@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/settest"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+func TestVerdictsCombine(t *testing.T) {
+	for pair, want := range map[[2]Verdict]Verdict{
+		{"", DoesNotFit}:             DoesNotFit,
+		{Fits, Fits}:                 Fits,
+		{Fits, FitsByEvicting}:       FitsByEvicting,
+		{FitsByEvicting, DoesNotFit}: FitsInPart,
+		{DoesNotFit, Fits}:           FitsInPart,
+		{DoesNotFit, DoesNotFit}:     DoesNotFit,
+	} {
+		if got := pair[0].and(pair[1]); got != want {
+			t.Errorf("%q make %s, want %s", pair, got, want)
+		}
+	}
+}
+
+func TestASetBecomesItsGangsAndPods(t *testing.T) {
+	d := &draft{}
+	set := settest.Set("s", settest.Clique("a", 2), settest.Clique("b", 1)).Group("g", 3, 2, "", "b").Build()
+	if err := d.expandSet(expand.New(set, expand.Topology{})); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, gang := range d.Gangs {
+		got = append(got, gang.Name)
+	}
+	for _, pod := range d.Pods {
+		got = append(got, fmt.Sprint(pod.Name, " in ", pod.Labels[grovev1.LabelPodGang]))
+	}
+	want := []string{"s-0", "s-0-g-0", "s-0-a-0 in s-0", "s-0-a-1 in s-0", "s-0-g-0-b-0 in s-0", "s-0-g-1-b-0 in s-0", "s-0-g-2-b-0 in s-0-g-0"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestASetThatNoClusterHoldsIsNotExpanded(t *testing.T) {
+	d := &draft{}
+	set := settest.Set("s", settest.Clique("a", 1), settest.Clique("b", mostPods)).Replicas(100_000).Build()
+	if err := d.expandSet(expand.New(set, expand.Topology{})); !errors.Is(err, errTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"coppice.dev/coppice/internal/cli/kube"
+	"coppice.dev/coppice/internal/cli/manifest"
+	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/cli/why"
+	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// Trying out changes to a gang that does not fit takes many plans, so it is bounded.
+const (
+	mostTried = 3
+	tryTime   = 10 * time.Second
+)
+
+func run(ctx context.Context, client *kube.Client, documents []manifest.Document) (*Report, error) {
+	p := &planner{Client: client}
+	if err := p.sort(documents); err != nil {
+		return nil, err
+	}
+	var err error
+	if p.cluster, err = forecast.Read(ctx, client.Config); err != nil {
+		return nil, err
+	}
+	if !p.cluster.Sees("nodes") || !p.cluster.Sees("pods") {
+		return nil, errors.New("a plan needs the right to list nodes, and pods in all namespaces: ask an administrator, or apply it and use `kubectl coppice why`")
+	}
+	if err := p.prepare(ctx); err != nil {
+		return nil, err
+	}
+
+	all := forecast.Objects{Gangs: p.gangs, Claims: p.claims}
+	for _, d := range p.drafts {
+		if d.refusal == "" {
+			all.Gangs, all.Pods, all.Claims = append(all.Gangs, d.Gangs...), append(all.Pods, d.Pods...), append(all.Claims, d.Claims...)
+		}
+	}
+	keys, err := p.cluster.Create(ctx, all)
+	if err != nil {
+		return nil, err
+	}
+	outlooks, err := p.cluster.Schedule(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	report := newReport(p.drafts, outlooks, p.cluster.GangOf, p.atlas())
+	p.suggest(ctx, report, outlooks)
+	if n := p.rivals(all.Pods); n > 0 && report.Verdict != DoesNotFit {
+		report.Notes = append(report.Notes, fmt.Sprintf("The scheduler may be keeping some of this room for %s of no lower priority, waiting already.", output.Count(n, "gang")))
+	}
+	if len(p.cluster.Unseen) > 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf("This leaves out what you may not list: %s.", strings.Join(p.cluster.Unseen, ", ")))
+	}
+	return report, nil
+}
+
+// suggest tries out changes to the first gangs that lack room.
+func (p *planner) suggest(ctx context.Context, report *Report, outlooks map[podgang.Key]*forecast.Outlook) {
+	ctx, cancel := context.WithTimeout(ctx, tryTime)
+	defer cancel()
+	tried := 0
+	for _, workload := range report.Workloads {
+		for _, gang := range kube.Pointers(workload.Gangs) {
+			if tried == mostTried || outlooks[gang.key].Whole {
+				continue
+			}
+			if options, err := p.cluster.WhatIf(ctx, gang.sample); err == nil {
+				gang.Remedies, tried = why.Remedies(options), tried+1
+			}
+		}
+	}
+}
+
+// rivals counts the gangs that wait for room, and could have claimed some ahead of these pods.
+func (p *planner) rivals(pods []*corev1.Pod) int {
+	lowest := int32(math.MaxInt32)
+	for _, pod := range pods {
+		lowest = min(lowest, corehelpers.PodPriority(pod))
+	}
+	gangs := sets.New[podgang.Key]()
+	for pod := range p.cluster.Pods() {
+		_, c := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled)
+		if c == nil || pod.Spec.NodeName != "" || corehelpers.PodPriority(pod) < lowest {
+			continue
+		}
+		switch reason, _, _ := strings.Cut(c.Message, ":"); placement.Reason(reason) {
+		case placement.InsufficientCapacity, placement.Fragmented, placement.DomainFull:
+			key, _ := p.cluster.GangOf(pod)
+			gangs.Insert(key)
+		}
+	}
+	return gangs.Len()
+}
+
+func (p *planner) atlas() func(topology string) kube.Atlas {
+	labels := map[string]map[string]string{}
+	for node := range p.cluster.Nodes() {
+		labels[node.Name] = node.Labels
+	}
+	return func(topology string) kube.Atlas {
+		return kube.Atlas{Labels: labels, Levels: p.levels(topology)}
+	}
+}
