@@ -5,6 +5,7 @@
 //
 //   - No reconcile starts before every watched cache has been delivered in full.
 //   - A key is never reconciled by two workers at once, and never dropped.
+//   - Namespaces take turns, so one with many keys does not hold up the others.
 //   - A key that fails or panics is retried with back-off and harms no other key.
 //   - After a reconcile has called Expect, its key is not reconciled again until
 //     the caches show what it wrote. A Reconciler can therefore trust its caches

@@ -211,3 +211,16 @@ func TestRecentFiguresForgetAfterAMinute(t *testing.T) {
 		}
 	})
 }
+
+func TestTenantsTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var order []string
+		start(t, operator.Options{Workers: 1}, func(_ context.Context, key string) (operator.Result, error) {
+			order = append(order, key)
+			return operator.Result{}, nil
+		}, "big/1", "big/2", "big/3", "big/4", "small/1", "small/2", "big/1", "other/1")
+		if got, want := strings.Join(order, " "), "big/1 small/1 other/1 big/2 small/2 big/3 big/4"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
+}

@@ -28,6 +28,8 @@ type replicaKey struct {
 	Replica int
 }
 
+func (k replicaKey) Tenant() string { return k.Set.Namespace }
+
 var errNoDriver = errors.New("the set asks for multi-node NVLink, but the cluster had no ComputeDomains when the controller started: install NVIDIA's DRA driver, then restart the controller")
 
 // New returns the operators. Their failures reach a set's status through the ledger.

@@ -34,6 +34,8 @@ type replicaKey struct {
 	Replica int
 }
 
+func (k replicaKey) Tenant() string { return k.Set.Namespace }
+
 // New returns the two operators, and the ledger through which a failure to write
 // a replica's children reaches the set's status.
 func New(s *store.Store, options operator.Options) (operator.Runtime, *report.Ledger) {

@@ -28,6 +28,8 @@ type copyKey struct {
 	Copy  int
 }
 
+func (k copyKey) Tenant() string { return k.Group.Namespace }
+
 // New returns the two operators.
 func New(s *store.Store, options operator.Options) operator.Runtime {
 	c := &controller{Store: s}
