@@ -203,6 +203,9 @@ func count(annotation, value string) (int, error) {
 	if err != nil || n < 1 {
 		return 0, fmt.Errorf("annotation %s is %.40q: set it to a whole number of pods, 1 or more", annotation, value)
 	}
+	if n > grove.MaxGangPods {
+		return 0, fmt.Errorf("annotation %s is %d, and %s", annotation, n, tooLarge)
+	}
 	return int(n), nil
 }
 

@@ -31,6 +31,9 @@ func Listed(pg *scheduling.PodGang) []string {
 // FromPodGang reads a PodGang. members are its pods, which may name its base if
 // it does not do so itself.
 func FromPodGang(pg *scheduling.PodGang, members []*corev1.Pod) (*Gang, error) {
+	if spec := &pg.Spec; max(len(spec.PodGroups), len(spec.TopologyConstraintGroupConfigs)) > grove.MaxGangPods {
+		return nil, fmt.Errorf("spec may have %d podgroups, and as many topologyConstraintGroupConfigs: split the gang", grove.MaxGangPods)
+	}
 	r := podGangReader{pg: pg, owner: map[string]*Group{}, listedIn: map[string]string{}}
 	root := r.group(pg.Name, pg.Spec.TopologyConstraint, field.NewPath("spec"))
 	r.readRoles(root)
@@ -66,6 +69,8 @@ func FromPodGang(pg *scheduling.PodGang, members []*corev1.Pod) (*Gang, error) {
 	return gang, nil
 }
 
+var tooLarge = fmt.Sprintf("a gang may need %d pods at most: split it", grove.MaxGangPods)
+
 type podGangReader struct {
 	pg       *scheduling.PodGang
 	owner    map[string]*Group // the group directly around each role
@@ -93,7 +98,13 @@ func (r *podGangReader) readRoles(root *Group) {
 	if len(r.pg.Spec.PodGroups) == 0 {
 		r.errs = append(r.errs, field.Required(path, "add a podgroup for each role"))
 	}
+	minimum := 0
 	for i, group := range r.pg.Spec.PodGroups {
+		if minimum <= grove.MaxGangPods {
+			if minimum += int(group.MinReplicas); minimum > grove.MaxGangPods {
+				r.errs = append(r.errs, field.Invalid(path.Index(i).Child("minReplicas"), group.MinReplicas, tooLarge))
+			}
+		}
 		if r.owner[group.Name] != nil {
 			r.errs = append(r.errs, field.Invalid(path.Index(i).Child("name"), group.Name, "give each podgroup a name of its own"))
 			continue

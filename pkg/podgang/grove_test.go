@@ -74,6 +74,8 @@ topologyConstraintGroupConfigs: [{name: x, podGroupNames: [a], topologyConstrain
 			spec:    threeRoles + "topologyConstraintGroupConfigs: [{name: x, podGroupNames: [a, d]}]",
 			wantErr: "spec.topologyConstraintGroupConfigs[0].podGroupNames[1]",
 		},
+		"too many pods":  {spec: "podgroups: [{name: a, minReplicas: 8192}, {name: b, minReplicas: 1}]", wantErr: "podgroups[1].minReplicas: Invalid value: 1: a gang may need 8192 pods"},
+		"too many roles": {spec: "podgroups: [" + strings.Repeat("{},", 8193) + "]", wantErr: "split the gang"},
 		"no roles":       {spec: "podgroups: []", wantErr: "spec.podgroups: Required"},
 		"a role twice":   {spec: "podgroups: [{name: a}, {name: a}]", wantErr: "spec.podgroups[1].name"},
 		"a pod twice":    {spec: "podgroups: [{name: a, podReferences: [{name: p}]}, {name: b, podReferences: [{name: p}]}]", wantErr: "podgroup a lists this pod too"},

@@ -4930,7 +4930,7 @@ spec:
                   Replicas is the number of pods. In a set's template, 0 stands for
                   minAvailable, or else 1; scale the PodClique itself to run none.
                 format: int32
-                maximum: 100000
+                maximum: 8192
                 minimum: 0
                 type: integer
               roleName:

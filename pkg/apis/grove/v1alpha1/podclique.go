@@ -59,7 +59,7 @@ type PodCliqueSpec struct {
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=100000
+	// +kubebuilder:validation:Maximum=8192
 	Replicas int32 `json:"replicas"`
 	// MinAvailable is the number of pods that the gang cannot do without. The rest
 	// are placed as room allows. It defaults to the template's replicas.

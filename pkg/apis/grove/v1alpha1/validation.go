@@ -16,7 +16,7 @@ const (
 	// maxNameLength bounds the set, group and clique names in a hostname, and leaves
 	// the rest of a DNS label to dashes and indices.
 	maxNameLength = 45
-	// maxReplicas is the schema's limit on every replicas field.
+	// maxReplicas is the schema's limit on the replicas of a set or a group.
 	maxReplicas = 100_000
 )
 
@@ -30,6 +30,9 @@ var (
 // any cluster. ValidateTopologyUse checks it against a particular one.
 func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 	template := &set.Spec.Template
+	if errs := validateLengths(template); len(errs) > 0 {
+		return errs
+	}
 	errs := validateName(set.Name, field.NewPath("metadata", "name"))
 	errs = append(errs, validateCount(set.Spec.Replicas, field.NewPath("spec", "replicas"))...)
 	errs = append(errs, validateEnum(set.Spec.UpdateStrategy.Type, field.NewPath("spec", "updateStrategy", "type"), RollingRecreateStrategy, OnDeleteStrategy)...)
@@ -48,6 +51,9 @@ func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 	for i := range template.PodCliqueScalingGroupConfigs {
 		errs = append(errs, validateGroup(template, i)...)
 		errs = append(errs, validateMembers(template, i, members)...)
+	}
+	if len(errs) == 0 {
+		errs = validatePodCounts(set)
 	}
 	return slices.Concat(errs, validateStartOrder(template), validateConstraints(template), validateDevices(set))
 }

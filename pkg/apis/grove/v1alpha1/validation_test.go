@@ -1,6 +1,7 @@
 package v1alpha1_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +19,9 @@ func TestValidatePodCliqueSet(t *testing.T) {
 			c.Spec.ScaleConfig = &grovev1.AutoScalingConfig{MinReplicas: &least, MaxReplicas: most}
 		}
 	}
+	farScaling := func(s *grovev1.PodCliqueSet) {
+		s.Spec.Template.PodCliqueScalingGroupConfigs[0].ScaleConfig = &grovev1.AutoScalingConfig{MaxReplicas: 100_000}
+	}
 	for name, c := range map[string]struct {
 		set  *settest.SetBuilder
 		want []string
@@ -29,15 +33,21 @@ func TestValidatePodCliqueSet(t *testing.T) {
 		"names of 46 characters":      {set(strings.Repeat("s", 44), clique("a", 1)).Group("g", 1, 1, "", "a"), []string{"cliques[0].name"}},
 		"zero under a minimum":        {set("s", clique("a", 0).Min(2)), nil},
 		"too many replicas":           {set("s", clique("a", 100_001)).Replicas(-1), []string{"spec.replicas", "cliques[0].spec.replicas"}},
-		"a hostname of 63 characters": {set(strings.Repeat("s", 43), clique("a", 1000)).Replicas(100_000).Group("g", 100_000, 1, "", "a"), nil},
+		"a hostname of 63 characters": {set(strings.Repeat("s", 43), clique("a", 1000)).Replicas(100_000).Group("g", 0, 1, "", "a").With(farScaling), nil},
 		"a hostname of 64 characters": {
-			set(strings.Repeat("s", 43), clique("a", 1001)).Replicas(100_000).Group("g", 100_000, 1, "", "a"), []string{"cliques[0].name"},
+			set(strings.Repeat("s", 43), clique("a", 1001)).Replicas(100_000).Group("g", 0, 1, "", "a").With(farScaling), []string{"cliques[0].name"},
 		},
-		"no cliques":           {set("s"), []string{"cliques"}},
-		"a dot in a hostname":  {set("llama3.1", clique("a", 1)), []string{"metadata.name"}},
-		"a repeated clique":    {set("s", clique("a", 1), clique("a", 1)), []string{"cliques[1].name"}},
-		"a name like a copy's": {set("s", clique("g-0-a", 1), clique("a", 1)).Group("g", 1, 1, "", "a"), []string{"cliques[0].name"}},
-		"two schedulers":       {set("s", clique("a", 1), clique("b", 1).Scheduler("kai")), []string{"cliques[1].spec.podSpec.schedulerName"}},
+		"the largest gang":                   {set("s", clique("a", 192), clique("b", 8)).Group("g", 5000, 1000, "", "b"), nil},
+		"a pod more":                         {set("s", clique("a", 193), clique("b", 8)).Group("g", 5000, 1000, "", "b"), []string{"cliques"}},
+		"a gang that could grow too far":     {set("s", clique("a", 1).With(scaled(1, 8193))), []string{"cliques"}},
+		"a million pods":                     {set("s", clique("a", 10)).Replicas(100_000), nil},
+		"ten billion":                        {set("s", clique("a", 1)).Replicas(100_000).Group("g", 100_000, 1, "", "a"), []string{"spec.replicas"}},
+		"too many cliques, and no more said": {set("s", slices.Repeat([]*settest.CliqueBuilder{clique("a", 1)}, 257)...), []string{"cliques"}},
+		"no cliques":                         {set("s"), []string{"cliques"}},
+		"a dot in a hostname":                {set("llama3.1", clique("a", 1)), []string{"metadata.name"}},
+		"a repeated clique":                  {set("s", clique("a", 1), clique("a", 1)), []string{"cliques[1].name"}},
+		"a name like a copy's":               {set("s", clique("g-0-a", 1), clique("a", 1)).Group("g", 1, 1, "", "a"), []string{"cliques[0].name"}},
+		"two schedulers":                     {set("s", clique("a", 1), clique("b", 1).Scheduler("kai")), []string{"cliques[1].spec.podSpec.schedulerName"}},
 		"bad minimums, all at once": {
 			set("s", clique("a", 1).Min(2), clique("b", 1).Min(0)).Group("g", 1, 2, "", "a"),
 			[]string{"cliques[0].spec.minAvailable", "cliques[1].spec.minAvailable", "podCliqueScalingGroups[0].minAvailable"},
