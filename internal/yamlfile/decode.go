@@ -1,14 +1,21 @@
 package yamlfile
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"coppice.dev/coppice/internal/decode"
 )
 
 // A Decoder reads itself from a node that is not null.
@@ -32,6 +39,9 @@ func (n *Node) decode(target reflect.Value) error {
 	if decoder, ok := reflect.TypeAssert[Decoder](target.Addr()); ok {
 		return decoder.DecodeYAML(n)
 	}
+	if unmarshaler, ok := reflect.TypeAssert[json.Unmarshaler](target.Addr()); ok {
+		return n.decodeJSON(unmarshaler)
+	}
 	switch target.Kind() {
 	case reflect.Pointer:
 		if target.IsNil() {
@@ -48,6 +58,24 @@ func (n *Node) decode(target reflect.Value) error {
 		return n.decodeScalar(target)
 	}
 }
+
+func (n *Node) decodeJSON(target json.Unmarshaler) error {
+	cure := "is not valid"
+	switch target.(type) {
+	case *metav1.Duration:
+		cure = "must be a duration with a unit, such as 90s, 30m or 4h"
+	case *resource.Quantity:
+		if cure = "must be a quantity, such as 2, 500m or 16Gi"; !quantityPattern.MatchString(n.Text) {
+			return n.Errorf("%s", cure)
+		}
+	}
+	if data, err := json.Marshal(n.Value()); err != nil || target.UnmarshalJSON(data) != nil {
+		return n.Errorf("%s", cure)
+	}
+	return nil
+}
+
+var quantityPattern = regexp.MustCompile(decode.QuantityPattern)
 
 // Expect returns an error unless the node is of the given kind.
 func (n *Node) Expect(kind Kind) error {
@@ -138,11 +166,21 @@ func (n *Node) decodeScalar(target reflect.Value) error {
 		}
 		target.SetBool(value)
 	case target.CanInt():
-		value, err := strconv.ParseInt(strings.TrimSpace(n.Text), 10, target.Type().Bits())
+		text := strings.TrimSpace(n.Text)
+		if number, ok := n.scalar.(float64); ok {
+			text = strconv.FormatFloat(number, 'f', -1, 64) // Helm writes a million as 1e+06.
+		}
+		value, err := strconv.ParseInt(text, 10, target.Type().Bits())
 		if err != nil {
 			return n.Errorf("must be a whole number")
 		}
 		target.SetInt(value)
+	case target.CanFloat():
+		value, err := strconv.ParseFloat(strings.TrimSpace(n.Text), target.Type().Bits())
+		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+			return n.Errorf("must be a number")
+		}
+		target.SetFloat(value)
 	default:
 		target.SetString(n.Text)
 	}

@@ -120,7 +120,9 @@ type Error struct {
 
 func (e *Error) Error() string {
 	place := e.File
-	if e.Line > 0 {
+	if e.Line > 0 && e.File == "" {
+		place = "line " + strconv.Itoa(e.Line)
+	} else if e.Line > 0 {
 		place += ":" + strconv.Itoa(e.Line)
 	}
 	if e.Path != "" {

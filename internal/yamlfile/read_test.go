@@ -74,7 +74,7 @@ type settings struct {
 	Names   []string          `json:"names"`
 }
 
-func decode(t *testing.T, text string) (s settings, err error) {
+func decodeSettings(t *testing.T, text string) (s settings, err error) {
 	documents, err := yamlfile.Read("f.yaml", []byte(text))
 	if err != nil {
 		t.Fatal(err)
@@ -84,7 +84,7 @@ func decode(t *testing.T, text string) (s settings, err error) {
 }
 
 func TestDecodeTakesQuotedValuesAndOtherSpellings(t *testing.T) {
-	got, err := decode(t, "workers: '3'\nenabled: 'no'\nversion: 1.10\nperiod: 90d\nnames:\n")
+	got, err := decodeSettings(t, "workers: '3'\nenabled: 'no'\nversion: 1.10\nperiod: 90d\nnames:\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +94,7 @@ func TestDecodeTakesQuotedValuesAndOtherSpellings(t *testing.T) {
 }
 
 func TestDecodeReportsEveryFault(t *testing.T) {
-	_, err := decode(t, "Workers: 3\nenabled: maybe\nevery: 30\nperiod: 1s\nnames: a\nzzz: 1\n")
+	_, err := decodeSettings(t, "Workers: 3\nenabled: maybe\nevery: 30\nperiod: 1s\nnames: a\nzzz: 1\n")
 	want := `f.yaml:1: Workers: unknown key: did you mean "workers"?
 f.yaml:2: enabled: must be true or false
 f.yaml:3: every: must be a duration with a unit, such as 30s, 5m, 2h or 90d

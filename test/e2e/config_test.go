@@ -136,11 +136,11 @@ func TestBadConfigurationStopsStartUp(t *testing.T) {
 	defer nowhere.Close()
 
 	for want, c := range map[string]struct{ config, webhookKeys string }{
-		`unknown field "authorizer.enable"`:   {config: "authorizer: {enable: true}"},
-		"controllers.podGang.concurrentSyncs": {config: "controllers: {podGang: {concurrentSyncs: 0}}"},
-		"server.webhooks.certProvisionMode":   {webhookKeys: "certProvisionMode: magic"},
-		"server.webhooks.serverCertDir":       {webhookKeys: "certProvisionMode: manual, serverCertDir: " + t.TempDir()},
-		"debugging: listen":                   {config: fmt.Sprintf("debugging: {enableProfiling: true, pprofBindPort: %d}", taken.Addr().(*net.TCPAddr).Port)},
+		`authorizer.enable: unknown key: did you mean "enabled"?`: {config: "authorizer: {enable: true}"},
+		"controllers.podGang.concurrentSyncs":                     {config: "controllers: {podGang: {concurrentSyncs: 0}}"},
+		"server.webhooks.certProvisionMode":                       {webhookKeys: "certProvisionMode: magic"},
+		"server.webhooks.serverCertDir":                           {webhookKeys: "certProvisionMode: manual, serverCertDir: " + t.TempDir()},
+		"debugging: listen":                                       {config: fmt.Sprintf("debugging: {enableProfiling: true, pprofBindPort: %d}", taken.Addr().(*net.TCPAddr).Port)},
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // in case it does start
 		r := newReplica(t, cluster, c.config, c.webhookKeys)

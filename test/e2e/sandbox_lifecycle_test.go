@@ -149,7 +149,7 @@ func TestSandboxSaysWhyItWillNotStart(t *testing.T) {
 		"a missing config":       {flags: []string{"--config=absent.yaml"}, want: "--config absent.yaml"},
 		"a misspelt config key": {
 			files: map[string]string{"config.yaml": operatorConfigHeader + "loglevel: debug\n"},
-			flags: []string{"--config=config.yaml"}, want: `unknown field "loglevel"`,
+			flags: []string{"--config=config.yaml"}, want: `loglevel: unknown key: did you mean "logLevel"?`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

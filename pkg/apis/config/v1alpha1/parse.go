@@ -1,90 +1,42 @@
 package v1alpha1
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
-	"coppice.dev/coppice/internal/decode"
+	"coppice.dev/coppice/internal/yamlfile"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
 // Parse reads a configuration in YAML or JSON, and returns it defaulted and valid.
-// An unknown, repeated or wrongly capitalised key is an error.
+// An unknown, repeated or wrongly capitalised key is an error. Each error names its line.
 func Parse(data []byte) (*OperatorConfiguration, error) {
-	document, err := onlyDocument(data)
-	if err != nil {
+	documents, err := yamlfile.Read("", data)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if err := checkTypes(document); err != nil {
-		return nil, err
+	case len(documents) == 0:
+		return nil, errors.New("the configuration is empty: begin it with apiVersion: " + APIVersion + " and kind: " + Kind)
+	case len(documents) > 1:
+		return nil, documents[1].Errorf("found several YAML documents: merge them into one")
 	}
 	config := &OperatorConfiguration{}
-	errs, err := json.UnmarshalStrict(document, config)
-	if err != nil {
+	if err := documents[0].Decode(config); err != nil {
 		return nil, err
 	}
 	config.Default()
+	var errs []error
 	for _, err := range config.Validate() {
-		errs = append(errs, err)
+		errs = append(errs, &yamlfile.Error{Line: documents[0].Nearest(err.Field).Line, Err: err})
 	}
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
 	return config, nil
-}
-
-// checkTypes names the key of each value that has the wrong type, which the decoder would not.
-func checkTypes(document []byte) error {
-	var keys map[string]any
-	if err := json.UnmarshalCaseSensitivePreserveInts(document, &keys); err != nil {
-		return errors.New("the configuration must be a map of keys to values")
-	}
-	_, errs := decode.Object[OperatorConfiguration](keys)
-	return errs.ToAggregate()
-}
-
-// onlyDocument converts YAML to JSON. Left alone, the converter would silently
-// drop all documents but the first.
-func onlyDocument(data []byte) ([]byte, error) {
-	var found []byte
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
-	for {
-		document, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-		if document, err = yaml.YAMLToJSONStrict(document); err != nil {
-			if bytes.ContainsAny(data, "\t\u00a0`") {
-				err = fmt.Errorf("%w (look for tabs, non-breaking spaces or Markdown fences)", err)
-			}
-			return nil, err
-		}
-		if string(document) == "null" {
-			continue
-		}
-		if found != nil {
-			return nil, errors.New("found several YAML documents: merge them into one")
-		}
-		found = document
-	}
-	if found == nil {
-		return nil, errors.New("the configuration is empty: begin it with apiVersion: " + APIVersion + " and kind: " + Kind)
-	}
-	return found, nil
 }
 
 // Default fills in what c leaves out.
