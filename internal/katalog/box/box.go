@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,8 @@ type Box struct {
 	runtime   *Runtime
 	resources *kinds.Kind
 	children  map[schema.GroupVersionKind]*kinds.Kind
+	// rivals are the earlier operators of the same kind.
+	rivals []*Box
 	// plain is the cache that users' code reads, if there is such code.
 	plain       *kinds.Kind
 	hooks       typed.Hooks
@@ -51,7 +54,7 @@ type Box struct {
 }
 
 func newBox(r *Runtime, o *spec.Operator, code typed.Registry) (*Box, error) {
-	b := &Box{Spec: o, runtime: r, children: map[schema.GroupVersionKind]*kinds.Kind{}, introspects: introspects(o)}
+	b := &Box{Spec: o, runtime: r, children: map[schema.GroupVersionKind]*kinds.Kind{}, introspects: mentions(o, "metrics", "health")}
 	var err error
 	if b.resources, err = r.kinds.Kind(o.APITypes.GVK(), kinds.Resources); err != nil {
 		return nil, err
@@ -59,6 +62,11 @@ func newBox(r *Runtime, o *spec.Operator, code typed.Registry) (*Box, error) {
 	for _, gvk := range o.ChildKinds() {
 		if b.children[gvk], err = r.kinds.Kind(gvk, kinds.Children); err != nil {
 			return nil, err
+		}
+	}
+	for _, earlier := range r.Boxes {
+		if earlier.Spec.APITypes.GVK().GroupKind() == o.APITypes.GVK().GroupKind() {
+			b.rivals = append(b.rivals, earlier)
 		}
 	}
 	b.opened = make(chan struct{})
@@ -75,7 +83,8 @@ func (b *Box) connect() error {
 	errs := []error{b.watchResources(), b.indexUnique(), b.watchOthers()}
 	for _, kind := range b.children {
 		errs = append(errs, kind.Subscribe(func(child *kinds.Object, _ bool) {
-			if child.Mark.Operator == b.Spec.Name {
+			// The operator may have been renamed since, or the resource moved to it.
+			if owner := b.resources.Get(child.Mark.Owner); child.Mark.Operator == b.Spec.Name || owner != nil && owner.UID == child.Owner {
 				b.Enqueue(child.Mark.Owner)
 			}
 		}))
@@ -117,8 +126,10 @@ func (b *Box) enqueueAll() {
 	}
 }
 
+// selects leaves a resource to the first of a kind's operators that wants it.
 func (b *Box) selects(object metav1.Object) bool {
-	return b.Spec.LabelSelector == nil || b.Spec.LabelSelector.Matches(labels.Set(object.GetLabels()))
+	return (b.Spec.LabelSelector == nil || b.Spec.LabelSelector.Matches(labels.Set(object.GetLabels()))) &&
+		!slices.ContainsFunc(b.rivals, func(earlier *Box) bool { return earlier.serves(object) })
 }
 
 func (b *Box) serves(object metav1.Object) bool {

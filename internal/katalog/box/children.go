@@ -22,9 +22,7 @@ func (b *Box) owned(owner types.UID) map[render.Key]*kinds.Object {
 	live := map[render.Key]*kinds.Object{}
 	for gvk, kind := range b.children {
 		for _, child := range kind.Owned(owner) {
-			if child.Mark.Operator == b.Spec.Name {
-				live[render.Key{GVK: gvk, Namespace: child.Namespace, Name: child.Name}] = child
-			}
+			live[render.Key{GVK: gvk, Namespace: child.Namespace, Name: child.Name}] = child
 		}
 	}
 	return live
@@ -77,7 +75,15 @@ func (p *pass) syncChildren(ctx context.Context) error {
 	return nil
 }
 
-var readsOthers = regexp.MustCompile(`\bcross\b`)
+var (
+	crossRead  = regexp.MustCompile(`\.cross\b`)
+	crossFound = regexp.MustCompile(`\.cross\.\w+\.found\b`)
+)
+
+// usesOthersValues reports whether a template reads more of another operator than whether it was found.
+func usesOthersValues(source string) bool {
+	return crossRead.MatchString(crossFound.ReplaceAllString(source, ""))
+}
 
 func (p *pass) ensure(ctx context.Context, child *render.Child) error {
 	have, rotation := p.live[child.Key], child.Entry.RotateAfter.Duration
@@ -86,8 +92,10 @@ func (p *pass) ensure(ctx context.Context, child *render.Child) error {
 		p.result = p.result.OrAfter(have.Mark.Written.Add(rotation).Sub(p.now))
 	}
 	switch {
-	case have != nil && (have.DeletionTimestamp != nil || p.uncertain && child.Entry.Mentions(readsOthers)):
+	case have != nil && have.DeletionTimestamp != nil:
 		return nil
+	case p.uncertain && (have != nil || !child.Repair) && child.Entry.Mentions(usesOthersValues):
+		return nil // Blanks would restart it, or stay in it for good.
 	case !due && !child.Repair && have.Mark.Keep != child.Mark.Keep:
 		// Its entry has moved between onCreate and onReconcile.
 		mark := have.Mark

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,20 +25,9 @@ func (p *pass) tearDown(ctx context.Context) error {
 	if slices.Contains(p.stored.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 		return nil // Once the garbage collector has cut the children loose, they are no longer ours to delete.
 	}
-	for _, kind := range p.children {
-		if _, err := kind.API(); err != nil && !errors.Is(err, kinds.ErrMissing) {
-			return err
-		}
+	if err := p.prepareDeletion(ctx); err != nil {
+		return err
 	}
-	// What cannot be rendered must not keep the resource for ever.
-	if _, err := p.resource.Prepare(); err != nil {
-		p.skip(err)
-	}
-	p.readChildren()
-	if err := p.readOthers(ctx); err != nil {
-		p.skip(err)
-	}
-
 	hooksFirst := p.Spec.Box.Hooks != nil && p.Spec.Box.Hooks.RunHooksFirst
 	if err := p.runDeleteHook(ctx, hooksFirst); err != nil {
 		return err
@@ -64,6 +54,40 @@ func (p *pass) tearDown(ctx context.Context) error {
 	return nil
 }
 
+// prepareDeletion reads what onDelete needs. What cannot be rendered must not keep the resource for ever.
+func (p *pass) prepareDeletion(ctx context.Context) error {
+	for _, kind := range p.children {
+		if _, err := kind.API(); err != nil && !errors.Is(err, kinds.ErrMissing) {
+			return err
+		}
+	}
+	if _, err := p.resource.Prepare(); err != nil {
+		p.skip(err)
+	}
+	denials, _, err := p.resource.Validate()
+	if p.denial = strings.Join(denials, "; "); err != nil {
+		p.denial = p.brief(err).Error()
+	}
+	p.readChildren()
+	if err := p.readOthers(ctx); err != nil {
+		p.skip(err)
+	}
+	deletion := p.Spec.Box.OnDelete
+	if deletion.Ordered && slices.Contains(p.stored.GetFinalizers(), metav1.FinalizerDeleteDependents) {
+		p.warn("DeletionOutOfOrder", "With --cascade=foreground, the garbage collector deletes all children at once")
+	}
+	// A source that is down for a moment must not get the backup skipped. One that stays down is gone.
+	if left := p.timeLeft(); p.uncertain && left > 0 && mentions(deletion.Groups, "cross") {
+		p.result = p.result.OrAfter(left)
+		return setback{warning{"DeletionWaits", "the deletion depends on an operator that cannot be read, and waits for it until its timeout"}}
+	}
+	return nil
+}
+
+func (p *pass) timeLeft() time.Duration {
+	return p.cached.DeletionTimestamp.Add(p.Spec.Box.OnDelete.Timeout.Duration).Sub(p.now)
+}
+
 func (p *pass) skip(cause error) { p.warn("DeletionStepSkipped", p.brief(cause).Error()) }
 
 func (p *pass) runDeleteHook(ctx context.Context, now bool) error {
@@ -82,7 +106,7 @@ func (p *pass) deleteInOrder(ctx context.Context) (bool, error) {
 			return false, err
 		}
 		if len(awaited) > 0 {
-			left := p.cached.DeletionTimestamp.Add(deletion.Timeout.Duration).Sub(p.now)
+			left := p.timeLeft()
 			if p.result = p.result.OrAfter(left); left > 0 && p.failedJob != "" {
 				return false, setback{warning{"DeletionJobFailed", p.failedJob}}
 			} else if left > 0 {
@@ -142,6 +166,9 @@ func hasForegroundFinalizer(child *kinds.Object) bool {
 // runJob starts a job if need be, and says why it is not done, or "".
 func (p *pass) runJob(ctx context.Context, job *render.Child) (string, error) {
 	have := p.live[job.Key]
+	if p.denial != "" && (have == nil || !have.Mark.Farewell) {
+		return "", p.refuseJob(job)
+	}
 	if have != nil && !have.Mark.Farewell {
 		// One of the resource's ordinary jobs has the name.
 		if err := p.remove(ctx, job.Key, have, metav1.DeletePropagationBackground); err != nil {
@@ -166,6 +193,19 @@ func (p *pass) runJob(ctx context.Context, job *render.Child) (string, error) {
 	default:
 		return "has not ended", nil
 	}
+}
+
+// refuseJob starts no job from values that were denied. If later groups have children to
+// destroy, they wait for the resource to be corrected.
+func (p *pass) refuseJob(job *render.Child) error {
+	message := fmt.Sprintf("%s cannot be started while the resource is not valid: %s", job, p.denial)
+	for _, child := range p.live {
+		if p.Spec.Box.OnDelete.Ordered && !child.Mark.Farewell {
+			return setback{warning{"ValidationDenied", message}}
+		}
+	}
+	p.skip(errors.New(message))
+	return nil
 }
 
 // sweep deletes the children that the garbage collector will not, but for jobs that are to outlive the resource.

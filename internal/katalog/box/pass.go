@@ -1,11 +1,12 @@
 package box
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,8 +44,8 @@ type pass struct {
 	status render.Status
 	// uncertain means that something which conditions may test could not be read.
 	uncertain bool
-	// failedJob says which job holds up a deletion, if one does.
-	failedJob string
+	// In a deletion, failedJob says which job holds it up, and denial why the resource is not valid.
+	failedJob, denial string
 
 	result   operator.Result
 	wrote    bool
@@ -116,11 +117,10 @@ func (p *pass) look() {
 	p.status = p.resource.Status()
 }
 
-var introspection = regexp.MustCompile(`\b(metrics|health)\b`)
-
-func introspects(o *spec.Operator) bool {
-	written, err := json.Marshal(o)
-	return err != nil || introspection.Match(written)
+// mentions reports whether a part of a Katalog may read any of these roots.
+func mentions[T *spec.Operator | []spec.Block](part T, roots ...string) bool {
+	written, err := json.Marshal(part)
+	return err != nil || slices.ContainsFunc(roots, func(root string) bool { return bytes.Contains(written, []byte(root)) })
 }
 
 func (p *pass) converge(ctx context.Context) error {

@@ -59,12 +59,17 @@ func (p *pass) unique(field expr.Path) bool {
 	})
 }
 
-// standing puts first a resource that is Ready, so that a newcomer cannot take its value.
+// standing puts first a resource that is Ready, and then one that was until its last edit. So neither
+// a newcomer nor one that has been denied can take a value that is in use.
 func standing(object *kinds.Object) int {
-	if wasReady(object) {
+	switch {
+	case wasReady(object):
 		return 0
+	case expr.HasCondition(object.Public().Object, "Ready"):
+		return 1
+	default:
+		return 2
 	}
-	return 1
 }
 
 // wasReady reports whether the resource's status says Ready of its present generation.

@@ -124,7 +124,7 @@ func TestValuesTakeTheTargetsType(t *testing.T) {
 			`{args: "{{ .spec.list }}", livenessProbe: {tcpSocket: {port: "{{ .spec.size }}"}, httpGet: {port: "{{ .metadata.name }}"}}}`,
 			`{"args": ["a", "b"], "livenessProbe": {"tcpSocket": {"port": 3}, "httpGet": {"port": "chat"}}}`},
 		"without a schema, an action alone keeps its type": {nil,
-			`{a: "{{ .spec.size }}", b: "{{ .spec.tag }}", c: "n{{ .spec.size }}", d: "{{ add .spec.half 1 }}", e: "{{ default 1 .spec.map }}", f: 2}`,
+			`{a: "{{ .spec.size }}", b: "{{ .spec.tag }}", c: "n{{ .spec.size }}", d: "{{ add .spec.half 1 }}", e: "{{ default 1 .spec.map }}", f: 2, g: "{{ .x }}"}`,
 			`{"a": 3, "b": "1.10", "c": "n3", "d": 1.5, "e": {"k": "<v>"}, "f": 2}`},
 	} {
 		t.Run(name, func(t *testing.T) {

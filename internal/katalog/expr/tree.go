@@ -69,23 +69,20 @@ func (t *Tree) Get(key string) *Tree {
 }
 
 // Templated reports whether any part of the tree is a template.
-func (t *Tree) Templated() bool { return t.Mentions(anything) }
+func (t *Tree) Templated() bool { return t.Mentions(func(string) bool { return true }) }
 
 // Random reports whether rendering the tree twice may give two results.
-func (t *Tree) Random() bool { return t.Mentions(randomCall) }
+func (t *Tree) Random() bool { return t.Mentions(randomCall.MatchString) }
 
-var (
-	anything   = regexp.MustCompile(``)
-	randomCall = regexp.MustCompile(`\{\{(?:[^}]*[^.\w])?random(?:Alphanumeric|Hex)\b`)
-)
+var randomCall = regexp.MustCompile(`\{\{(?:[^}]*[^.\w])?random(?:Alphanumeric|Hex)\b`)
 
 // Mentions reports whether the source of any of the tree's templates matches.
-func (t *Tree) Mentions(pattern *regexp.Regexp) bool {
+func (t *Tree) Mentions(matches func(source string) bool) bool {
 	if t == nil {
 		return false
 	}
-	return t.template != nil && pattern.MatchString(t.Node.Text) ||
-		slices.ContainsFunc(t.Children, func(child *Tree) bool { return child.Mentions(pattern) })
+	return t.template != nil && matches(t.Node.Text) ||
+		slices.ContainsFunc(t.Children, func(child *Tree) bool { return child.Mentions(matches) })
 }
 
 // Check finds what is wrong with the tree for any resource: unknown keys, and fixed values of the wrong type.

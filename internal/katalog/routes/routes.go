@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -125,22 +126,28 @@ func (s *server) about(serve func(*http.Request, Operator) (any, int, error)) ro
 	}
 }
 
-func (s *server) describe(operator Operator) oncop.Operator {
+var placeInKatalog = regexp.MustCompile(`^[\w.-]+:\d+: [\w.\[\]-]+: `)
+
+// describe shows the last error only to those who may see the resources, whose names and values it quotes.
+func (s *server) describe(request *http.Request, operator Operator) oncop.Operator {
 	described := operator.Describe()
 	described.Leader = s.Leader()
+	if described.LastError != "" && s.allow(request, operator, "list", cache.ObjectName{}) != nil {
+		described.LastError = placeInKatalog.FindString(described.LastError) + "a reconcile failed: the controller's log says why"
+	}
 	return described
 }
 
-func (s *server) info(_ *http.Request, operator Operator) (any, int, error) {
-	return s.describe(operator), http.StatusOK, nil
+func (s *server) info(request *http.Request, operator Operator) (any, int, error) {
+	return s.describe(request, operator), http.StatusOK, nil
 }
 
-func (s *server) health(_ *http.Request, operator Operator) (any, int, error) {
-	health := s.describe(operator).Health
+func (s *server) health(request *http.Request, operator Operator) (any, int, error) {
+	health := s.describe(request, operator).Health
 	return health, health.Status, nil
 }
 
-func (s *server) overview(*http.Request) (any, int, error) {
+func (s *server) overview(request *http.Request) (any, int, error) {
 	all := oncop.Overview{
 		Name: "coppice", Version: version.String(), Ready: s.Ready(), Leader: s.Leader(), Operators: []oncop.Operator{},
 		TotalEnabled: len(s.Operators), Total: len(s.Operators) + len(s.Katalogs.All()) - len(s.Katalogs.Operators),
@@ -151,7 +158,7 @@ func (s *server) overview(*http.Request) (any, int, error) {
 	}
 	var reasons []string
 	for _, operator := range s.Operators {
-		described := s.describe(operator)
+		described := s.describe(request, operator)
 		switch all.Operators = append(all.Operators, described); described.State {
 		case oncop.Healthy:
 			all.StatusCounts.Healthy++

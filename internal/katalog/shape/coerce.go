@@ -17,11 +17,14 @@ import (
 var quantityPattern = regexp.MustCompile(decode.QuantityPattern)
 
 // Coerce returns a JSON value as the type that s asks for, sharing nothing with it.
-// Nothing at all, or "", gives "" for a string or an unknown type, and otherwise nil.
+// Nothing, or "", gives "" where the schema takes that, and otherwise nil. Without a schema, each stays itself.
 // Text is never parsed into a list or a map.
 func (s *Shape) Coerce(value any) (any, error) {
 	if value == nil || value == "" {
-		if s == nil || s.Type == String {
+		if s == nil {
+			return value, nil
+		}
+		if s.Type == String && !s.NeverBlank {
 			return "", nil
 		}
 		return nil, nil

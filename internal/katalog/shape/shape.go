@@ -5,6 +5,8 @@ package shape
 import (
 	"encoding/json"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -39,6 +41,8 @@ type Shape struct {
 	Open bool
 	// Rest is the shape of those keys' values, or of an array's items.
 	Rest *Shape
+	// NeverBlank strings are refused by their schema if they are empty.
+	NeverBlank bool
 }
 
 // Text is the shape of a string.
@@ -110,7 +114,7 @@ func ofSchema(props *apiextensionsv1.JSONSchemaProps) *Shape {
 	case props.Items != nil:
 		return &Shape{Type: Array, Rest: ofSchema(props.Items.Schema)}
 	case Type(props.Type) != Object:
-		return &Shape{Type: Type(props.Type)}
+		return &Shape{Type: Type(props.Type), NeverBlank: refusesBlank(props)}
 	}
 	s := &Shape{Type: Object, Fields: map[string]*Shape{}, Open: props.XPreserveUnknownFields != nil && *props.XPreserveUnknownFields}
 	for key, property := range props.Properties {
@@ -123,6 +127,12 @@ func ofSchema(props *apiextensionsv1.JSONSchemaProps) *Shape {
 		s.Fields["apiVersion"], s.Fields["kind"], s.Fields["metadata"] = Text, Text, Of(reflect.TypeFor[metav1.ObjectMeta]())
 	}
 	return s
+}
+
+func refusesBlank(props *apiextensionsv1.JSONSchemaProps) bool {
+	matched, err := regexp.MatchString(props.Pattern, "")
+	listed := slices.ContainsFunc(props.Enum, func(value apiextensionsv1.JSON) bool { return string(value.Raw) == `""` })
+	return err == nil && !matched || len(props.Enum) > 0 && !listed || props.MinLength != nil && *props.MinLength > 0 || strings.HasPrefix(props.Format, "date")
 }
 
 var (

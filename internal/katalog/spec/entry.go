@@ -174,9 +174,9 @@ func (e *Entry) check() error {
 }
 
 // Mentions reports whether any template that shapes the entry's children matches.
-func (e *Entry) Mentions(pattern *regexp.Regexp) bool {
-	return slices.ContainsFunc([]*expr.Tree{e.Keys, e.Labels, e.Annotations, e.Source(), e.FromNamespace, e.Inputs},
-		func(tree *expr.Tree) bool { return tree.Mentions(pattern) })
+func (e *Entry) Mentions(matches func(source string) bool) bool {
+	return slices.ContainsFunc([]*expr.Tree{e.Name, e.Keys, e.Labels, e.Annotations, e.Source(), e.FromNamespace, e.Inputs},
+		func(tree *expr.Tree) bool { return tree.Mentions(matches) })
 }
 
 // Random reports whether the entry would give another child in every pass.
@@ -185,7 +185,7 @@ func (e *Entry) Random() bool {
 		return true
 	}
 	return e.Inputs != nil && slices.ContainsFunc(e.Inputs.Children, func(input *expr.Tree) bool {
-		return input.Random() && e.Keys.Mentions(regexp.MustCompile(`\b`+regexp.QuoteMeta(input.Node.Key)+`\b`))
+		return input.Random() && e.Keys.Mentions(regexp.MustCompile(`\b`+regexp.QuoteMeta(input.Node.Key)+`\b`).MatchString)
 	})
 }
 
