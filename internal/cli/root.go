@@ -19,6 +19,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"coppice.dev/coppice/internal/cli/katalog"
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/cli/plan"
@@ -39,6 +40,7 @@ var subcommands = []func(*genericclioptions.ConfigFlags, genericiooptions.IOStre
 	plan.NewCommand,
 	validate.NewCommand,
 	rollout.NewCommand,
+	katalog.NewCommand,
 	ui.NewCommand,
 }
 

@@ -38,18 +38,26 @@ func TestOfflineCommands(t *testing.T) {
 		want     string
 		fails    bool
 	}{
-		"valid":                    {"", "", strict, "Katalog models is valid: 1 operator", false},
-		"a misspelt key":           {"configMaps:", "configmaps:", validate, `onReconcile.configmaps: unknown key: did you mean "configMaps"?`, true},
-		"a key that a set lacks":   {"packDomain:", "packDomian:", validate, `did you mean "packDomain"?`, true},
-		"a field that a CRD lacks": {".spec.hosts }}", ".spec.host }}", validate, `a Model has no spec.host, so it is always empty: did you mean "hosts"?`, false},
-		"the same, strictly":       {".spec.hosts }}", ".spec.host }}", strict, "warning: <stdin>:", true},
-		"a misspelt root":          {".metadata.name", ".metdata.name", validate, "did you mean .metadata?", false},
-		"a status that is dropped": {"path: endpoint", "path: endpoints", validate, "so it is not written", false},
-		"expanded":                 {"", "", []string{"template"}, "      resync: 30s\n", false},
-		"the graph":                {"", "", []string{"template", "--graph"}, "model      Model.example.invalid", false},
-		"children":                 {"", "", children, "        replicas: 3\n", false},
-		"a denied resource":        {"default: 4", "default: 9", children, "model.yaml:1: denied: hosts must be from 2 to 8", true},
-		"rights":                   {"", "", []string{"rbac", "--service-account", "a/b"}, "  name: b\n  namespace: a\n", false},
+		"valid":                        {"", "", strict, "Katalog models is valid: 1 operator", false},
+		"a misspelt key":               {"configMaps:", "configmaps:", validate, `onReconcile.configmaps: unknown key: did you mean "configMaps"?`, true},
+		"a key that a set lacks":       {"packDomain:", "packDomian:", validate, `did you mean "packDomain"?`, true},
+		"a field that a CRD lacks":     {".spec.hosts }}", ".spec.host }}", validate, `a Model has no spec.host, so it is always empty: did you mean "hosts"?`, false},
+		"the same, strictly":           {".spec.hosts }}", ".spec.host }}", strict, "warning: <stdin>:", true},
+		"a misspelt root":              {".metadata.name", ".metdata.name", validate, "did you mean .metadata?", false},
+		"a status that is dropped":     {"path: endpoint", "path: endpoints", validate, "so it is not written", false},
+		"a misspelt child":             {"default 0 .children.podcliqueset", "default 0 .children.podcliquest", validate, `did you mean "podcliqueset"?`, false},
+		"an alias that is not there":   {".spec.hosts }}", ".cross.db.found }}", validate, "there is no .cross.db", false},
+		"a path without spec":          {"field: spec.hosts, between", "field: hosts, between", validate, "did you mean spec.hosts?", false},
+		"a rule on what is read later": {"field: spec.hosts, between", "field: cross.a.b, between", validate, "so it is empty here", false},
+		"a pipe as in Helm":            {".spec.hosts }}", `.spec.hosts | trimPrefix 1 }}`, validate, "write trimPrefix SUBJECT", false},
+		"a deletion of nothing":        {"onReconcile:", "onDelete: {services: [{}]}\n        onReconcile:", validate, "names no Service", false},
+		"a job with no image":          {"onReconcile:", "onDelete: {jobs: [{command: [a]}]}\n        onReconcile:", validate, "runs nothing", false},
+		"a Service for two workloads":  {"onReconcile:", "onCreate: {services: [{}], pods: [{image: a}], deployments: [{image: b}]}\n        onReconcile:", validate, "all 2 workloads", false},
+		"expanded":                     {"", "", []string{"template"}, "      resync: 30s\n", false},
+		"the graph":                    {"", "", []string{"template", "--graph"}, "model      Model.example.invalid", false},
+		"children":                     {"", "", children, "        replicas: 3\n", false},
+		"a denied resource":            {"default: 4", "default: 9", children, "model.yaml:1: denied: hosts must be from 2 to 8", true},
+		"rights":                       {"", "", []string{"rbac", "--service-account", "a/b"}, "  name: b\n  namespace: a\n", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got, err := run(t, c.from, c.to, c.args...); !strings.Contains(got, c.want) || (err != nil) != c.fails {
