@@ -61,6 +61,7 @@ func run(ctx context.Context, o options, code typed.Registry) error {
 	probes := p.addEndpoints(config, routes)
 	klog.FromContext(ctx).Info("Started", "version", version.String(), "leaderElection", config.LeaderElection.Enabled,
 		"topology", config.TopologyAwareScheduling.Enabled, "katalogs", len(katalogs.Katalogs))
+	unmapStartUp()
 	return p.run(ctx, probes)
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -44,6 +45,8 @@ func (p *process) addEndpoints(config *configv1.OperatorConfiguration, katalog h
 		profiles.HandleFunc("/debug/pprof/trace", pprof.Trace)
 		address := configv1.Server{BindAddress: debugging.PprofBindHost, Port: debugging.PprofBindPort}
 		p.services = append(p.services, endpoint{key: "debugging", address: address, handler: profiles}.serve)
+	} else {
+		runtime.MemProfileRate = 0 // Nobody could read the samples, which take 2 MiB.
 	}
 
 	probes := http.NewServeMux()

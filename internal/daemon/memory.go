@@ -5,9 +5,9 @@ import (
 	"runtime/debug"
 )
 
-// gcPercent is half of Go's default. The heap is mostly caches, and a controller is idle
+// gcPercent is a third of Go's default. The heap is mostly caches, and a controller is idle
 // most of the time: it holds its memory all day, and collects only in a rush.
-const gcPercent = 50
+const gcPercent = 33
 
 // tuneCollector leaves the last word to whoever sets GOGC.
 func tuneCollector() {

@@ -107,7 +107,10 @@ func (p *pass) apply(ctx context.Context, child *render.Child, uid types.UID) er
 		return err
 	}
 	delete(p.memo.adjusted, child.Key)
-	if wanted, live := compare(child, p.live[child.Key]); child.Repair && wanted != live {
+	if !child.Repair {
+		return nil
+	}
+	if wanted, live := compare(child, p.live[child.Key]); wanted != live {
 		if p.memo.adjusted == nil {
 			p.memo.adjusted = map[render.Key]digest{}
 		}

@@ -50,9 +50,10 @@ type Kind struct {
 	GVK      schema.GroupVersionKind
 	Informer cache.SharedIndexInformer
 
-	registry  *Registry
-	listeners []func()
-	poked     chan struct{}
+	registry    *Registry
+	listeners   []func()
+	subscribers []func(*Object, bool)
+	poked       chan struct{}
 	// hadCRD tells a deleted CRD from an aggregated API. Only run uses it.
 	hadCRD bool
 
@@ -234,9 +235,18 @@ func hasStatus(crd *apiextensionsv1.CustomResourceDefinition, version string) bo
 	return subresources != nil && subresources.Status != nil
 }
 
-// Subscribe has visit called for both sides of each change, for good. Unlike operator.Watch, it
-// holds nothing up while the kind is missing.
-func (k *Kind) Subscribe(visit func(object *Object, present bool)) error {
+// Subscribe has subscriber called for both sides of each change, for good. Unlike operator.Watch, it
+// holds nothing up while the kind is missing. Call it before Run. It must not block: all
+// subscribers share one handler, which spares a buffer and two goroutines for each.
+func (k *Kind) Subscribe(subscriber func(object *Object, present bool)) error {
+	if k.subscribers = append(k.subscribers, subscriber); len(k.subscribers) > 1 {
+		return nil
+	}
+	visit := func(object *Object, present bool) {
+		for _, subscriber := range k.subscribers {
+			subscriber(object, present)
+		}
+	}
 	_, err := k.Informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: func(item any) { visit(item.(*Object), true) },
 		UpdateFunc: func(before, after any) {
