@@ -197,7 +197,7 @@ func TestKatalogStandbyPassesRoutesToTheLeader(t *testing.T) {
 	k.put("App", "b", "{}")
 	k.awaitReady("apps/b")
 	standby.expect("/katalog/app/health", "{state: healthy, isKonductor: true, resourceCount: 2}")
-	standby.expect("/katalog/app/cr/$NS/b", "{ready: true, children: {configmaps: {b-config: {}}}}")
+	standby.expect("/katalog/app/cr/$NS/b", "{ready: true, children: {configMaps: {b-config: {}}}}")
 	standby.checkAnswers("", http.StatusUnauthorized, "/katalog/app/cr")
 	if got, want := standby.operator("app").StartedAt, leader.operator("app").StartedAt; !got.Equal(want) {
 		t.Errorf("the standby shows an operator that started at %s, and the leader's did at %s", got, want)
