@@ -4,7 +4,6 @@ package cleanup
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +20,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
+	"coppice.dev/coppice/internal/finalizers"
 	"coppice.dev/coppice/internal/nvidia"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
@@ -29,7 +29,7 @@ import (
 // patience is longer than a pod's grace period. A pod that outlasts it is on a lost node.
 const patience = time.Minute
 
-var finalizers = map[schema.GroupVersionResource][]string{
+var held = map[schema.GroupVersionResource][]string{
 	orkestrav1.SchemeGroupVersion.WithResource("applicationgroups"): {orkestrav1.Finalizer},
 	nvidia.ComputeDomains: {grovev1.FinalizerAutoMNNVL, grovev1.FinalizerMNNVLGroup},
 }
@@ -58,7 +58,7 @@ func Run(ctx context.Context, server *rest.Config, namespace string) error {
 	}
 
 	var errs []error
-	for resource, ours := range finalizers {
+	for resource, ours := range held {
 		err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return release(ctx, client.Resource(resource), ours) })
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", resource.GroupResource(), err))
@@ -79,11 +79,7 @@ func release(ctx context.Context, objects metadata.Getter, ours []string) error 
 		if len(others) == len(object.Finalizers) {
 			continue
 		}
-		kept, err := json.Marshal(others)
-		if err != nil {
-			return err
-		}
-		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"finalizers":%s}}`, object.ResourceVersion, kept)
+		patch := finalizers.Patch(&object, others)
 		if _, err := objects.Namespace(object.Namespace).Patch(ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}

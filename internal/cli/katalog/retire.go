@@ -2,7 +2,6 @@ package katalog
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +19,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/finalizers"
 	"coppice.dev/coppice/internal/katalog/claim"
 )
 
@@ -113,11 +113,6 @@ func (r retirement) release(ctx context.Context, name cache.ObjectName) error {
 		return err
 	}
 	claim.Release(resource)
-	patch, err := json.Marshal(map[string]map[string]any{"metadata": {
-		"resourceVersion": resource.ResourceVersion, "finalizers": resource.Finalizers, "labels": map[string]*string{claim.LabelManaged: nil},
-	}})
-	if err == nil {
-		_, err = client.Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	}
+	_, err = client.Patch(ctx, name.Name, types.MergePatchType, finalizers.Patch(resource, resource.Finalizers, claim.LabelManaged), metav1.PatchOptions{})
 	return err
 }

@@ -2,7 +2,6 @@ package appgroup
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -11,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"coppice.dev/coppice/internal/finalizers"
 	"coppice.dev/coppice/internal/helm/plan"
 	"coppice.dev/coppice/internal/helm/release"
 	"coppice.dev/coppice/internal/report"
@@ -94,16 +94,8 @@ func hasFinalizer(group *orkestrav1.ApplicationGroup) bool {
 	return slices.Contains(group.Finalizers, orkestrav1.Finalizer)
 }
 
-// setFinalizers conflicts if the group has changed. An update would rewrite the spec in
-// Go's spelling, which makes a new generation.
-func (p *pass) setFinalizers(ctx context.Context, group *orkestrav1.ApplicationGroup, finalizers []string) error {
-	type metadata struct {
-		ResourceVersion string   `json:"resourceVersion"`
-		Finalizers      []string `json:"finalizers"`
-	}
-	patch, err := json.Marshal(map[string]metadata{"metadata": {group.ResourceVersion, finalizers}})
-	if err == nil {
-		_, err = p.groups.Patch(ctx, group.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	}
+// setFinalizers conflicts if the group has changed.
+func (p *pass) setFinalizers(ctx context.Context, group *orkestrav1.ApplicationGroup, names []string) error {
+	_, err := p.groups.Patch(ctx, group.Name, types.MergePatchType, finalizers.Patch(group, names), metav1.PatchOptions{})
 	return err
 }
