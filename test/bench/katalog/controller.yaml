@@ -1,10 +1,9 @@
-# The sandbox's own configuration, with the profiling server on.
+# The sandbox's own configuration.
 apiVersion: operator.config.grove.io/v1alpha1
 kind: OperatorConfiguration
 logFormat: text
 runtimeClientConnection: {qps: 1000, burst: 2000}
 applicationGroups: {enabled: true}
-debugging: {enableProfiling: true}
 topologyAwareScheduling:
   enabled: true
   levels:

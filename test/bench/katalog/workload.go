@@ -50,7 +50,8 @@ func (t *trial) startSandbox(ctx context.Context, dir statedir.Dir) (*harness.Cl
 		err = errors.Join(err, statedir.WriteFile(dir.Path(name), []byte(text)))
 		return dir.Path(name)
 	}
-	flags := []string{"--config=" + write("controller.yaml", controllerConfig), "--without=" + sandbox.DefaultScheduler + "," + sandbox.ControllerManager}
+	config := controllerConfig + fmt.Sprintf("debugging: {enableProfiling: %t}\n", t.HeapProfile != "")
+	flags := []string{"--config=" + write("controller.yaml", config), "--without=" + sandbox.DefaultScheduler + "," + sandbox.ControllerManager}
 	for kind := range t.Kinds {
 		n := strconv.Itoa(kind)
 		write("crd"+n+".yaml", strings.ReplaceAll(crdTemplate, "$N", n))
