@@ -38,6 +38,10 @@ rm -rf manifests/crds pkg/client
 mv "$out/crds" manifests/crds
 mv "$out/client" pkg/client
 
+mkdir -p docs
+go run ./hack/apidocs manifests/crds/*.yaml >"$out/api.md"
+mv "$out/api.md" docs/api.md
+
 # Helm reads nothing outside a chart's folder.
 rm -rf manifests/chart/definitions
 cp -R manifests/crds manifests/chart/definitions

@@ -12,12 +12,11 @@ copy=$PWD/bin/verify
 rm -rf "$copy"
 mkdir -p "$copy/bin" bin/tools
 trap 'rm -rf "$copy"' EXIT
-generated=(manifests pkg)
-cp -R "${generated[@]}" go.mod go.sum hack internal tools "$copy"
+cp -R manifests pkg go.mod go.sum hack internal tools "$copy"
 ln -s "$PWD/bin/tools" "$copy/bin/tools"
 
 "$copy/hack/generate.sh"
-for dir in "${generated[@]}"; do
-  diff -ru "$dir" "$copy/$dir" || { echo "Generated files are out of date: run make generate" >&2; exit 1; }
+for generated in manifests pkg docs/api.md; do
+  diff -ru "$generated" "$copy/$generated" || { echo "Generated files are out of date: run make generate" >&2; exit 1; }
 done
 echo "go.mod is tidy and the generated files are current"
