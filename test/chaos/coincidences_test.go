@@ -1,0 +1,179 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"coppice.dev/coppice/internal/sandbox"
+	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/test/chaos/observer"
+	"coppice.dev/coppice/test/chaos/proxy"
+	"coppice.dev/coppice/test/harness"
+)
+
+// blindness is long enough for a leader to finish a gang, and for its standby to take over.
+const blindness = 8 * time.Second
+
+// TestCoincidences stages the faults that have to meet just so, which a schedule seldom achieves.
+func TestCoincidences(t *testing.T) {
+	if *seeds == 0 || *soak > 0 {
+		t.Skip("run it with `make test-chaos`")
+	}
+	s := newSite(t, true)
+	for name, stage := range map[string]func(*testing.T, *round){
+		"a controller takes over with old caches":       staleControllerTakesOver,
+		"a scheduler takes over with old caches":        staleSchedulerTakesOver,
+		"a binding lands unheard and unseen":            bindingLandsUnheard,
+		"a breach ends while its status cannot be told": breachEndsUntold,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := s.newRound(t)
+			defer func() {
+				if err := errors.Join(r.converge(t.Context()), r.clear(t.Context())); err != nil {
+					t.Error(err)
+				}
+				for _, violation := range r.judge(t, bounds).Violations {
+					t.Error(violation)
+				}
+			}()
+			stage(t, r)
+		})
+	}
+}
+
+// refuse fails the leader's requests that match. Once awaitRetries returns, the standby has had time to see their cause.
+func (r *round) refuse(t *testing.T, leader replica, match func(*http.Request) bool, times int32) (awaitRetries, lift func()) {
+	var refused atomic.Int32
+	lift = leader.proxy.Inject(proxy.When(match, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		refused.Add(1)
+		proxy.Fail(w, req, next)
+	}))
+	t.Cleanup(lift)
+	return func() {
+		r.Eventually(t, "the leader has tried again and again", func() error {
+			if n := refused.Load(); n < times {
+				return fmt.Errorf("%d requests were refused", n)
+			}
+			return nil
+		})
+	}, lift
+}
+
+// pair returns the leader and the standby, once both are ready.
+func (r *round) pair(t *testing.T, name string) (leader, standby replica) {
+	p, began := r.programs[name], time.Now()
+	r.Eventually(t, "the "+name+" has a leader and a standby", func() error {
+		leader, standby = p.leader(), p.replicas[0]
+		if leader == standby {
+			standby = p.replicas[1]
+		}
+		if !leader.proxy.Renewed().After(began) || !standby.proxy.Asked().After(began) {
+			return errors.New("not both are after the lease")
+		}
+		return nil
+	})
+	return leader, standby
+}
+
+// awaitReady returns the pods of a set, once that many are Ready.
+func (r *round) awaitReady(t *testing.T, set string, want int) (ready []corev1.Pod) {
+	r.Eventually(t, set+" has its pods", func() error {
+		list, err := r.Kube.CoreV1().Pods(r.namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/part-of=" + set, FieldSelector: "status.phase=Running"})
+		if err != nil {
+			return err
+		}
+		if ready = list.Items; len(ready) != want {
+			return fmt.Errorf("%d are running", len(ready))
+		}
+		return nil
+	})
+	return ready
+}
+
+// handOver ends a leader, and returns when its standby has had the lead and been able to see again.
+func (r *round) handOver(t *testing.T, leader, standby replica, blindUntil time.Time) {
+	harness.Must(t, signal(t.Context(), r.Cluster, leader.name, syscall.SIGTERM))
+	r.Eventually(t, "the standby leads, and can see", func() error {
+		if !standby.proxy.Renewed().After(blindUntil) && !leader.proxy.Renewed().After(blindUntil) {
+			return errors.New("not yet")
+		}
+		return nil
+	})
+}
+
+func staleControllerTakesOver(t *testing.T, r *round) {
+	leader, standby := r.pair(t, sandbox.Controller)
+	awaitRetries, lift := r.refuse(t, leader, func(req *http.Request) bool { return proxy.IsWrite(req) && strings.HasSuffix(req.URL.Path, "/pods") }, 6)
+	harness.Must(t, r.apply(t.Context(), workload{shape: steady, Name: "steady", Size: 1}))
+	awaitRetries()
+	standby.proxy.StallWatches(blindness)
+	blindUntil := time.Now().Add(blindness)
+	lift()
+	r.awaitReady(t, "steady", 2)
+	r.handOver(t, leader, standby, blindUntil)
+}
+
+func staleSchedulerTakesOver(t *testing.T, r *round) {
+	leader, standby := r.pair(t, sandbox.Scheduler)
+	awaitRetries, _ := r.refuse(t, leader, func(req *http.Request) bool {
+		return proxy.IsBinding(req) && strings.Contains(req.URL.Path, "/pods/large-")
+	}, int32(2*len(hosts)))
+	harness.Must(t, r.apply(t.Context(), workload{shape: everything, Name: "large", Size: len(hosts)}))
+	awaitRetries()
+	standby.proxy.StallWatches(blindness)
+	blindUntil := time.Now().Add(blindness)
+	harness.Must(t, r.apply(t.Context(), workload{shape: urgent, Name: "urgent", Size: 1}))
+	r.awaitReady(t, "urgent", 3)
+	r.handOver(t, leader, standby, blindUntil)
+}
+
+// bindingLandsUnheard binds one of two pods that must share a host, and tells the scheduler that both failed.
+func bindingLandsUnheard(t *testing.T, r *round) {
+	leader, _ := r.pair(t, sandbox.Scheduler)
+	var bindings atomic.Int32
+	stall := sync.OnceFunc(func() { leader.proxy.StallWatches(blindness / 2) })
+	defer leader.proxy.Inject(proxy.When(proxy.IsBinding, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		stall()
+		switch bindings.Add(1) {
+		case 1:
+			proxy.LoseReply(w, req, next)
+		case 2:
+			proxy.Fail(w, req, next)
+		default:
+			next.ServeHTTP(w, req)
+		}
+	}))()
+	harness.Must(t, r.apply(t.Context(), workload{shape: steady, Name: "steady", Size: 1}))
+	r.awaitReady(t, "steady", 2)
+}
+
+// breachEndsUntold leaves MinAvailableBreached true on a clique that has recovered, as a restart of the controller can.
+func breachEndsUntold(t *testing.T, r *round) {
+	harness.Must(t, r.apply(t.Context(), workload{shape: steady, Name: "steady", Size: 1}))
+	harness.Must(t, r.await(t.Context(), "starting", func(s observer.Snapshot) []string { return observer.Unsettled(s, r.wishes()) }))
+	pods := r.awaitReady(t, "steady", 2)
+	r.Stage(t, &pods[0], fleet.Unready)
+	r.Eventually(t, "the clique is breached", func() error {
+		clique, err := r.dynamic.Resource(sets.GroupVersion().WithResource("podcliques")).Namespace(r.namespace).Get(t.Context(), "steady-0-worker", metav1.GetOptions{})
+		if err == nil && observer.ConditionOf(clique, "MinAvailableBreached").Status != metav1.ConditionTrue {
+			return errors.New("it is not")
+		}
+		return err
+	})
+	defer r.programs[sandbox.Controller].inject(proxy.When(func(req *http.Request) bool { return strings.HasSuffix(req.URL.Path, "/steady-0-worker/status") }, proxy.Fail))()
+	r.Stage(t, &pods[0], fleet.Healthy)
+	r.Consistently(t, "its pods outlive terminationDelay", 6*time.Second, func() error {
+		_, err := r.Kube.CoreV1().Pods(r.namespace).Get(t.Context(), pods[1].Name, metav1.GetOptions{})
+		return err
+	})
+}

@@ -1,0 +1,53 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"coppice.dev/coppice/test/chaos/observer"
+)
+
+// remedy is for a state that Coppice leaves to a person by design, and reports as such.
+type remedy string
+
+const (
+	// retryGroup is for an ApplicationGroup whose rollout failed.
+	retryGroup remedy = "retry"
+	// evictSplit is for a workload whose nodes were relabelled under it.
+	evictSplit remedy = "evict"
+)
+
+func (r *round) applyRemedies(ctx context.Context, s observer.Snapshot) (err error) {
+	for _, object := range s.Others {
+		if _, wanted := r.workloads[object.GetName()]; wanted && gaveUp(&object) {
+			r.remedies[retryGroup]++
+			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"coppice.dev/retry": "%d"}}}`, time.Now().UnixNano())
+			_, patchErr := r.dynamic.Resource(observer.GroupResource).Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+			err = errors.Join(err, patchErr)
+		}
+	}
+	if i := slices.IndexFunc(s.Pods, func(pod corev1.Pod) bool { return strings.HasPrefix(observer.WaitsFor(&pod), "DomainSplit") }); i >= 0 {
+		for _, owner := range []string{"app.kubernetes.io/part-of", "batch.kubernetes.io/job-name"} {
+			if name := s.Pods[i].Labels[owner]; name != "" {
+				r.remedies[evictSplit]++
+				err = errors.Join(err, r.evict(ctx, metav1.ListOptions{LabelSelector: owner + "=" + name}))
+			}
+		}
+	}
+	return err
+}
+
+func gaveUp(group *unstructured.Unstructured) bool {
+	observed, _, _ := unstructured.NestedInt64(group.Object, "status", "observedGeneration")
+	return observed == group.GetGeneration() && observer.ConditionOf(group, "Ready").Reason == "WorkflowFailed" &&
+		observer.ConditionOf(group, "RollbackWorkflowSucceeded").Status != metav1.ConditionUnknown
+}
