@@ -142,7 +142,7 @@ func (b *Box) run(ctx context.Context) {
 	if b.Spec.Box.Autoscale != nil {
 		go b.autoscale(klog.NewContext(ctx, logger))
 	}
-	if err := b.Operator.Run(ctx); err != nil {
+	if err := b.Run(ctx); err != nil {
 		logger.Error(err, "Operator could not start")
 	}
 	logger.Info("Operator stopped")

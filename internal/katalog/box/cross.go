@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"slices"
@@ -75,9 +76,7 @@ func (p *pass) readOther(ctx context.Context, cross *spec.Cross, scope expr.Scop
 	if object == nil {
 		return fields, false, err
 	}
-	for key, value := range object.Public().Object {
-		fields[key] = value
-	}
+	maps.Copy(fields, object.Public().Object)
 	fields["name"], fields["namespace"] = object.Name, object.Namespace
 	return fields, true, nil
 }

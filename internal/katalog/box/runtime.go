@@ -120,14 +120,15 @@ func (r *Runtime) Run(ctx context.Context) error {
 	}
 	impatient := time.AfterFunc(stopGrace, stopAll)
 	defer impatient.Stop()
-	ended := make(chan error, 1)
+	ended := make(chan struct{})
 	go func() {
-		err := dag.Walk(life, r.Boxes, func(b *Box) []*Box { return b.dependents }, len(r.Boxes), func(_ context.Context, b *Box) error {
+		defer close(ended)
+		// It fails only when its patience ends, and then all have been told to stop.
+		_ = dag.Walk(life, r.Boxes, func(b *Box) []*Box { return b.dependents }, len(r.Boxes), func(_ context.Context, b *Box) error {
 			stops[b]()
 			return nil
 		})
 		running.Wait()
-		ended <- err
 	}()
 	select {
 	case <-ended:

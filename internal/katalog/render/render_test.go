@@ -50,6 +50,19 @@ func anyKind(*spec.Entry) (render.Kind, error) { return render.Kind{Namespaced: 
 
 func reconciling(lists string) string { return "operatorBox: {onReconcile: {" + lists + "}}" }
 
+func outline(child *render.Child) string {
+	line := child.String()
+	for word, applies := range []bool{child.Repair, child.Mark.Keep, len(child.Object().GetOwnerReferences()) == 0} {
+		if applies {
+			line += []string{" repair", " keep", " loose"}[word]
+		}
+	}
+	if child.Source != nil {
+		line += " from " + child.Source.Namespace + "/" + child.Source.Name
+	}
+	return line
+}
+
 func TestWhichChildrenAreWanted(t *testing.T) {
 	const values = `spec: {regions: [eu, us], twice: [a, a], sizes: {s: 1, l: 9}, other: victim, others: [a, b], odd: "a/b", many: 5}`
 	for name, c := range map[string]struct{ keys, want string }{
@@ -97,19 +110,10 @@ func TestWhichChildrenAreWanted(t *testing.T) {
 			}
 			var lines []string
 			for _, child := range children {
-				line := child.String()
-				for word, applies := range []bool{child.Repair, child.Mark.Keep, len(child.Object().GetOwnerReferences()) == 0} {
-					if applies {
-						line += []string{" repair", " keep", " loose"}[word]
-					}
-				}
-				if child.Source != nil {
-					line += " from " + child.Source.Namespace + "/" + child.Source.Name
-				}
 				if _, owner := render.ReadMark(child.GVK, child.Object()); owner != "u" {
 					t.Errorf("%s would not be known for a child", child.Key)
 				}
-				lines = append(lines, line)
+				lines = append(lines, outline(child))
 			}
 			if got := strings.Join(lines, "; "); got != c.want {
 				t.Errorf("got  %s\nwant %s", got, c.want)

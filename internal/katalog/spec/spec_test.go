@@ -199,7 +199,7 @@ func TestFaultsNameThePlaceAndTheCure(t *testing.T) {
 		entry("pdb", "profile: strict"):                                      "define it under profiles.pdb",
 		entry("secrets", "fromNamespace: a"):                                 "without fromSecret",
 		entry("custom", "apiVersion: v1, kind: '{{ .spec.kind }}'"):          "cannot be templates",
-		entry("custom", "apiVersion: v1, kind: Pod, wehn: []"):               `did you mean "when"?`,
+		entry("custom", "apiVersion: v1, kind: Pod, whne: []"):               `did you mean "when"?`,
 		entry("custom", "apiVersion: v1, kind: Pod, metadata: {lables: {}}"): `did you mean "labels"?`,
 	} {
 		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "testdata/") {
