@@ -51,7 +51,6 @@ func TestKatalogModelExample(t *testing.T) {
 	k.checkAbsent("podcliquesets/giant")
 
 	k.remove("models/chat")
-	k.awaitGone("models/chat")
-	k.checkAbsent("podcliquesets/chat")
+	k.awaitGone("models/chat", "podcliquesets/chat")
 	k.awaitPods()
 }
