@@ -5,6 +5,8 @@ import (
 	"net"
 	"slices"
 	"strconv"
+
+	"coppice.dev/coppice/internal/sandbox/process"
 )
 
 const loopback = "127.0.0.1"
@@ -33,7 +35,9 @@ func assignPorts(ports map[string]int) error {
 		}
 		// Holding each port until all are chosen keeps them distinct.
 		defer listener.Close()
-		ports[name] = listener.Addr().(*net.TCPAddr).Port
+		if ports[name], err = process.Reserve(listener); err != nil {
+			return fmt.Errorf("reserving a port for %s: %w", name, err)
+		}
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ type controllerReplica struct {
 // newReplica completes config with addresses. webhookKeys go into server.webhooks.
 func newReplica(t *testing.T, c *harness.Cluster, config, webhookKeys string) *controllerReplica {
 	r := &controllerReplica{
-		t: t, c: c, dir: t.TempDir(), probes: unusedPort(t), metrics: unusedPort(t), webhooks: unusedPort(t),
+		t: t, c: c, dir: t.TempDir(), probes: harness.UnusedPort(t), metrics: harness.UnusedPort(t), webhooks: harness.UnusedPort(t),
 		server: &clientcmdapi.Cluster{Server: c.Config.Host, CertificateAuthorityData: c.Config.CAData},
 	}
 	harness.Must(t, os.WriteFile(filepath.Join(r.dir, "config"), fmt.Appendf(nil, `%s
@@ -153,7 +153,7 @@ func TestBadConfigurationStopsStartUp(t *testing.T) {
 }
 
 func testConfigurationKeys(t *testing.T, c *harness.Cluster) {
-	profiling := unusedPort(t)
+	profiling := harness.UnusedPort(t)
 	r := newReplica(t, c, fmt.Sprintf(`
 logLevel: debug
 logFormat: json

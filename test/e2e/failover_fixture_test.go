@@ -68,7 +68,7 @@ server:
   healthProbes: {bindAddress: 127.0.0.1, port: %d}
   metrics: {bindAddress: 127.0.0.1, port: %d}
   webhooks: {bindAddress: 127.0.0.1, port: %d}`,
-			lease, renewDeadline, retryPeriod, fleet.RackLabel, unusedPort(t), unusedPort(t), unusedPort(t)), 0o600))
+			lease, renewDeadline, retryPeriod, fleet.RackLabel, harness.UnusedPort(t), harness.UnusedPort(t), harness.UnusedPort(t)), 0o600))
 		return []string{"--config=" + config}
 	},
 }

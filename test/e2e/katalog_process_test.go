@@ -162,7 +162,7 @@ func (k *katalogTest) spawn(how katalogLaunch) *katalogProcess {
 	t := k.t
 	t.Helper()
 	token := k.account("operator", k.mustPlugin("rbac", "-f", cmp.Or(how.rightsOf, how.file), "--service-account", k.ns+"/operator"))
-	dir, port := t.TempDir(), unusedPort(t)
+	dir, port := t.TempDir(), harness.UnusedPort(t)
 	config := filepath.Join(dir, "config.yaml")
 	harness.Must(t, os.WriteFile(config, fmt.Appendf(nil, `
 logFormat: text
@@ -170,7 +170,7 @@ runtimeClientConnection: {qps: 1000, burst: 1000}
 server:
   healthProbes: {bindAddress: 127.0.0.1, port: %d}
   metrics: {bindAddress: 127.0.0.1, port: %d}
-%s`, port, unusedPort(t), k.expand(how.config)), 0o600))
+%s`, port, harness.UnusedPort(t), k.expand(how.config)), 0o600))
 	log, err := os.Create(filepath.Join(dir, "log"))
 	harness.Must(t, err)
 	defer log.Close()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -182,7 +181,7 @@ func testStandby(t *testing.T, c *harness.Cluster) {
 
 // startController runs bin/controller with leader election until it is ready.
 func startController(t *testing.T, c *harness.Cluster, levels string) (stop func()) {
-	probes, metrics := unusedPort(t), unusedPort(t)
+	probes, metrics := harness.UnusedPort(t), harness.UnusedPort(t)
 	config := filepath.Join(t.TempDir(), "config.yaml")
 	harness.Must(t, os.WriteFile(config, fmt.Appendf(nil, `
 logLevel: error
@@ -191,7 +190,7 @@ server:
   healthProbes: {bindAddress: 127.0.0.1, port: %d}
   metrics: {bindAddress: 127.0.0.1, port: %d}
   webhooks: {bindAddress: 127.0.0.1, port: %d}
-topologyAwareScheduling: {enabled: %t, levels: [%s]}`, probes, metrics, unusedPort(t), levels != "", levels), 0o600))
+topologyAwareScheduling: {enabled: %t, levels: [%s]}`, probes, metrics, harness.UnusedPort(t), levels != "", levels), 0o600))
 
 	cmd := exec.Command(filepath.Join(harness.Root(), "bin", "controller"), "--config", config, "--kubeconfig", c.Dir.Kubeconfig())
 	cmd.Stderr, cmd.SysProcAttr = t.Output(), process.Tethered()
@@ -207,13 +206,6 @@ topologyAwareScheduling: {enabled: %t, levels: [%s]}`, probes, metrics, unusedPo
 			serves(metrics, "/metrics", `coppice_operator_workers{operator="podclique"} 8`))
 	})
 	return stop
-}
-
-func unusedPort(t *testing.T) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	harness.Must(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func serves(port int, route, text string) error {

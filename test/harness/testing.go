@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net"
 	"regexp"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/internal/sandbox/statedir"
 )
 
@@ -174,4 +176,15 @@ var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 func uniqueName(t testing.TB) string {
 	name := notInNames.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
 	return strings.Trim(fmt.Sprintf("%.24s", name), "-") + "-" + strings.ToLower(rand.Text()[:5])
+}
+
+// UnusedPort returns a loopback port for a process that the test is about to start.
+func UnusedPort(t testing.TB) int {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	defer listener.Close()
+	port, err := process.Reserve(listener)
+	Must(t, err)
+	return port
 }
