@@ -70,13 +70,17 @@ type queue struct {
 	passingSince time.Time // see shareTurn
 }
 
-// start begins the queue's work. Only the leader's scheduler asks for a pod, so
-// a standby collects no news, writes nothing and publishes no metrics.
-func (q *queue) start(ctx context.Context) error {
+func (q *queue) initState() {
 	q.gangs, q.followers = map[podgang.Key]*gang{}, map[podgang.Key]sets.Set[*gang]{}
 	q.lines, q.refreshes = map[string]*line{}, rate.NewLimiter(refreshRate, refreshBurst)
 	q.asleep, q.gated, q.holders = sets.New[*line](), sets.New[*gang](), sets.New[*gang]()
 	q.tickets, q.doomed, q.stopped = map[types.UID]*ticket{}, map[types.UID]*corev1.Pod{}, map[string]*corev1.Pod{}
+}
+
+// start begins the queue's work. Only the leader's scheduler asks for a pod, so
+// a standby collects no news, writes nothing and publishes no metrics.
+func (q *queue) start(ctx context.Context) error {
+	q.initState()
 	q.stale, q.alarm = true, time.AfterFunc(time.Hour, q.inbox.ring)
 
 	q.inbox.open.Store(true)
