@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"coppice.dev/coppice/internal/cli/natural"
 	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )
@@ -130,21 +131,22 @@ func idOf(key podgang.Key) string {
 	return key.String()
 }
 
-// adoptListed puts the pods that a PodGang lists in it, unless they name another PodGang.
+// adoptListed puts a pod that names no gang in the oldest PodGang that lists it, as the scheduler does.
 func adoptListed(pods []Pod, podGangs []PodGang) {
-	listers := map[types.NamespacedName]podgang.Key{}
-	for _, pg := range podGangs {
+	listers := map[types.NamespacedName]*PodGang{}
+	for i := range podGangs {
+		pg := &podGangs[i]
 		for _, name := range pg.listed {
 			pod := types.NamespacedName{Namespace: pg.key.Namespace, Name: name}
-			if other, taken := listers[pod]; !taken || pg.key.Name < other.Name {
-				listers[pod] = pg.key
+			if other, taken := listers[pod]; !taken || cmp.Or(pg.gang.Created.Compare(other.gang.Created), cmp.Compare(pg.key.Name, other.key.Name)) < 0 {
+				listers[pod] = pg
 			}
 		}
 	}
 	for i := range pods {
 		pod := &pods[i]
-		if key, listed := listers[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}]; listed && pod.gang.Source != podgang.SourcePodGang {
-			pod.gang = key
+		if pg, listed := listers[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}]; listed && !pod.named {
+			pod.gang = pg.key
 		}
 	}
 }
@@ -170,7 +172,7 @@ func gangsOf(podGangs []PodGang, pods []Pod) (gangs []Gang, membersByID map[stri
 	for key, pods := range members {
 		add(describedBy(key, pods), pods)
 	}
-	slices.SortFunc(gangs, func(a, b Gang) int { return cmp.Or(a.Created.Compare(b.Created), compareNames(a.ID, b.ID)) })
+	slices.SortFunc(gangs, func(a, b Gang) int { return cmp.Or(a.Created.Compare(b.Created), natural.Compare(a.ID, b.ID)) })
 	return gangs, membersByID
 }
 

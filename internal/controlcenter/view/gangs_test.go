@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -43,11 +44,11 @@ func TestGangs(t *testing.T) {
 		"a PodGang that has ended is left out": {
 			podGangs: []PodGang{podGang("g", placed, func(pg *scheduling.PodGang) { pg.Status.Phase = scheduling.PodGangSucceeded })},
 		},
-		"a listed pod is in the PodGang, whatever its annotations": {
+		"a listed pod is in the PodGang": {
 			podGangs: []PodGang{podGang("g", placed, func(pg *scheduling.PodGang) {
 				pg.Spec.PodGroups[0].PodReferences = []scheduling.NamespacedName{{Name: "a"}}
 			})},
-			pods: summaries(pod("a").of("Job", "j", "1").readyOn("h")),
+			pods: summaries(pod("a").readyOn("h")),
 			want: []Gang{{Kind: "PodGang", Name: "g", State: GangRunning, Mark: 1, Min: 2, Bound: 1, Ready: 1}},
 		},
 		"pods show a PodGang that cannot be read": {
@@ -172,4 +173,17 @@ func TestOrderOfObjectsDoesNotMatter(t *testing.T) {
 
 func shuffle[T any](random *rand.Rand, items []T) {
 	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+}
+
+func TestAListedPodIsWhereTheSchedulerHasIt(t *testing.T) {
+	lister := func(name string, age time.Duration) PodGang {
+		pg := podGang(name)
+		pg.listed, pg.gang.Created = []string{"plain", "annotated"}, noon.Add(-age)
+		return pg
+	}
+	pods := summaries(pod("plain"), pod("annotated").of("Job", "job", "1"))
+	adoptListed(pods, []PodGang{lister("a-new", 0), lister("old", time.Hour)})
+	if plain, annotated := pods[0].gang.Name, pods[1].gang.Name; plain != "old" || annotated != "job" {
+		t.Errorf("they are in %s and %s, want old and job", plain, annotated)
+	}
 }

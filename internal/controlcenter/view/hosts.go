@@ -40,7 +40,8 @@ func hostsOf(nodes []Node, devices []Slice, podsOn map[string][]*Pod) []Host {
 	hosts := make([]Host, len(nodes))
 	for i, node := range nodes {
 		host := &hosts[i]
-		*host = Host{Name: node.Name, State: node.State, Taints: node.Taints, GPUs: node.GPUs + offered[node.Name]}
+		// A device plugin and a DRA driver on one host offer the same GPUs.
+		*host = Host{Name: node.Name, State: node.State, Taints: node.Taints, GPUs: cmp.Or(node.GPUs, offered[node.Name])}
 		for _, pod := range podsOn[node.Name] {
 			host.add(idOf(pod.gang), pod.GPUs)
 		}

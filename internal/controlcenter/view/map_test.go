@@ -23,12 +23,15 @@ func TestHosts(t *testing.T) {
 		}
 		return SummarizeSlice(s)
 	}
-	sharedClaim := SummarizeClaim(&resourcev1.ResourceClaim{Status: resourcev1.ResourceClaimStatus{
+	claim := &resourcev1.ResourceClaim{Status: resourcev1.ResourceClaimStatus{
 		ReservedFor: []resourcev1.ResourceClaimConsumerReference{{UID: "a"}, {UID: "b"}},
 		Allocation: &resourcev1.AllocationResult{Devices: resourcev1.DeviceAllocationResult{
 			Results: []resourcev1.DeviceRequestAllocationResult{{Driver: "gpu.nvidia.com"}, {Driver: "compute-domain.nvidia.com"}},
 		}},
-	}})
+	}}
+	sharedClaim := SummarizeClaim(claim)
+	claim.Annotations = map[string]string{resourcev1.ExtendedResourceClaimAnnotation: "true"}
+	extendedClaim := SummarizeClaim(claim)
 	for name, test := range map[string]struct {
 		edit func(*corev1.Node)
 		rest Snapshot
@@ -52,6 +55,19 @@ func TestHosts(t *testing.T) {
 				Claims: []Claim{sharedClaim, SummarizeClaim(&resourcev1.ResourceClaim{})},
 			},
 			want: Host{GPUs: 2, Used: 1, Shares: []Share{{"PodGang/ns/g", 1}}},
+		},
+		"a request that DRA serves counts once": {
+			edit: func(n *corev1.Node) { n.Status.Allocatable = nil },
+			rest: Snapshot{
+				Pods:   summaries(pod("a").in("g").gpus(1).on("h")),
+				Slices: []Slice{slice("gpu.nvidia.com", "gpu", "gpu")},
+				Claims: []Claim{extendedClaim},
+			},
+			want: Host{GPUs: 2, Used: 1, Shares: []Share{{"PodGang/ns/g", 1}}},
+		},
+		"GPUs that are offered in both ways count once": {
+			rest: Snapshot{Slices: []Slice{{Host: "h", GPUs: 8}}},
+			want: Host{GPUs: 8},
 		},
 		"cordoned": {
 			edit: func(n *corev1.Node) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/katalog/oncop"
 )
 
@@ -52,7 +53,7 @@ func SummarizeRuntime(source string, overview *oncop.Overview) Runtime {
 		runtime.Operators = append(runtime.Operators, operator)
 	}
 	slices.SortFunc(runtime.Operators, func(a, b Operator) int {
-		return cmp.Or(trueFirst(a.State == oncop.Degraded, b.State == oncop.Degraded), compareNames(a.Name, b.Name))
+		return cmp.Or(trueFirst(a.State == oncop.Degraded, b.State == oncop.Degraded), natural.Compare(a.Name, b.Name))
 	})
 	return runtime
 }

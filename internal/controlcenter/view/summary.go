@@ -14,6 +14,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
+	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )
 
@@ -75,6 +76,7 @@ type Pod struct {
 
 	uid     types.UID
 	created time.Time
+	named   bool // it names a gang
 	// gang is the one that the pod names, if any. The three below describe that gang.
 	gang  podgang.Key
 	kind  string
@@ -89,8 +91,6 @@ type Why struct {
 	Message string `json:"message,omitempty"`
 }
 
-const schedulerName = "coppice"
-
 // SummarizePod reads a pod's gang as the scheduler does.
 func SummarizePod(pod *corev1.Pod) Pod {
 	p := Pod{
@@ -102,11 +102,11 @@ func SummarizePod(pod *corev1.Pod) Pod {
 		p.why = whyOf(conditionOf(pod, corev1.PodScheduled))
 	}
 	key, named := podgang.NamedBy(pod)
-	switch {
+	switch p.named = named; {
 	case named:
 		p.gang, p.kind, p.min = key, kindOf(key, pod), minimumOf(key, pod)
 		p.packs = Packing{Required: pod.Annotations[podgang.AnnotationPack], Preferred: pod.Annotations[podgang.AnnotationPrefer]}
-	case p.State == PodWaiting && pod.Spec.SchedulerName == schedulerName:
+	case p.State == PodWaiting && pod.Spec.SchedulerName == grove.SchedulerName:
 		// A pod in no gang waits in the same queue, and is given the same reasons.
 		p.gang, p.kind, p.min = podgang.Key{Source: podgang.SourceOwner, Namespace: pod.Namespace, Name: pod.Name, Instance: string(pod.UID)}, "Pod", 1
 	}
@@ -198,6 +198,8 @@ type Slice struct {
 type Claim struct {
 	Pod  types.UID
 	GPUs int64
+	// Extended is set if it was made for the pod's extended resources, which may have been counted.
+	Extended bool
 }
 
 // gpuDriverPrefix begins the names of NVIDIA's, AMD's and Intel's DRA drivers for GPUs.
@@ -219,7 +221,7 @@ func SummarizeClaim(claim *resourcev1.ResourceClaim) Claim {
 	if claim.Status.Allocation == nil || len(claim.Status.ReservedFor) == 0 {
 		return Claim{}
 	}
-	c := Claim{Pod: claim.Status.ReservedFor[0].UID}
+	c := Claim{Pod: claim.Status.ReservedFor[0].UID, Extended: metav1.HasAnnotation(claim.ObjectMeta, resourcev1.ExtendedResourceClaimAnnotation)}
 	for _, device := range claim.Status.Allocation.Devices.Results {
 		if strings.HasPrefix(device.Driver, gpuDriverPrefix) && !ptr.Deref(device.AdminAccess, false) {
 			c.GPUs++

@@ -3,9 +3,10 @@ package view
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"coppice.dev/coppice/internal/cli/natural"
 )
 
 // Snapshot is the cluster at one moment, in no order. What could not be read is empty.
@@ -35,8 +36,8 @@ type View struct {
 // Build takes the view before, if there was one, so that gangs keep their marks.
 // It reorders and changes the snapshot's slices.
 func Build(s Snapshot, before *View) *View {
-	slices.SortFunc(s.Nodes, func(a, b Node) int { return compareNames(a.Name, b.Name) })
-	slices.SortFunc(s.Groups, func(a, b Group) int { return compareNames(a.Name, b.Name) })
+	slices.SortFunc(s.Nodes, func(a, b Node) int { return natural.Compare(a.Name, b.Name) })
+	slices.SortFunc(s.Groups, func(a, b Group) int { return natural.Compare(a.Name, b.Name) })
 	addClaims(s.Pods, s.Claims)
 	adoptListed(s.Pods, s.PodGangs)
 
@@ -61,32 +62,20 @@ func (v *View) PodsOf(gang string) []*Pod { return sortedPods(v.podsOfGang[gang]
 func sortedPods(pods []*Pod) []*Pod { return slices.SortedFunc(slices.Values(pods), comparePods) }
 
 func comparePods(a, b *Pod) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), compareNames(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), natural.Compare(a.Name, b.Name))
 }
 
 func addClaims(pods []Pod, claims []Claim) {
-	claimed := map[types.UID]int64{}
+	claimed, extended := map[types.UID]int64{}, map[types.UID]int64{}
 	for _, claim := range claims {
-		claimed[claim.Pod] += claim.GPUs
+		if claim.Extended {
+			extended[claim.Pod] = claim.GPUs
+		} else {
+			claimed[claim.Pod] += claim.GPUs
+		}
 	}
 	for i := range pods {
-		pods[i].GPUs += claimed[pods[i].uid]
+		pod := &pods[i]
+		pod.GPUs = max(pod.GPUs, extended[pod.uid]) + claimed[pod.uid]
 	}
 }
-
-// compareNames puts rack-2 before rack-10.
-func compareNames(a, b string) int {
-	for x, y := a, b; x != "" && y != ""; {
-		m, n := leadingDigits(x), leadingDigits(y)
-		if m == "" || n == "" {
-			m, n = x[:1], y[:1]
-		}
-		if order := cmp.Or(cmp.Compare(len(m), len(n)), cmp.Compare(m, n)); order != 0 {
-			return order
-		}
-		x, y = x[len(m):], y[len(n):]
-	}
-	return cmp.Compare(len(a), len(b))
-}
-
-func leadingDigits(s string) string { return s[:len(s)-len(strings.TrimLeft(s, "0123456789"))] }

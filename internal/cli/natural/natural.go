@@ -1,0 +1,19 @@
+// Package natural orders names as people do, for the terminal and the page alike.
+package natural
+
+import "strings"
+
+// Compare orders names so that 9 precedes 10.
+func Compare(a, b string) int {
+	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
+	for a != "" && b != "" {
+		if n, m := digits(a), digits(b); n > 0 && m > 0 && n != m {
+			return n - m
+		}
+		if a[0] != b[0] {
+			break
+		}
+		a, b = a[1:], b[1:]
+	}
+	return strings.Compare(a, b)
+}
