@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -62,16 +61,13 @@ func (c *Cluster) turn(ctx context.Context, key podgang.Key, outlook *Outlook) (
 	}
 	result := c.plan(ctx, req)
 	if result.Outcome == placement.Impossible && result.Reason != placement.NeverFits && c.queue.MayPreempt(req) {
-		victims, leaving, refusal := c.queue.Victims(ctx, req, req.Roster.Priority)
-		switch {
-		case refusal == nil:
+		victims, leaving, note := c.queue.Victims(ctx, req, req.Roster.Priority)
+		if result.Message += note; len(victims)+len(leaving) > 0 {
 			outlook.Victims = append(outlook.Victims, victims...)
-			if err := c.Delete(ctx, slices.Concat(victims, leaving)); err != nil {
+			if err := c.delete(ctx, slices.Concat(victims, leaving)); err != nil {
 				return false, err
 			}
 			result = c.plan(ctx, req)
-		case !errors.Is(refusal, gang.ErrNoVictims):
-			result.Message += "; " + refusal.Error()
 		}
 	}
 	if result.Outcome != placement.Placed {

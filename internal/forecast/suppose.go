@@ -31,7 +31,10 @@ func (c *Cluster) Create(ctx context.Context, objects Objects) ([]podgang.Key, e
 		errs = append(errs, c.queue.Declare(pg))
 	}
 	for _, claim := range objects.Claims {
-		c.putClaim(claim)
+		// To apply a claim that is in use does not free its devices.
+		if known, err := c.dra.ResourceClaims().Get(claim.Namespace, claim.Name); err != nil || known.Status.Allocation == nil {
+			c.putClaim(claim)
+		}
 	}
 	for _, pod := range objects.Pods {
 		errs = append(errs, c.pods.Add(pod))
@@ -39,8 +42,18 @@ func (c *Cluster) Create(ctx context.Context, objects Objects) ([]podgang.Key, e
 	return c.queue.Muster(ctx, objects.Pods), errors.Join(errs...)
 }
 
-// Delete supposes that pods have gone, and have given back their devices.
-func (c *Cluster) Delete(ctx context.Context, pods []*corev1.Pod) error {
+// Clear supposes that the pods of a workload have gone, and returns those that had not ended.
+func (c *Cluster) Clear(ctx context.Context, namespace string, owns func(*corev1.Pod) bool) ([]*corev1.Pod, error) {
+	gone := func(pod *corev1.Pod) bool { return pod.Namespace == namespace && owns(pod) }
+	pods := slices.DeleteFunc(slices.Collect(c.Pods()), func(pod *corev1.Pod) bool { return !gone(pod) })
+	if err := c.queue.Forget(gone); err != nil || len(pods) == 0 {
+		return nil, err
+	}
+	return pods, c.delete(ctx, pods)
+}
+
+// delete supposes that pods have gone, and have given back their devices.
+func (c *Cluster) delete(ctx context.Context, pods []*corev1.Pod) error {
 	var errs []error
 	gone := sets.New[types.UID]()
 	for _, pod := range pods {

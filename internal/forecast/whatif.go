@@ -85,7 +85,7 @@ func (c *Cluster) WhatIf(ctx context.Context, pod *corev1.Pod) (Options, error) 
 		}
 	}) != nil
 	if result.Reason != placement.NeverFits {
-		victims, leaving, _ := c.queue.Victims(ctx, req, math.MaxInt32) // Finding none is an answer.
+		victims, leaving, _ := c.queue.Victims(ctx, req, math.MaxInt32)
 		options.Blockers = slices.Concat(victims, leaving)
 		options.Outranked = ptr.Deref(pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever &&
 			slices.ContainsFunc(victims, func(victim *corev1.Pod) bool { return corehelpers.PodPriority(victim) >= req.Roster.Priority })

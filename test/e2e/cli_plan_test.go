@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,10 +9,12 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/internal/sandbox/gpudriver"
 	"coppice.dev/coppice/internal/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -219,4 +222,76 @@ func TestPlanRefusesWhatItCannotAnswer(t *testing.T) {
 		return err
 	})
 	term.wantText(term.pipe(manifest, 0, "plan", "-f", "-", "--as", reader), "Job train fits.", "a dry run of a pod failed", "what you may not list:", "poddisruptionbudgets")
+}
+
+func TestPlanFailsForPodsThatAdmissionRefuses(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{1}})
+	manifest := term.jobManifest("train", 1, inRackOf("1"), func(pod *corev1.Pod) { pod.Spec.ServiceAccountName = "trainer" })
+	term.wantText(term.pipe(manifest, 2, "plan", "-f", "-"), "Job train does not fit. CreateRefused: error looking up service account")
+	term.wantText(term.pipe(manifest+"---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: trainer}}", 0, "plan", "-f", "-"), "Job train fits.")
+
+	manifest = term.jobManifest("train", 1, inRackOf("1"))
+	elsewhere := &terminal{term.site, term.w, []string{"--namespace", "nonesuch"}}
+	term.wantText(elsewhere.pipe(manifest, 2, "plan", "-f", "-"), `CreateRefused: namespaces "nonesuch" not found`)
+}
+
+func TestPlanNamesTheWorkloadsThatItLeavesOut(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{1}})
+	const other = `---
+{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, metadata: {name: llm},
+  spec: {leaderWorkerTemplate: {workerTemplate: {spec: {containers: [{name: a, image: b}]}}}}}`
+	term.wantText(term.pipe(term.jobManifest("train", 1, inRackOf("1"))+other, 0, "plan", "-f", "-"), "cannot be planned: LeaderWorkerSet llm.")
+}
+
+func TestPlanTreeAndWhyOnASetThatHasFinished(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{2, 1}})
+	manifest := term.setManifest(settest.Set("s", settest.Clique("a", 2).GPUs(8).With(func(c *grovev1.PodCliqueTemplateSpec) {
+		c.Spec.PodSpec.RestartPolicy = corev1.RestartPolicyNever
+	})).Pack("rack"))
+	term.applyText(manifest)
+	term.awaitBound("s-0-a", 2)
+	term.w.kubectl("annotate", "pods", "--selector", grovev1.LabelPartOf+"=s", fleet.StateAnnotation+"=succeeded")
+	term.w.awaitPhases(map[string]schedulerv1.PodGangPhase{"s-0": schedulerv1.PodGangSucceeded})
+	term.wantText(term.awaitWhy("pcs/s"), "2 pods succeeded")
+	term.wantText(term.awaitWhy("pcs"), "Nothing is waiting in "+term.ns)
+	term.Eventually(t, "the tree shows that the set has finished", func() error {
+		if tree := term.coppice("tree", "pcs/s"); strings.Count(tree, "Succeeded") != 5 {
+			return errors.New(tree)
+		}
+		return nil
+	})
+
+	term.fill(0)
+	gang := term.plan(manifest, 2).Workloads[0].Gangs[0]
+	wantSame(term, "the outlook", "DoesNotFit Fragmented", gang.Verdict+" "+gang.Reason)
+}
+
+func TestPlanKeepsNoRoomForAGangThatIsBeingDeleted(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{1}})
+	term.run(gangOf("old", hosts("w", 1).of(4)))
+	// Pods on a node that is down stay terminating.
+	term.w.kubectl("annotate", "node", term.pool.Nodes[0].Name, fleet.StateAnnotation+"=down")
+	term.w.kubectl("wait", "node/"+term.pool.Nodes[0].Name, "--for=condition=Ready=Unknown", "--timeout=90s")
+	term.w.kubectl("delete", "pod", "old-w-0", "--wait=false")
+	manifest := term.jobManifest("new", 1, inRackOf("1"), func(pod *corev1.Pod) {
+		pod.Spec.Containers = term.pool.PodSpec(4).Containers
+		pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists})
+	})
+	term.wantAgreement(term.plan(manifest, 0), manifest)
+}
+
+func TestPlanLeavesAClaimThatIsInUseAllocated(t *testing.T) {
+	term := terminalAt(newDeviceSite(t, harness.Layout{{1}}))
+	claim := term.manifestOf(&resourceapi.ResourceClaim{
+		TypeMeta: metav1.TypeMeta{APIVersion: "resource.k8s.io/v1", Kind: "ResourceClaim"}, ObjectMeta: metav1.ObjectMeta{Name: "shared"},
+		Spec: gpudriver.ClaimSpec(term.ns, 4),
+	})
+	term.applyText(claim)
+	term.createPod("user", 0, func(pod *corev1.Pod) {
+		pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpus", ResourceClaimName: new("shared")}}
+	})
+	term.awaitAllocated(4)
+	small := func(pod *corev1.Pod) { pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{} }
+	manifest := claim + term.jobManifest("new", 1, inRackOf("1"), small, term.gpusEach(1))
+	term.wantText(term.pipe(manifest, 2, "plan", "-f", "-"), "Job new does not fit.", "Free the room of 1 pod: "+term.ns+"/user.")
 }

@@ -2,7 +2,6 @@ package output
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 	"testing"
 
@@ -59,14 +58,5 @@ func TestTable(t *testing.T) {
 				t.Error(diff)
 			}
 		})
-	}
-}
-
-func TestByName(t *testing.T) {
-	want := []string{"a", "a-2", "a-2-b", "a-9", "a-10", "a-11", "a-100", "b"}
-	got := slices.Clone(want)
-	slices.Reverse(got)
-	if slices.SortFunc(got, ByName); !slices.Equal(got, want) {
-		t.Errorf("got %v", got)
 	}
 }

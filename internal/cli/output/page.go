@@ -109,18 +109,3 @@ func Some(names []string) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
 }
-
-// ByName orders names so that 9 precedes 10.
-func ByName(a, b string) int {
-	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
-	for a != "" && b != "" {
-		if n, m := digits(a), digits(b); n > 0 && m > 0 && n != m {
-			return n - m
-		}
-		if a[0] != b[0] {
-			break
-		}
-		a, b = a[1:], b[1:]
-	}
-	return strings.Compare(a, b)
-}

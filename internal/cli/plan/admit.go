@@ -18,6 +18,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
+	"coppice.dev/coppice/internal/cli/why"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -80,9 +81,35 @@ func (p *planner) admitted(ctx context.Context, d *draft, pod *corev1.Pod) (*cor
 		if _, cause, found := strings.Cut(message, " is forbidden: "); found {
 			message = cause
 		}
-		d.note("It is planned without what admission would add, as a dry run of a pod failed: %s.", message)
+		if p.refusesAnyone(message) {
+			d.reason, d.refusal = why.ReasonRefused, message
+		} else {
+			d.note("It is planned without what admission would add, as a dry run of a pod failed: %s.", message)
+		}
 	}
 	return manifest.AsStored(ctx, sample)
+}
+
+// refusals has the words of Kubernetes' own admission plugins, and the kind of object that could
+// change their minds. Other refusals may be meant for the caller, and not for a controller.
+var refusals = map[string]string{
+	`namespaces "`:                     "Namespace",
+	"violates PodSecurity":             "Namespace",
+	"error looking up service account": "ServiceAccount",
+	"pod rejected: RuntimeClass":       "RuntimeClass",
+	"failed quota":                     "ResourceQuota",
+	" usage per ":                      "LimitRange",
+	" limit to request ratio per ":     "LimitRange",
+}
+
+// refusesAnyone reports whether a dry run's failure would outlast applying the files.
+func (p *planner) refusesAnyone(message string) bool {
+	for words, kind := range refusals {
+		if strings.Contains(message, words) && !p.kinds[kind] {
+			return true
+		}
+	}
+	return false
 }
 
 // prioritize does the work of the Priority admission plugin.
@@ -106,6 +133,9 @@ func (p *planner) prioritize(ctx context.Context, pod *corev1.Pod) error {
 
 // charge refuses a draft whose pods would exceed a ResourceQuota, and otherwise counts them against it.
 func (p *planner) charge(ctx context.Context, d *draft, replaced []*corev1.Pod) error {
+	if d.refusal != "" {
+		return nil
+	}
 	namespace := d.object.GetNamespace()
 	if _, read := p.quotas[namespace]; !read {
 		list, err := p.Kube.CoreV1().ResourceQuotas(namespace).List(ctx, metav1.ListOptions{})
@@ -121,7 +151,7 @@ func (p *planner) charge(ctx context.Context, d *draft, replaced []*corev1.Pod) 
 		status.Used = quota.Add(others, wanted)
 		for _, name := range slices.Sorted(maps.Keys(quota.RemoveZeros(wanted))) {
 			if hard, used := status.Hard[name], status.Used[name]; used.Cmp(hard) > 0 {
-				d.refusal = fmt.Sprintf("its pods need %s %s, and ResourceQuota %s allows %s with %s in use",
+				d.reason, d.refusal = why.ReasonQuota, fmt.Sprintf("its pods need %s %s, and ResourceQuota %s allows %s with %s in use",
 					new(wanted[name]), name, after[i].Name, &hard, new(others[name]))
 				return nil
 			}

@@ -32,8 +32,8 @@ type draft struct {
 	topology string
 
 	notes []string
-	// refusal is why its pods would not be created at all.
-	refusal string
+	// reason and refusal are why its pods would not be created at all.
+	reason, refusal string
 }
 
 func (d *draft) note(format string, args ...any) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/cli/why"
 )
@@ -29,7 +30,7 @@ func (r *Report) Draw(page *output.Page) {
 		}
 		page.Line(output.In(output.Bold, w.Kind+" "+w.Name+" "), phrases[w.Verdict], output.Plain("."))
 		if w.Refusal != "" {
-			page.Line(output.Plain("  "), output.In(output.Warning, "QuotaExceeded"), output.Plain(": "+w.Refusal))
+			page.Line(output.Plain("  "), output.In(output.Warning, w.Reason), output.Plain(": "+w.Refusal))
 		} else if len(w.Gangs) > 0 {
 			w.drawPlaces(page)
 			w.drawVictims(page)
@@ -47,7 +48,7 @@ func (r *Report) Draw(page *output.Page) {
 func (w *Workload) drawPlaces(page *output.Page) {
 	var rows [][]output.Span
 	row := func(name string, pods []Pod, place string, list bool) {
-		nodes := slices.Compact(slices.SortedFunc(slices.Values(nodesOf(pods)), output.ByName))
+		nodes := slices.Compact(slices.SortedFunc(slices.Values(nodesOf(pods)), natural.Compare))
 		if len(nodes) < 2 || !list {
 			nodes = nil
 		}

@@ -20,6 +20,7 @@ import (
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/internal/yamlfile"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
@@ -32,7 +33,11 @@ type planner struct {
 	now     metav1.Time
 	drafts  []*draft
 
+	// unplanned are the documents that would make pods, of kinds that cannot be planned.
+	unplanned []string
+
 	// What else the documents declare.
+	kinds      map[string]bool
 	gangs      []*schedulerv1.PodGang
 	claims     []*resourceapi.ResourceClaim
 	priorities []*schedulingv1.PriorityClass
@@ -47,10 +52,13 @@ type planner struct {
 func (p *planner) sort(documents []manifest.Document) error {
 	p.now, p.templates = metav1.Now(), map[types.NamespacedName]*resourceapi.ResourceClaimTemplateSpec{}
 	p.quotas, p.volumes = map[string][]corev1.ResourceQuota{}, map[types.NamespacedName]bool{}
+	p.kinds = map[string]bool{}
 	seen := map[string]manifest.Document{}
 	for _, document := range documents {
+		p.kinds[document.Type.Kind] = true
 		decoded, known := document.Decode()
 		if !known {
+			p.passOver(document)
 			continue
 		}
 		object := decoded.Object
@@ -82,6 +90,8 @@ func (p *planner) sort(documents []manifest.Document) error {
 		default:
 			if _, ok := manifest.WorkloadOf(object); ok {
 				p.drafts = append(p.drafts, &draft{document: document, object: object})
+			} else {
+				p.passOver(document)
 			}
 		}
 	}
@@ -91,24 +101,32 @@ func (p *planner) sort(documents []manifest.Document) error {
 	return nil
 }
 
+func (p *planner) passOver(document manifest.Document) {
+	if hasPods(document.Get("spec")) {
+		p.unplanned = append(p.unplanned, document.Type.Kind+" "+document.TextAt("metadata", "name"))
+	}
+}
+
+// hasPods looks for a pod template in a kind that may not be known.
+func hasPods(node *yamlfile.Node) bool {
+	return node != nil && (node.Key == "containers" && node.Kind == yamlfile.List || slices.ContainsFunc(node.Children, hasPods))
+}
+
 // prepare fills in the drafts, and clears away the workloads that they would replace.
 func (p *planner) prepare(ctx context.Context) error {
-	existing, listed := map[string][]*corev1.Pod{}, map[types.NamespacedName]bool{}
-	for pod := range p.cluster.Pods() {
-		existing[pod.Namespace] = append(existing[pod.Namespace], pod)
-	}
+	listed := map[types.NamespacedName]bool{}
 	for _, gang := range p.gangs {
 		for _, pod := range podgang.Listed(gang) {
 			listed[types.NamespacedName{Namespace: gang.Namespace, Name: pod}] = true
 		}
 	}
 	for _, d := range p.drafts {
-		replaced := slices.DeleteFunc(slices.Clone(existing[d.object.GetNamespace()]), func(pod *corev1.Pod) bool { return !d.owns(pod) })
+		replaced, err := p.cluster.Clear(ctx, d.object.GetNamespace(), d.owns)
+		if err != nil {
+			return err
+		}
 		if len(replaced) > 0 {
 			d.note("It exists already, and is planned as if it were created anew, with its %s gone.", output.Count(len(replaced), "pod"))
-			if err := p.cluster.Delete(ctx, replaced); err != nil {
-				return err
-			}
 		}
 		if err := p.fill(ctx, d, replaced); err != nil {
 			return d.document.Errorf("%s %s: %w", d.document.Type.Kind, d.object.GetName(), err)

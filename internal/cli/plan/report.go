@@ -9,7 +9,7 @@ import (
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"coppice.dev/coppice/internal/cli/kube"
-	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/why"
 	"coppice.dev/coppice/internal/forecast"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -54,7 +54,8 @@ type Workload struct {
 	Namespace string  `json:"namespace"`
 	Name      string  `json:"name"`
 	Verdict   Verdict `json:"verdict"`
-	// Refusal is the quota that its pods would exceed. It then has no gangs.
+	// Reason and Refusal are why its pods would not be created. It then has no gangs.
+	Reason  string   `json:"reason,omitempty"`
 	Refusal string   `json:"refusal,omitempty"`
 	Gangs   []Gang   `json:"gangs,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
@@ -99,7 +100,7 @@ type Victim struct {
 func newReport(drafts []*draft, outlooks map[podgang.Key]*forecast.Outlook, gangOf func(*corev1.Pod) (podgang.Key, bool), atlas func(topology string) kube.Atlas) *Report {
 	report := &Report{}
 	for _, d := range drafts {
-		w := Workload{Kind: d.document.Type.Kind, Namespace: d.object.GetNamespace(), Name: d.object.GetName(), Refusal: d.refusal, Notes: d.notes}
+		w := Workload{Kind: d.document.Type.Kind, Namespace: d.object.GetNamespace(), Name: d.object.GetName(), Reason: d.reason, Refusal: d.refusal, Notes: d.notes}
 		var keys []podgang.Key
 		members := map[podgang.Key][]*corev1.Pod{}
 		for _, pod := range d.Pods {
@@ -137,7 +138,7 @@ func (g *Gang) fill(pods []*corev1.Pod, outlook *forecast.Outlook, gangOf func(*
 		g.Victims = append(g.Victims, Victim{pod.Namespace, pod.Name, pod.Spec.NodeName, key.Name, corehelpers.PodPriority(pod)})
 	}
 	slices.SortFunc(g.Victims, func(a, b Victim) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), output.ByName(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), natural.Compare(a.Name, b.Name))
 	})
 
 	placed := nodesOf(g.Pods)

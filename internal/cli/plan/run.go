@@ -63,6 +63,9 @@ func run(ctx context.Context, client *kube.Client, documents []manifest.Document
 	if n := p.rivals(all.Pods); n > 0 && report.Verdict != DoesNotFit {
 		report.Notes = append(report.Notes, fmt.Sprintf("The scheduler may be keeping some of this room for %s of no lower priority, waiting already.", output.Count(n, "gang")))
 	}
+	if len(p.unplanned) > 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf("This leaves out the pods of kinds that cannot be planned: %s.", output.Some(p.unplanned)))
+	}
 	if len(p.cluster.Unseen) > 0 {
 		report.Notes = append(report.Notes, fmt.Sprintf("This leaves out what you may not list: %s.", strings.Join(p.cluster.Unseen, ", ")))
 	}

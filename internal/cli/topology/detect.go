@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/nvidia"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -119,7 +120,7 @@ func straddling(nodes map[string]map[string]string, key, above string) []string 
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(found), output.ByName)
+	return slices.SortedFunc(maps.Keys(found), natural.Compare)
 }
 
 // Draw writes a manifest that can be applied.

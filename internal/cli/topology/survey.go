@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
 
+	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/topology"
@@ -100,7 +101,7 @@ func survey(hosts []host, levels []grovev1.TopologyLevel, depth int) *Report {
 				lacking.Nodes = append(lacking.Nodes, h.name)
 			}
 		}
-		if slices.SortFunc(lacking.Nodes, output.ByName); len(lacking.Nodes) > 0 {
+		if slices.SortFunc(lacking.Nodes, natural.Compare); len(lacking.Nodes) > 0 {
 			report.Unlabelled = append(report.Unlabelled, lacking)
 		}
 	}
@@ -133,7 +134,7 @@ func (d *Domain) child(level, name string) *Domain {
 }
 
 func (d *Domain) sort() {
-	slices.SortFunc(d.Children, func(a, b *Domain) int { return output.ByName(cmp.Or(a.Name, "~"), cmp.Or(b.Name, "~")) })
+	slices.SortFunc(d.Children, func(a, b *Domain) int { return natural.Compare(cmp.Or(a.Name, "~"), cmp.Or(b.Name, "~")) })
 	for _, child := range d.Children {
 		child.sort()
 	}

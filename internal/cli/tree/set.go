@@ -12,6 +12,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"coppice.dev/coppice/internal/cli/kube"
+	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/rollout"
@@ -28,10 +29,12 @@ const (
 	stateStarting    = "Starting"
 	stateDegraded    = "Degraded"
 	stateTerminating = "Terminating"
+	stateUnavailable = "Unavailable"
+	stateSucceeded   = "Succeeded"
 )
 
 var tones = map[string]output.Tone{
-	stateReady: output.Good, "Available": output.Good, "Running": output.Good, "Succeeded": output.Good,
+	stateReady: output.Good, "Available": output.Good, "Running": output.Good, stateSucceeded: output.Good,
 	stateDegraded: output.Bad, "Failed": output.Bad, "Invalid": output.Bad, "Unhealthy": output.Bad, stateTerminating: output.Faint,
 }
 
@@ -103,7 +106,7 @@ func stateOfSet(set *grovev1.PodCliqueSet) (state, message string) {
 	case meta.IsStatusConditionTrue(conditions, grovev1.ConditionAvailable):
 		return "Available", message
 	default:
-		return "Unavailable", message
+		return stateUnavailable, message
 	}
 }
 
@@ -160,7 +163,7 @@ func (g grower) clique(clique *grovev1.PodClique) *Node {
 	n := newNode("PodClique", clique.Name, stateOfPart(clique, s.Conditions, s.ScheduledReplicas, s.ReadyReplicas, clique.Spec.Minimum()))
 	n.Ready = g.readyIn([]*grovev1.PodClique{clique})
 	pods := g.pods[clique.Name]
-	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return output.ByName(a.Spec.Hostname, b.Spec.Hostname) })
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return natural.Compare(a.Spec.Hostname, b.Spec.Hostname) })
 	for _, pod := range pods {
 		n.attach(ofPod(pod))
 	}
@@ -184,7 +187,7 @@ func stateOfPart(part metav1.Object, conditions []metav1.Condition, scheduled, r
 
 var podStates = map[roster.State]string{
 	roster.Starting: stateStarting, roster.Ready: stateReady, roster.Unhealthy: "Unhealthy",
-	roster.Succeeded: "Succeeded", roster.Failed: "Failed", roster.Lost: "Failed",
+	roster.Succeeded: stateSucceeded, roster.Failed: "Failed", roster.Lost: "Failed",
 }
 
 func ofPod(pod *corev1.Pod) *Node {
@@ -229,5 +232,10 @@ func (n *Node) attach(child *Node) {
 
 func (g grower) place(n *Node) *Node {
 	n.Place = g.atlas.Place(n.nodes)
+	// Statuses count only live pods, so by them what has finished has yet to start.
+	unfinished := func(child *Node) bool { return child.State != stateSucceeded }
+	if (n.State == statePending || n.State == stateUnavailable) && len(n.Children) > 0 && !slices.ContainsFunc(n.Children, unfinished) {
+		n.State, n.tone = stateSucceeded, tones[stateSucceeded]
+	}
 	return n
 }

@@ -79,7 +79,7 @@ func explain(ctx context.Context, r reader) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Workloads: []Workload{}, now: time.Now(), qualify: r.namespace == metav1.NamespaceAll}
+	report := &Report{Workloads: []Workload{}, now: time.Now(), namespace: r.namespace}
 	scheduler := r.scheduler(ctx, report.now)
 	for _, f := range all {
 		if workload := diagnose(f, scheduler, report.now); workload.Waiting || r.target.Name != "" {

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/roster"
 	"coppice.dev/coppice/internal/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -39,9 +39,9 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 	w := Workload{Kind: f.kind.Name, Namespace: f.object.GetNamespace(), Name: f.object.GetName(), Summary: f.summary}
 	findings := slices.Clone(f.findings)
 	for _, refusal := range f.refusals {
-		reason := reasonRefused
+		reason := ReasonRefused
 		if strings.Contains(refusal, "exceeded quota") {
-			reason = reasonQuota
+			reason = ReasonQuota
 		}
 		findings = append(findings, Finding{Subject: f.subject(), Reason: reason, Message: refusal})
 	}
@@ -99,7 +99,7 @@ func gangsOf(f facts) []*gang {
 		}
 		gangs[subject].pending = append(gangs[subject].pending, pod)
 	}
-	return slices.SortedFunc(maps.Values(gangs), func(a, b *gang) int { return output.ByName(a.subject, b.subject) })
+	return slices.SortedFunc(maps.Values(gangs), func(a, b *gang) int { return natural.Compare(a.subject, b.subject) })
 }
 
 // unplaced says why a gang has pods with no node.
@@ -168,7 +168,7 @@ func (g *gang) verdict() (_ Finding, heard bool) {
 // unready says why pods that have nodes are not Ready. Those that only wait for others come last.
 func unready(pods []*corev1.Pod) []Finding {
 	var troubled, starting, held []Finding
-	for _, pod := range slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int { return output.ByName(a.Name, b.Name) }) {
+	for _, pod := range slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int { return natural.Compare(a.Name, b.Name) }) {
 		p, subject := roster.Condense(pod), "Pod "+pod.Name
 		switch {
 		case !p.Bound || p.DeletionTimestamp != nil || p.State == roster.Ready || p.State == roster.Succeeded:

@@ -12,6 +12,7 @@ import (
 	st "k8s.io/kubernetes/pkg/scheduler/testing"
 
 	"coppice.dev/coppice/internal/cli/kube"
+	"coppice.dev/coppice/internal/forecast"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
@@ -67,5 +68,24 @@ func TestDiagnose(t *testing.T) {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestASweepFindsThePodsOfAnotherProjectsJob(t *testing.T) {
+	for version, want := range map[string]bool{"batch/v1": false, "batch.volcano.sh/v1alpha1": true} {
+		pod := st.MakePod().Name("p").SchedulerName("coppice").Obj()
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: version, Kind: "Job", Name: "j", Controller: new(true)}}
+		if got := survey([]*corev1.Pod{pod}, nil, nil).standsFor(pod, true); got != want {
+			t.Errorf("a pod of a Job in %s stands for itself: %t", version, got)
+		}
+	}
+}
+
+func TestNoRemedyAsksForAPriorityThatNoClassMayHave(t *testing.T) {
+	for priority, want := range map[int32]Change{1000: Prioritize, 2_000_000_000: FreeRoom} {
+		remedies := Remedies(forecast.Options{Outranked: true, Blockers: []*corev1.Pod{st.MakePod().Priority(priority).Obj()}})
+		if got := remedies[len(remedies)-1].Change; got != want {
+			t.Errorf("behind priority %d, the last remedy is %s, want %s", priority, got, want)
+		}
 	}
 }

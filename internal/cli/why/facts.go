@@ -119,8 +119,11 @@ func factsOfOwner(kind *kube.Kind, object metav1.Object, pods []*corev1.Pod, ref
 }
 
 func census(pods []*corev1.Pod) string {
-	var live, bound, ready int
+	var live, bound, ready, succeeded int
 	for _, pod := range pods {
+		if pod.Status.Phase == corev1.PodSucceeded {
+			succeeded++
+		}
 		if pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod) {
 			continue
 		}
@@ -131,10 +134,14 @@ func census(pods []*corev1.Pod) string {
 			ready++
 		}
 	}
-	if live == 0 {
+	switch {
+	case live > 0:
+		return fmt.Sprintf("%d of %s placed, %d Ready", bound, output.Count(live, "pod"), ready)
+	case succeeded > 0:
+		return output.Count(succeeded, "pod") + " succeeded"
+	default:
 		return "no pods"
 	}
-	return fmt.Sprintf("%d of %s placed, %d Ready", bound, output.Count(live, "pod"), ready)
 }
 
 func wholeOf(part metav1.Object) string {
@@ -143,6 +150,8 @@ func wholeOf(part metav1.Object) string {
 	}
 	switch owner := metav1.GetControllerOfNoCopy(part); {
 	case owner == nil:
+	// Other projects have kinds of these names too.
+	case owner.APIVersion != batchv1.SchemeGroupVersion.String() && owner.APIVersion != appsv1.SchemeGroupVersion.String():
 	case owner.Kind == "Job":
 		return "job/" + owner.Name
 	case owner.Kind == "StatefulSet":

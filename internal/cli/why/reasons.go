@@ -8,8 +8,8 @@ const (
 	reasonInvalidSpec   = "InvalidSpec"
 	reasonScaledToZero  = "ScaledToZero"
 	reasonSuspended     = "Suspended"
-	reasonQuota         = "QuotaExceeded"
-	reasonRefused       = "CreateRefused"
+	ReasonQuota         = "QuotaExceeded"
+	ReasonRefused       = "CreateRefused"
 	reasonNoScheduler   = "NoScheduler"
 	reasonOtherSched    = "OtherScheduler"
 	reasonNotSeenYet    = "NotSeenYet"
@@ -39,8 +39,8 @@ var ownCauses = map[string]cause{
 	reasonInvalidSpec:   {advice: "Change the fields that the message names."},
 	reasonScaledToZero:  {advice: "Scale it up with kubectl scale."},
 	reasonSuspended:     {advice: "Set spec.suspend to false, or wait for the queue that holds it, such as Kueue."},
-	reasonQuota:         {advice: "Free or raise the quota (kubectl describe quota), or ask for less. A gang waits for all of its minimum."},
-	reasonRefused:       {advice: "Mend what the message names. It is tried again by itself."},
+	ReasonQuota:         {advice: "Free or raise the quota (kubectl describe quota), or ask for less. A gang waits for all of its minimum."},
+	ReasonRefused:       {advice: "Mend what the message names. It is tried again by itself."},
 	reasonNoScheduler:   {advice: "Check that Coppice's scheduler runs: kubectl get pods -n coppice-system", room: true},
 	reasonOtherSched:    {advice: "For Coppice to place it, set schedulerName: coppice in the pod template."},
 	reasonNotSeenYet:    {advice: "Ask again in a moment.", room: true},

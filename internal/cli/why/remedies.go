@@ -7,7 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/kubernetes/pkg/apis/scheduling"
 
+	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/forecast"
 )
@@ -73,9 +75,9 @@ func Remedies(options forecast.Options) (remedies []Remedy) {
 	for _, pod := range options.Blockers {
 		pods, highest = append(pods, pod.Namespace+"/"+pod.Name), max(highest, corehelpers.PodPriority(pod))
 	}
-	slices.SortFunc(pods, output.ByName)
+	slices.SortFunc(pods, natural.Compare)
 	say(FreeRoom, "Free the room of %s: %s.", output.Count(len(pods), "pod"), output.Some(pods)).Pods = pods
-	if options.Outranked {
+	if options.Outranked && highest < scheduling.HighestUserDefinablePriority {
 		say(Prioritize, "Give it a priority above %d, so that it takes that room.", highest).Pods = pods
 	}
 	return remedies

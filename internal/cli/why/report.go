@@ -1,6 +1,7 @@
 package why
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,8 +17,8 @@ type Report struct {
 	// Notes say what could not be looked at.
 	Notes []string `json:"notes,omitempty"`
 
-	now     time.Time
-	qualify bool // names with their namespaces
+	now       time.Time
+	namespace string // empty for all
 }
 
 // Workload is the object that was asked about.
@@ -51,14 +52,14 @@ type Finding struct {
 // Draw implements output.Report.
 func (r *Report) Draw(page *output.Page) {
 	if len(r.Workloads) == 0 {
-		page.Linef("Nothing is waiting.")
+		page.Linef("Nothing is waiting in %s.", cmp.Or(r.namespace, "any namespace"))
 	}
 	for i, w := range r.Workloads {
 		if i > 0 {
 			page.Line()
 		}
 		name := w.Name
-		if r.qualify {
+		if r.namespace == metav1.NamespaceAll {
 			name = w.Namespace + "/" + name
 		}
 		page.Line(output.In(output.Bold, w.Kind+" "+name), output.Plain(": "+w.Summary+"."))

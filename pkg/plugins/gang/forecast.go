@@ -3,13 +3,9 @@ package gang
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/placement"
@@ -28,10 +24,8 @@ type Wait struct{ Reason, Message string }
 
 // Forecaster returns the forecaster of an attached plugin. Call [Forecaster.Muster] before planning.
 func (p *Plugin) Forecaster() *Forecaster {
-	q := p.queue
-	q.gangs, q.followers = map[podgang.Key]*gang{}, map[podgang.Key]sets.Set[*gang]{}
-	q.gated, q.holders, q.doomed = sets.New[*gang](), sets.New[*gang](), map[types.UID]*corev1.Pod{}
-	return &Forecaster{q}
+	p.queue.initState()
+	return &Forecaster{p.queue}
 }
 
 // Planner returns the queue's own planner.
@@ -48,8 +42,19 @@ func (f *Forecaster) Declare(pg *scheduling.PodGang) error {
 	return f.q.dir.podGangs.informer.GetStore().Add(pg)
 }
 
+// Forget supposes that some of the pods that have succeeded are gone. They count toward their gangs' minimums.
+func (f *Forecaster) Forget(gone func(*corev1.Pod) bool) error {
+	var errs []error
+	for _, pod := range f.q.dir.succeeded.all() {
+		if gone(pod) {
+			errs = append(errs, f.q.dir.succeeded.informer.GetStore().Delete(pod))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // Muster reads the gangs of some pods afresh, and returns them in order of first appearance.
-// Pods that such a gang has lost are taken to be gone for good, so no room is held for them.
+// Pods that are supposed to have gone are not taken for lost, so no room is held for them.
 func (f *Forecaster) Muster(ctx context.Context, pods []*corev1.Pod) (keys []podgang.Key) {
 	seen := sets.New[podgang.Key]()
 	for _, pod := range pods {
@@ -59,6 +64,7 @@ func (f *Forecaster) Muster(ctx context.Context, pods []*corev1.Pod) (keys []pod
 			g := f.q.gang(key)
 			g.bound = nil
 			f.q.muster(ctx, g)
+			f.q.expireHold(ctx, g)
 		}
 	}
 	return keys
@@ -98,26 +104,16 @@ func (f *Forecaster) Explain(ctx context.Context, req topologypack.Request, resu
 	return Wait{why.reason, why.message}
 }
 
-// ErrNoVictims means that no eviction would make room.
-var ErrNoVictims = errors.New("no eviction would make room")
-
 // MayPreempt reports whether the scheduler would look for victims for a request.
-func (f *Forecaster) MayPreempt(req topologypack.Request) bool {
-	never := func(pod *corev1.Pod) bool { return ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever }
-	return f.q.planner.HasBelow(req.Roster.Priority) && !slices.ContainsFunc(req.Roster.Pending(), never)
-}
+func (f *Forecaster) MayPreempt(req topologypack.Request) bool { return f.q.mayPreempt(req.Roster) }
 
-// Victims returns the pods below a priority that would be evicted for a request, and those
-// that are leaving its room already. An error other than [ErrNoVictims] says what forbids it.
-func (f *Forecaster) Victims(ctx context.Context, req topologypack.Request, priority int32) (victims, leaving []*corev1.Pod, err error) {
+// Victims returns the pods below a priority that would be evicted for a request, and those that
+// are leaving its room already. If there are none, the note ends the message of the gang's wait.
+func (f *Forecaster) Victims(ctx context.Context, req topologypack.Request, priority int32) (victims, leaving []*corev1.Pod, note string) {
 	c := f.q.below(priority)
 	found := f.q.planner.Preempt(ctx, req, c.Occupancy, c.pods)
-	if namespace, name, ok := strings.Cut(found.Budget, "/"); ok && found.Outcome != placement.Placed {
-		return nil, nil, errors.New("preempting would make room, but " + nameFor(req.Roster.Key, "PodDisruptionBudget", namespace, name) + " forbids it")
+	if found.Outcome != placement.Placed {
+		return nil, nil, budgetNote(req.Roster.Key, found.Budget)
 	}
-	victims, leaving = c.podsOf(found.Victims), blockersOf(found.Assignments, c.leaving)
-	if found.Outcome != placement.Placed || len(victims)+len(leaving) == 0 {
-		return nil, nil, ErrNoVictims
-	}
-	return victims, leaving, nil
+	return c.podsOf(found.Victims), blockersOf(found.Assignments, c.leaving), ""
 }

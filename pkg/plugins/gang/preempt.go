@@ -34,20 +34,13 @@ type attempt struct {
 // so trying again evicts nobody more.
 func (q *queue) preempt(ctx context.Context, req topologypack.Request) attempt {
 	roster := req.Roster
-	never := func(pod *corev1.Pod) bool { return ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever }
-	// A nominated pod's victims may have gone, and left only their devices to wait for.
-	nominated := func(pod *corev1.Pod) bool { return pod.Status.NominatedNodeName != "" }
-	if !q.planner.HasBelow(roster.Priority) && !slices.ContainsFunc(roster.Pending(), nominated) || slices.ContainsFunc(roster.Pending(), never) {
+	if !q.mayPreempt(roster) {
 		return attempt{}
 	}
 	c := q.below(roster.Priority)
 	found := q.planner.Preempt(ctx, req, c.Occupancy, c.pods)
 	if found.Outcome != placement.Placed {
-		a := attempt{retry: found.Budget != ""}
-		if namespace, name, ok := strings.Cut(found.Budget, "/"); ok {
-			a.note = "; preempting would make room, but " + nameFor(roster.Key, "PodDisruptionBudget", namespace, name) + " forbids it"
-		}
-		return a
+		return attempt{retry: found.Budget != "", note: budgetNote(roster.Key, found.Budget)}
 	}
 
 	victims := sets.New(found.Victims...)
@@ -65,6 +58,22 @@ func (q *queue) preempt(ctx context.Context, req topologypack.Request) attempt {
 		return attempt{} // it was not for want of room that it failed
 	}
 	return attempt{assignments: found.Assignments, leavers: slices.Concat(e.pods, c.leaving)}
+}
+
+func (q *queue) mayPreempt(roster *podgang.Roster) bool {
+	never := func(pod *corev1.Pod) bool { return ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever }
+	// A nominated pod's victims may have gone, and left only their devices to wait for.
+	nominated := func(pod *corev1.Pod) bool { return pod.Status.NominatedNodeName != "" }
+	return (q.planner.HasBelow(roster.Priority) || slices.ContainsFunc(roster.Pending(), nominated)) && !slices.ContainsFunc(roster.Pending(), never)
+}
+
+// budgetNote ends a gang's message, if a disruption budget stood in its way.
+func budgetNote(reader podgang.Key, budget string) string {
+	namespace, name, ok := strings.Cut(budget, "/")
+	if !ok {
+		return ""
+	}
+	return "; preempting would make room, but " + nameFor(reader, "PodDisruptionBudget", namespace, name) + " forbids it"
 }
 
 // nameFor names an object to a gang's owners, unless it is another tenant's.
