@@ -16,6 +16,9 @@ type Judge struct {
 	Now   time.Time
 	// Ended reports whether a clique's gang has ended by itself. That is final.
 	Ended func(*grovev1.PodClique) bool
+	// Sound reports whether a clique's pods make its minimum. They overrule its
+	// condition, which is out of date if it recovered while no controller could say so.
+	Sound func(*grovev1.PodClique) bool
 }
 
 // Verdict says what to do about a replica. The zero value means nothing.
@@ -43,6 +46,7 @@ func (j Judge) Replica(standalone []*grovev1.PodClique, groups []*grovev1.PodCli
 		case !breached:
 		case left > 0:
 			verdict = verdict.or(Verdict{Wait: left})
+		case j.soundCopies(group, membersOf(group)) >= int(group.Spec.Minimum()):
 		default:
 			// A group outlives its recreation, and so for a moment does its condition.
 			// Only a member can show that the breach is still there.
@@ -52,13 +56,25 @@ func (j Judge) Replica(standalone []*grovev1.PodClique, groups []*grovev1.PodCli
 	return verdict
 }
 
+func (j Judge) soundCopies(group *grovev1.PodCliqueScalingGroup, members []*grovev1.PodClique) (copies int) {
+	sound := map[string]int{}
+	for _, clique := range members {
+		if index := clique.Labels[grovev1.LabelScalingGroupReplicaIndex]; j.Sound(clique) {
+			if sound[index]++; sound[index] == len(group.Spec.CliqueNames) {
+				copies++
+			}
+		}
+	}
+	return copies
+}
+
 func (j Judge) cliques(cliques []*grovev1.PodClique) (verdict Verdict) {
 	for _, clique := range cliques {
 		switch left, breached := j.left(clique.Status.Conditions); {
 		case !breached || clique.DeletionTimestamp != nil || j.Ended(clique):
 		case left > 0:
 			verdict = verdict.or(Verdict{Wait: left})
-		default:
+		case !j.Sound(clique):
 			return Verdict{Culprit: clique}
 		}
 	}

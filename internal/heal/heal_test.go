@@ -13,6 +13,7 @@ var judge = Judge{
 	Delay: time.Minute,
 	Now:   time.Unix(10_000, 0),
 	Ended: func(clique *grovev1.PodClique) bool { return clique.Name == "ended" },
+	Sound: func(clique *grovev1.PodClique) bool { return clique.Name == "sound" },
 }
 
 func since(status metav1.ConditionStatus, age time.Duration) []metav1.Condition {
@@ -50,9 +51,12 @@ func TestVerdicts(t *testing.T) {
 		"a copy of a rolling group":  {members: cliques("m", yes, time.Hour), group: since(unknown, 0), replica: "0s", copy: "m"},
 		"a group has its own delay":  {members: cliques("m", yes, time.Hour), group: since(yes, 31*time.Second), replica: "30s", copy: "0s"},
 		"a group":                    {members: cliques("m", yes, time.Hour), group: since(yes, time.Hour), replica: "m", copy: "0s"},
+		"recovered, and not said so": {standalone: cliques("sound", yes, time.Hour), members: cliques("sound", yes, time.Hour), replica: "0s", copy: "0s"},
+		"a group that has, likewise": {members: append(cliques("sound", no, 0), cliques("m", yes, time.Hour)...), group: since(yes, time.Hour), replica: "0s", copy: "0s"},
 		"a group just recreated":     {members: cliques("m", no, 0), group: since(yes, time.Hour), replica: "0s", copy: "0s"},
 	} {
 		group := &grovev1.PodCliqueScalingGroup{Status: grovev1.PodCliqueScalingGroupStatus{Conditions: c.group}}
+		group.Spec.Replicas, group.Spec.CliqueNames = 2, []string{"only"}
 		replica := judge.Replica(c.standalone, []*grovev1.PodCliqueScalingGroup{group}, func(*grovev1.PodCliqueScalingGroup) []*grovev1.PodClique { return c.members })
 		if got := [2]string{describe(replica), describe(judge.Copy(group, c.members))}; got != [2]string{c.replica, c.copy} {
 			t.Errorf("%s: got %v, want %s and %s", name, got, c.replica, c.copy)
