@@ -3,11 +3,13 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"coppice.dev/coppice/internal/roster"
@@ -23,7 +25,20 @@ type Pods struct {
 
 // Roster sorts the pods of a clique.
 func (p Pods) Roster(clique *grovev1.PodClique) roster.Roster {
-	return roster.Take(clique, p.Find(OwnedBy(clique.UID)))
+	pods := p.Find(inClique(clique.Namespace, clique.Name))
+	return roster.Take(clique, slices.DeleteFunc(pods, func(pod *roster.Pod) bool { return pod.CliqueUID != clique.UID }))
+}
+
+// Usurped returns the indices whose hostnames are still held by pods of an earlier
+// clique of the same name. The garbage collector has yet to delete those.
+func (p Pods) Usurped(clique *grovev1.PodClique) sets.Set[int] {
+	indices := sets.New[int]()
+	for _, pod := range p.Find(inClique(clique.Namespace, clique.Name)) {
+		if pod.CliqueUID != clique.UID && pod.DeletionTimestamp == nil {
+			indices.Insert(pod.Index)
+		}
+	}
+	return indices
 }
 
 // Create creates a pod that the caller has named. If an earlier attempt took effect
@@ -38,6 +53,9 @@ func (p Pods) Create(ctx context.Context, pod *corev1.Pod) error {
 		}
 		if sameController(existing, pod) {
 			created, err = existing, nil
+		} else if existing.Labels[grovev1.LabelPodClique] == pod.Labels[grovev1.LabelPodClique] {
+			// The attempt was an earlier clique's. The next one has to see its pod.
+			operator.ExpectWrite(ctx, p.Informer.GetStore(), existing)
 		}
 	}
 	if err == nil {

@@ -20,9 +20,10 @@ const (
 	indexReplica = "replica"
 	indexSet     = "set"
 	indexGang    = "gang"
+	indexClique  = "clique"
 )
 
-// OwnedBy finds the pods of a clique, the members of a group or the revisions of a set.
+// OwnedBy finds the members of a group or the revisions of a set.
 func OwnedBy(owner types.UID) Query { return Query{indexOwner, string(owner)} }
 
 // InReplica finds what a set or scaling group owns directly in one of its replicas.
@@ -37,9 +38,13 @@ func InSet(namespace, set string) Query { return Query{indexSet, namespace + "/"
 // gang include those of its scaled gangs.
 func InGang(namespace, gang string) Query { return Query{indexGang, namespace + "/" + gang} }
 
+// inClique finds the pods of a clique, and of earlier ones of its name.
+func inClique(namespace, clique string) Query { return Query{indexClique, namespace + "/" + clique} }
+
 var podIndexers = cache.Indexers{
-	indexOwner: func(obj any) ([]string, error) {
-		return []string{OwnedBy(obj.(*roster.Pod).CliqueUID).value}, nil
+	indexClique: func(obj any) ([]string, error) {
+		pod := obj.(*roster.Pod)
+		return []string{inClique(pod.Namespace, pod.Clique).value}, nil
 	},
 	indexGang: func(obj any) (values []string, _ error) {
 		pod := obj.(*roster.Pod)

@@ -86,6 +86,8 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 	step := c.nextStep(clique, v.pods, now)
 	if v.ended {
 		step.create = nil
+	} else if len(step.create) > 0 {
+		step.create = slices.DeleteFunc(step.create, c.Pods.Usurped(clique).Has)
 	}
 	step.remove = append(step.remove, v.doomed()...)
 	err = c.take(ctx, key, v, step)
