@@ -161,7 +161,10 @@ func (q *queue) finishEvictions(ctx context.Context) {
 		e := eviction{pods: []*corev1.Pod{pod}, reason: mark.Reason, why: strings.TrimPrefix(mark.Message, evictedAlone)}
 		if key, ok := q.dir.gangOf(pod); ok && strings.HasPrefix(mark.Message, evictedWithGang) {
 			e.entire, e.why = sets.New(key), strings.TrimPrefix(mark.Message, evictedWithGang)
-			e.pods = slices.DeleteFunc(q.dir.podsOf(key), func(member *corev1.Pod) bool { return !isBound(member) })
+			// One that was marked on its way to a node has none.
+			e.pods = slices.DeleteFunc(q.dir.podsOf(key), func(member *corev1.Pod) bool {
+				return !isBound(member) && (evictionMark(member) == nil || member.DeletionTimestamp != nil)
+			})
 		}
 		// A member that was made since then, and is bound, shows that the gang was repaired.
 		if slices.ContainsFunc(e.pods, func(member *corev1.Pod) bool { return member.CreationTimestamp.After(mark.LastTransitionTime.Time) }) {
