@@ -33,6 +33,9 @@ import (
 	schedulerinformers "coppice.dev/coppice/pkg/client/informers/externalversions/scheduler/v1alpha1"
 )
 
+// managed has the API server filter out other people's pods and Services.
+const managed = grovev1.LabelManagedBy + "=" + grovev1.ManagedBy
+
 // Store holds every kind that the workload controllers touch.
 type Store struct {
 	Sets        StatusKind[*grovev1.PodCliqueSet]
@@ -65,10 +68,7 @@ type Store struct {
 // New builds the caches, which stay empty until Run is called. Domains is nil if
 // the cluster has no ComputeDomains.
 func New(kube kubernetes.Interface, grove versioned.Interface, domains *nvidia.Client, levels []grovev1.TopologyLevel) (*Store, error) {
-	// Other people's pods and Services are filtered out by the API server.
-	ours := func(options *metav1.ListOptions) {
-		options.LabelSelector = grovev1.LabelManagedBy + "=" + grovev1.ManagedBy
-	}
+	ours := func(options *metav1.ListOptions) { options.LabelSelector = managed }
 	const all, noResync = metav1.NamespaceAll, 0
 	s := &Store{kube: kube, grove: grove, nvidia: domains, configured: levels, blueprints: map[types.NamespacedName]*blueprintEntry{}}
 

@@ -65,6 +65,12 @@ func New(server *rest.Config, config *configv1.OperatorConfiguration) (*Workload
 	}
 
 	topology, topologyWritten := clustertopology.New(s, grove.GroveV1alpha1().ClusterTopologies(), levels)
+	if config.LeaderElection.Enabled {
+		// The others start after it.
+		if topology, err = afterCatchingUp(topology, s, server); err != nil {
+			return nil, fmt.Errorf("build API clients: %w", err)
+		}
+	}
 	options := func(name string, controller configv1.WorkerConfiguration, subject operator.Subject) operator.Options {
 		return operator.Options{Name: name, Workers: *controller.ConcurrentSyncs, StartAfter: topologyWritten, Subject: subject}
 	}

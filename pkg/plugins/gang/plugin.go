@@ -78,7 +78,7 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profile
 	}
 	q := &queue{
 		args: ptr.Deref(p.args, defaultArgs), lifetime: ctx, handle: p.handles[0], profiles: map[string]framework.Framework{},
-		pods: sched.SchedulingQueue, plugin: p.packer, planner: p.packer.Planner(sched),
+		pods: sched.SchedulingQueue, cache: sched.Cache, plugin: p.packer, planner: p.packer.Planner(sched),
 		inbox: newInbox(sched.SchedulingQueue, p.handles[0].ProfileName()),
 	}
 	for _, handle := range p.handles {
@@ -103,7 +103,7 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profile
 
 	announcer := newAnnouncer(ctx, &q.reporter.burst)
 	for name, profile := range q.profiles {
-		sched.Profiles[name] = announcing{profile, announcer}
+		sched.Profiles[name] = announcing{confirming{profile}, announcer}
 	}
 	sched.SchedulingQueue, sched.Cache = queueTap{sched.SchedulingQueue, q}, cacheTap{sched.Cache, q}
 	sched.NextEntity = func(klog.Logger) (framework.QueuedEntityInfo, error) { return q.next(ctx) }

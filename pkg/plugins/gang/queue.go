@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
+	schedcache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
 	schedqueue "k8s.io/kubernetes/pkg/scheduler/backend/queue"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
@@ -34,6 +35,7 @@ type queue struct {
 	handle   fwk.Handle
 	profiles map[string]framework.Framework // those that use the plugin
 	pods     schedqueue.SchedulingQueue
+	cache    schedcache.Cache
 	plugin   *topologypack.Plugin
 	planner  *topologypack.Planner
 	side     sidePlanner
@@ -80,6 +82,9 @@ func (q *queue) initState() {
 // start begins the queue's work. Only the leader's scheduler asks for a pod, so
 // a standby collects no news, writes nothing and publishes no metrics.
 func (q *queue) start(ctx context.Context) error {
+	if err := q.awaitPredecessor(ctx); err != nil {
+		return err
+	}
 	q.initState()
 	q.stale, q.alarm = true, time.AfterFunc(time.Hour, q.inbox.ring)
 

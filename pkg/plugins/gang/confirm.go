@@ -1,0 +1,38 @@
+package gang
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+)
+
+const confirmInterval = time.Second
+
+// confirming is a profile that asks what became of a binding before it calls it
+// failed. One whose reply was lost has filled its node and tied its gang, and
+// the informer may not show that before the next plan is made.
+type confirming struct{ framework.Framework }
+
+func (p confirming) RunBindPlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node string) *fwk.Status {
+	status := p.Framework.RunBindPlugins(ctx, state, pod, node)
+	if status.IsSuccess() || status.IsSkip() {
+		return status
+	}
+	// The pod keeps its room until there is an answer.
+	var landed bool
+	_ = wait.PollUntilContextCancel(ctx, confirmInterval, true, func(ctx context.Context) (bool, error) { // It fails only when the scheduler stops.
+		stored, err := p.ClientSet().CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
+		landed = err == nil && stored.UID == pod.UID && stored.Spec.NodeName == node
+		return err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err), nil
+	})
+	if landed {
+		return nil
+	}
+	return status
+}
