@@ -55,6 +55,19 @@ linters:
           - {pkg: coppice.dev/coppice/pkg/plugins, desc: imports point from the shell to the core}
           - {pkg: coppice.dev/coppice/pkg/controllers, desc: imports point from the shell to the core}
           - {pkg: coppice.dev/coppice/pkg/operator, desc: imports point from the shell to the core}
+        # A mistake that the observer shared with the product would pass unseen.
+        independent-observer:
+          list-mode: strict
+          files: ["**/test/chaos/observer/**"]
+          allow:
+          - $gostd
+          - k8s.io/api
+          - k8s.io/apimachinery
+          - k8s.io/client-go/dynamic$
+          - k8s.io/utils/ptr
+          - sigs.k8s.io/yaml
+          - github.com/google/go-cmp
+          - coppice.dev/coppice/pkg/apis/grove/v1alpha1
         no-fake-clients:
           files: ["$all"]
           deny:

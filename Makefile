@@ -30,7 +30,7 @@ done
 endef
 
 .DEFAULT_GOAL := help
-.PHONY: help build install images dist demo sandbox test test-ui screenshot test-skew test-node test-dist bench generate verify lint
+.PHONY: help build install images dist demo sandbox test test-chaos test-race test-ui screenshot test-skew test-node test-dist bench generate verify lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -58,6 +58,16 @@ sandbox: build ## Run a local cluster in .sandbox until Ctrl-C (flags: ARGS='--n
 # -count=1. They mostly wait, so more run at once than there are cores.
 test: build ## Run the unit and end-to-end tests (flags: ARGS='-run Gang -v')
 	go test -vet=off -ldflags '-s -w' -count=1 -parallel 8 -timeout 20m ./... $(ARGS)
+
+test-chaos: build ## Run seeded schedules of faults (flags: ARGS='-seed 7 -seeds 1 -faults 50', ARGS='-soak 30m')
+	go test -vet=off -ldflags '-s -w' -count=1 -timeout 0 -v ./test/chaos -seeds 20 $(ARGS)
+
+# The race detector needs cgo, and so compiles all that these import once more. That
+# rules out the packages that import kube-scheduler or Helm's SDK.
+RACE_PACKAGES ?= ./pkg/operator ./pkg/dag ./internal/report ./internal/startgate ./internal/helm/fetch ./internal/katalog/oncop
+
+test-race: ## Test the concurrent packages under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race -vet=off -count=1 $(RACE_PACKAGES) $(ARGS)
 
 test-ui: build ## Test the Control Center in headless Chromium (flags: ARGS='-shots /tmp/shots')
 	go test -vet=off -ldflags '-s -w' -count=1 -timeout 20m ./test/ui -browser $(ARGS)

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -33,6 +34,8 @@ func TestCoincidences(t *testing.T) {
 	for name, stage := range map[string]func(*testing.T, *round){
 		"a controller takes over with old caches":       staleControllerTakesOver,
 		"a scheduler takes over with old caches":        staleSchedulerTakesOver,
+		"an eviction of unbound pods is cut short":      evictionIsCutShort,
+		"a pod is created for a clique that has gone":   podOutlivesItsClique,
 		"a binding lands unheard and unseen":            bindingLandsUnheard,
 		"a breach ends while its status cannot be told": breachEndsUntold,
 	} {
@@ -56,7 +59,7 @@ func (r *round) refuse(t *testing.T, leader replica, match func(*http.Request) b
 	var refused atomic.Int32
 	lift = leader.proxy.Inject(proxy.When(match, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 		refused.Add(1)
-		proxy.Fail(w, req, next)
+		proxy.Drop(w, req, next)
 	}))
 	t.Cleanup(lift)
 	return func() {
@@ -113,7 +116,7 @@ func (r *round) handOver(t *testing.T, leader, standby replica, blindUntil time.
 
 func staleControllerTakesOver(t *testing.T, r *round) {
 	leader, standby := r.pair(t, sandbox.Controller)
-	awaitRetries, lift := r.refuse(t, leader, func(req *http.Request) bool { return proxy.IsWrite(req) && strings.HasSuffix(req.URL.Path, "/pods") }, 6)
+	awaitRetries, lift := r.refuse(t, leader, isPodCreation, 6)
 	harness.Must(t, r.apply(t.Context(), workload{shape: steady, Name: "steady", Size: 1}))
 	awaitRetries()
 	standby.proxy.StallWatches(blindness)
@@ -125,9 +128,7 @@ func staleControllerTakesOver(t *testing.T, r *round) {
 
 func staleSchedulerTakesOver(t *testing.T, r *round) {
 	leader, standby := r.pair(t, sandbox.Scheduler)
-	awaitRetries, _ := r.refuse(t, leader, func(req *http.Request) bool {
-		return proxy.IsBinding(req) && strings.Contains(req.URL.Path, "/pods/large-")
-	}, int32(2*len(hosts)))
+	awaitRetries, _ := r.refuse(t, leader, isBindingOf("large"), int32(4*len(hosts)))
 	harness.Must(t, r.apply(t.Context(), workload{shape: everything, Name: "large", Size: len(hosts)}))
 	awaitRetries()
 	standby.proxy.StallWatches(blindness)
@@ -148,13 +149,81 @@ func bindingLandsUnheard(t *testing.T, r *round) {
 		case 1:
 			proxy.LoseReply(w, req, next)
 		case 2:
-			proxy.Fail(w, req, next)
+			proxy.Drop(w, req, next)
 		default:
 			next.ServeHTTP(w, req)
 		}
 	}))()
 	harness.Must(t, r.apply(t.Context(), workload{shape: steady, Name: "steady", Size: 1}))
 	r.awaitReady(t, "steady", 2)
+}
+
+// evictionIsCutShort leaves marks on pods that were preempted on their way to a node.
+func evictionIsCutShort(t *testing.T, r *round) {
+	leader, standby := r.pair(t, sandbox.Scheduler)
+	var binding atomic.Bool
+	defer leader.proxy.Inject(proxy.When(isBindingOf("large"), proxy.Delay(func() time.Duration {
+		binding.Store(true)
+		return patience
+	})))()
+	harness.Must(t, r.apply(t.Context(), workload{shape: everything, Name: "large", Size: len(hosts)}))
+	r.Eventually(t, "binding begins", func() error {
+		if !binding.Load() {
+			return errors.New("it has not")
+		}
+		return nil
+	})
+	// The first round of deletions is a dry run.
+	var deletions atomic.Int32
+	awaitRetries, _ := r.refuse(t, leader, func(req *http.Request) bool {
+		return req.Method == http.MethodDelete && int(deletions.Add(1)) > len(hosts)
+	}, 1)
+	harness.Must(t, r.apply(t.Context(), workload{shape: urgent, Name: "urgent", Size: 1}))
+	awaitRetries()
+	r.handOver(t, leader, standby, time.Now())
+}
+
+func isBindingOf(set string) func(*http.Request) bool {
+	return func(r *http.Request) bool {
+		return proxy.IsBinding(r) && strings.Contains(r.URL.Path, "/pods/"+set+"-")
+	}
+}
+
+// podOutlivesItsClique holds the creation of a pod until its clique has been deleted and made again.
+func podOutlivesItsClique(t *testing.T, r *round) {
+	held, hold := context.WithCancel(t.Context())
+	released, release := context.WithCancel(t.Context())
+	defer release()
+	defer r.programs[sandbox.Controller].inject(proxy.When(isPodCreation, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		hold()
+		<-released.Done()
+		next.ServeHTTP(w, req)
+	}))()
+	harness.Must(t, r.apply(t.Context(), workload{shape: steady, Name: "steady", Size: 1}))
+	<-held.Done()
+	cliques := r.Coppice.GroveV1alpha1().PodCliques(r.namespace)
+	harness.Must(t, cliques.Delete(t.Context(), "steady-0-worker", metav1.DeleteOptions{}))
+	r.Eventually(t, "the clique is back", func() error {
+		_, err := cliques.Get(t.Context(), "steady-0-worker", metav1.GetOptions{})
+		return err
+	})
+	// The garbage collector would otherwise often win the race.
+	collector, err := r.Dir.PID(sandbox.ControllerManager)
+	harness.Must(t, err)
+	harness.Must(t, syscall.Kill(collector, syscall.SIGSTOP))
+	defer func() { harness.Must(t, syscall.Kill(collector, syscall.SIGCONT)) }()
+	release()
+	r.Eventually(t, "the new clique has acted", func() error {
+		clique, err := cliques.Get(t.Context(), "steady-0-worker", metav1.GetOptions{})
+		if err == nil && clique.Status.ObservedGeneration == nil {
+			return errors.New("it has no status")
+		}
+		return err
+	})
+}
+
+func isPodCreation(r *http.Request) bool {
+	return proxy.IsWrite(r) && strings.HasSuffix(r.URL.Path, "/pods")
 }
 
 // breachEndsUntold leaves MinAvailableBreached true on a clique that has recovered, as a restart of the controller can.

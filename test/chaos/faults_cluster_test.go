@@ -18,6 +18,18 @@ import (
 
 func (s *strike) anyHost() *corev1.Node { return hosts[s.roll(len(hosts))] }
 
+// busyHost prefers a host with a pod, if the API server can say which those are.
+func (s *strike) busyHost(ctx context.Context) *corev1.Node {
+	list, err := s.Kube.CoreV1().Pods(s.namespace).List(ctx, metav1.ListOptions{FieldSelector: "status.phase=Running"})
+	if err == nil && len(list.Items) > 0 {
+		name := list.Items[s.roll(len(list.Items))].Spec.NodeName
+		if i := slices.IndexFunc(hosts, func(node *corev1.Node) bool { return node.Name == name }); i >= 0 {
+			return hosts[i]
+		}
+	}
+	return s.anyHost()
+}
+
 func (r *round) patchNode(ctx context.Context, node *corev1.Node, patch string) error {
 	return persist(ctx, func() error {
 		_, err := r.Kube.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
@@ -30,14 +42,14 @@ func staged(state fleet.State) string {
 }
 
 func killNode(ctx context.Context, s *strike) error {
-	node := s.anyHost()
+	node := s.busyHost(ctx)
 	err := s.patchNode(ctx, node, staged(fleet.Down))
 	s.last(ctx)
 	return errors.Join(err, s.patchNode(ctx, node, staged(fleet.Healthy)))
 }
 
 func deleteNode(ctx context.Context, s *strike) error {
-	node := s.anyHost()
+	node := s.busyHost(ctx)
 	err := persist(ctx, func() error {
 		return unlessGone(s.Kube.CoreV1().Nodes().Delete(ctx, node.Name, metav1.DeleteOptions{}))
 	})
@@ -46,7 +58,7 @@ func deleteNode(ctx context.Context, s *strike) error {
 }
 
 func drainNode(ctx context.Context, s *strike) error {
-	node := s.anyHost()
+	node := s.busyHost(ctx)
 	err := errors.Join(
 		s.patchNode(ctx, node, `{"spec": {"unschedulable": true}}`),
 		s.evict(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name}))
@@ -73,7 +85,7 @@ func relabelNode(ctx context.Context, s *strike) error {
 	labels := func(like *corev1.Node) string {
 		return fmt.Sprintf(`{"metadata": {"labels": {%q: %q, %q: %q}}}`, fleet.BlockLabel, like.Labels[fleet.BlockLabel], fleet.RackLabel, like.Labels[fleet.RackLabel])
 	}
-	node, patch := s.anyHost(), labels(s.anyHost())
+	node, patch := s.busyHost(ctx), labels(s.anyHost())
 	if s.roll(4) == 0 {
 		patch = fmt.Sprintf(`{"metadata": {"labels": {%q: null}}}`, fleet.RackLabel)
 	}
@@ -86,7 +98,7 @@ func failPod(ctx context.Context, s *strike) error { return s.stagePod(ctx, "", 
 
 // hangPod is never undone, so only healing can end it. It takes a pod whose gang has no spare, and a short terminationDelay.
 func hangPod(ctx context.Context, s *strike) error {
-	return s.stagePod(ctx, "app.kubernetes.io/component=pcsg-podclique", fleet.Unready)
+	return s.stagePod(ctx, "chaos.coppice.dev/vital", fleet.Unready)
 }
 
 func (s *strike) stagePod(ctx context.Context, selector string, state fleet.State) error {

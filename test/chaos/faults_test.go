@@ -89,7 +89,7 @@ func faultsOf(name string) []fault {
 	return []fault{
 		{"kill the " + name, replicas, func(ctx context.Context, s *strike) error { return s.endLeader(ctx, name, syscall.SIGKILL) }},
 		{"change the leading " + name, replicas, func(ctx context.Context, s *strike) error { return s.depose(ctx, name) }},
-		{"fail the writes of the " + name, connection, spoil(oneOf(proxy.Fail))},
+		{"fail the writes of the " + name, connection, spoil(oneOf(proxy.Fail, proxy.Drop))},
 		{"throttle the writes of the " + name, connection, spoil(oneOf(proxy.Throttle))},
 		{"lose the replies to the " + name, connection, spoil(oneOf(proxy.LoseReply, proxy.TimeOut))},
 		{"delay the writes of the " + name, connection, spoil(func(s *strike) proxy.Fault {
@@ -158,7 +158,7 @@ func refuseSomeBindings(ctx context.Context, s *strike) error {
 		hash.Write([]byte(r.URL.Path))
 		return proxy.IsBinding(r) && hash.Sum32()%3 == 0
 	}
-	defer s.programs[sandbox.Scheduler].inject(proxy.When(unlucky, proxy.Fail))()
+	defer s.programs[sandbox.Scheduler].inject(proxy.When(unlucky, proxy.Drop))()
 	s.lasts += bounds.Release
 	s.last(ctx)
 	return nil

@@ -29,14 +29,15 @@ type round struct {
 	*site
 	namespace string
 	recorder  *observer.Recorder
-	workloads map[string]workload
-	dismissed map[string]time.Time
 	// remedies counts what had to be done by hand, as the docs advise.
 	remedies map[remedy]int
 
-	mu      sync.Mutex
-	outages []observer.Span
-	journal []string
+	// mu guards the rest while a schedule plays.
+	mu        sync.Mutex
+	workloads map[string]workload
+	dismissed map[string]time.Time
+	outages   []observer.Span
+	journal   []string
 }
 
 func (s *site) newRound(t *testing.T) *round {
@@ -73,32 +74,37 @@ func (s *site) runSeed(t *testing.T, seed uint64, count int, menu []fault) obser
 	return verdict
 }
 
-// play returns when every step is over. Changes keep their order, so one that is held up delays the later ones, but no fault.
+// play returns when every step is over. A change that is held up delays only the later ones of its workload.
 func (r *round) play(ctx context.Context, steps []step) error {
 	group, ctx := errgroup.WithContext(ctx)
-	changes := make(chan step, len(steps))
-	group.Go(func() error {
-		for s := range changes {
-			r.note(s)
-			if err := r.change(ctx, s.before, s.after); err != nil {
-				return fmt.Errorf("%v: %w", s, err)
+	changes := make([]chan step, len(shapes))
+	for slot := range changes {
+		changes[slot] = make(chan step, len(steps))
+		group.Go(func() error {
+			for s := range changes[slot] {
+				r.note(s)
+				if err := r.change(ctx, s.before, s.after); err != nil {
+					return fmt.Errorf("%v: %w", s, err)
+				}
 			}
-		}
-		return nil
-	})
+			return nil
+		})
+	}
 	began := time.Now()
 	for _, s := range steps {
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Until(began.Add(s.at))):
 			if s.fault == nil {
-				changes <- s
+				changes[s.slot] <- s
 			} else {
 				group.Go(func() error { return r.strike(ctx, s) })
 			}
 		}
 	}
-	close(changes)
+	for _, queue := range changes {
+		close(queue)
+	}
 	return group.Wait()
 }
 

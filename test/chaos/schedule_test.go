@@ -9,8 +9,12 @@ import (
 	"time"
 )
 
-// pace is the mean time between faults. Most last longer, and so overlap.
-const pace = 700 * time.Millisecond
+const (
+	// headStart lets some pods run before the first fault, so that there are some to lose.
+	headStart = 2 * time.Second
+	// pace is the mean time between faults. Most last longer, and so overlap.
+	pace = 700 * time.Millisecond
+)
 
 // step is a fault, or a change to a workload.
 type step struct {
@@ -23,6 +27,8 @@ type step struct {
 
 	// A change turns before into after. They differ in name if it is a replacement.
 	before, after workload
+	// slot is the position in shapes of the workload that changes.
+	slot int
 }
 
 func (s step) String() string {
@@ -45,12 +51,12 @@ func newSchedule(seed uint64, count int, menu []fault) []step {
 	var workloads []workload
 	for i, shape := range shapes {
 		w := workload{shape: shape, Name: fmt.Sprintf("%s%d-%d", shape.name, seed, i), Size: 1 + dice.IntN(shape.maxSize)}
-		workloads, steps = append(workloads, w), append(steps, step{after: w})
+		workloads, steps = append(workloads, w), append(steps, step{after: w, slot: i})
 	}
 
 	// Drawing without replacement spreads the kinds evenly.
 	var deck []*fault
-	var at time.Duration
+	at := headStart
 	for i := range count {
 		if len(deck) == 0 {
 			deck = shuffled(dice, menu)
@@ -59,10 +65,11 @@ func newSchedule(seed uint64, count int, menu []fault) []step {
 		steps, deck = append(steps, step{at: at, fault: deck[0], lasts: between(time.Second, 5*time.Second), dice: dice.Uint64()}), deck[1:]
 
 		// A change comes just after each fault, to give it something to spoil.
-		w := &workloads[dice.IntN(len(workloads)-fixedShapes)]
+		slot := dice.IntN(len(workloads) - fixedShapes)
+		w := &workloads[slot]
 		before := *w
 		*w = w.changed(dice, fmt.Sprintf("%s%d-%d", w.shape.name, seed, len(shapes)+i))
-		steps = append(steps, step{at: at + time.Millisecond, before: before, after: *w})
+		steps = append(steps, step{at: at + time.Millisecond, before: before, after: *w, slot: slot})
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
 	return steps

@@ -26,12 +26,13 @@ import (
 
 const (
 	racks = 4
-	// patience is longer than the observer's bounds, so that it speaks first.
-	patience = 2 * time.Minute
+	// patience is longer than the observer's bounds, so that it speaks first. It is shorter than
+	// the two minutes after which Kubernetes itself clears a mark that an eviction left.
+	patience = 90 * time.Second
 )
 
 // hosts have less room than the workloads can ask for.
-var hosts = fleet.Grid{HostsPerRack: 5, RacksPerBlock: 2}.Nodes(5 * racks)
+var hosts = fleet.Grid{HostsPerRack: 4, RacksPerBlock: 2}.Nodes(4 * racks)
 
 // site is a sandbox in which Coppice reaches the API server only through proxies.
 type site struct {

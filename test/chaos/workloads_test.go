@@ -100,7 +100,9 @@ func (r *round) apply(ctx context.Context, w workload) error {
 	if err := templates.ExecuteTemplate(&manifest, w.shape.name, w); err != nil {
 		return err
 	}
+	r.mu.Lock()
 	r.workloads[w.Name] = w
+	r.mu.Unlock()
 	return persist(ctx, func() error {
 		_, err := r.clientOf(w).Patch(ctx, w.Name, types.ApplyYAMLPatchType, manifest.Bytes(), metav1.PatchOptions{FieldManager: "chaos", Force: new(true)})
 		return err
@@ -108,8 +110,10 @@ func (r *round) apply(ctx context.Context, w workload) error {
 }
 
 func (r *round) dismiss(ctx context.Context, w workload) error {
+	r.mu.Lock()
 	delete(r.workloads, w.Name)
 	r.dismissed[w.Name] = time.Now()
+	r.mu.Unlock()
 	return persist(ctx, func() error {
 		return unlessGone(r.clientOf(w).Delete(ctx, w.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 	})

@@ -25,6 +25,9 @@ func Fail(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 	refuse(w, http.StatusInternalServerError, metav1.StatusReasonInternalError)
 }
 
+// Drop hangs up, and passes nothing on. Unlike a 500, kube-scheduler does not retry this by itself.
+func Drop(http.ResponseWriter, *http.Request, http.Handler) { hangUp() }
+
 // Throttle answers 429, as the API server's flow control does.
 func Throttle(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 	w.Header().Set("Retry-After", "1")

@@ -26,7 +26,7 @@ spec:
     topologyConstraint: {packDomain: block}
     cliques:
     - {name: router, spec: {replicas: 1, podSpec: {containers: [{{container . 1}}]}}}
-    - {name: leader, spec: {replicas: 1, podSpec: {containers: [{{container . 8}}]}}}
+    - {name: leader, labels: {chaos.coppice.dev/vital: "true"}, spec: {replicas: 1, podSpec: {containers: [{{container . 8}}]}}}
     - {name: worker, spec: {replicas: 2, podSpec: {containers: [{{container . 4}}]}}}
     podCliqueScalingGroups:
     - {name: engine, cliqueNames: [leader, worker], replicas: {{.Size}}, minAvailable: 1, topologyConstraint: {packDomain: rack}}
@@ -55,7 +55,7 @@ spec:
     terminationDelay: 3s
     topologyConstraint: {packDomain: host}
     cliques:
-    - {name: worker, spec: {replicas: 2, podSpec: {containers: [{{container . 1}}]}}}
+    - {name: worker, labels: {chaos.coppice.dev/vital: "true"}, spec: {replicas: 2, podSpec: {containers: [{{container . 1}}]}}}
 {{end}}
 
 {{define "hopeless"}}
