@@ -40,6 +40,7 @@ func TestChartOnARealNode(t *testing.T) {
 		{"start a set in order", c.startInOrder},
 		{"roll out a group", c.rollOutGroup},
 		{"upgrade", c.upgrade},
+		{"run a Katalog", c.runKatalog},
 		{"uninstall", c.uninstall},
 	} {
 		if !t.Run(step.name, step.run) {
