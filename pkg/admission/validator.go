@@ -101,7 +101,7 @@ func (w *Webhooks) levels(ctx context.Context, name string) ([]grovev1.TopologyL
 	} else if !apierrors.IsNotFound(err) {
 		return nil, err
 	}
-	return slices.SortedFunc(slices.Values(levels), func(a, b grovev1.TopologyLevel) int { return a.Domain.Compare(b.Domain) }), nil
+	return grovev1.BroadestFirst(levels), nil
 }
 
 // checkReservedNames leaves room for the start gate, which a dry run's pod lacks.

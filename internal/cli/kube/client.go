@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -76,7 +75,7 @@ func (c *Client) Levels(ctx context.Context, name string) ([]grovev1.TopologyLev
 		return binding.Spec.Levels, err
 	}
 	topology, err := grove.ClusterTopologies().Get(ctx, name, metav1.GetOptions{})
-	return slices.SortedFunc(slices.Values(topology.Spec.Levels), func(a, b grovev1.TopologyLevel) int { return a.Domain.Compare(b.Domain) }), err
+	return grovev1.BroadestFirst(topology.Spec.Levels), err
 }
 
 // NodeLabels returns the labels of each node that a selector matches, by its name.

@@ -61,7 +61,7 @@ func newSetting(documents []manifest.Document, config *configv1.OperatorConfigur
 	} else {
 		var levels []grovev1.TopologyLevel
 		if config.TopologyAwareScheduling.Enabled {
-			levels = slices.SortedFunc(slices.Values(config.TopologyAwareScheduling.Levels), func(a, b grovev1.TopologyLevel) int { return a.Domain.Compare(b.Domain) })
+			levels = grovev1.BroadestFirst(config.TopologyAwareScheduling.Levels)
 		}
 		s.topologies[""] = levels
 	}

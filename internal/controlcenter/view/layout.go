@@ -22,8 +22,7 @@ type Topology struct {
 
 // SummarizeTopology orders the levels, which a ClusterTopology may list as it likes.
 func SummarizeTopology(topology *grove.ClusterTopology) Topology {
-	broadestFirst := func(a, b grove.TopologyLevel) int { return a.Domain.Compare(b.Domain) }
-	return Topology{Name: topology.Name, Levels: slices.SortedFunc(slices.Values(topology.Spec.Levels), broadestFirst)}
+	return Topology{Name: topology.Name, Levels: grove.BroadestFirst(topology.Spec.Levels)}
 }
 
 // SummarizeBinding keeps the order of the levels, which is their hierarchy.

@@ -26,7 +26,7 @@ type controller struct {
 // matches levels. No levels means that topology is off.
 func New(s *store.Store, client groveclient.ClusterTopologyInterface, levels []grovev1.TopologyLevel) (operator.Runner, <-chan struct{}) {
 	c := &controller{cache: s.Topologies, client: client, written: make(chan struct{}), starting: true}
-	c.levels = slices.SortedFunc(slices.Values(levels), func(a, b grovev1.TopologyLevel) int { return a.Domain.Compare(b.Domain) })
+	c.levels = grovev1.BroadestFirst(levels)
 
 	subject := operator.Subject{Kind: grovev1.SchemeGroupVersion.WithKind("ClusterTopology"), Store: s.Topologies.Informer.GetStore()}
 	o := operator.New(operator.Options{Name: "clustertopology", Workers: 1, Subject: subject}, c.reconcile)

@@ -232,7 +232,7 @@ func (d *directory) levels(name string) []topology.Level {
 	if binding := d.bindings.get("", name); binding != nil {
 		ordered = binding.Spec.Levels
 	} else if ct := d.topologies.get("", name); ct != nil {
-		ordered = slices.SortedFunc(slices.Values(ct.Spec.Levels), func(a, b grove.TopologyLevel) int { return a.Domain.Compare(b.Domain) })
+		ordered = grove.BroadestFirst(ct.Spec.Levels)
 	}
 	var levels []topology.Level
 	for _, level := range ordered {

@@ -85,3 +85,8 @@ var topologyDomains = []TopologyDomain{
 func (d TopologyDomain) Compare(other TopologyDomain) int {
 	return slices.Index(topologyDomains, d) - slices.Index(topologyDomains, other)
 }
+
+// BroadestFirst returns a sorted copy of levels whose domains are well-known.
+func BroadestFirst(levels []TopologyLevel) []TopologyLevel {
+	return slices.SortedFunc(slices.Values(levels), func(a, b TopologyLevel) int { return a.Domain.Compare(b.Domain) })
+}
