@@ -175,6 +175,13 @@ func (q *queue) finishEvictions(ctx context.Context) {
 	}
 }
 
+// undoomed drops the pods that are being evicted, and reports whether any has yet to be deleted.
+// Until then the eviction can fail, and a gang that had gone elsewhere meanwhile would be split.
+func (q *queue) undoomed(pods []*corev1.Pod) (rest []*corev1.Pod, evicting bool) {
+	evicting = slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return q.doomed[pod.UID] != nil && pod.DeletionTimestamp == nil })
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return q.doomed[pod.UID] != nil }), evicting
+}
+
 // pruneDoomed forgets the evicted pods that have gone.
 func (q *queue) pruneDoomed() {
 	for uid, pod := range q.doomed {

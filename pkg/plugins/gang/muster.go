@@ -155,7 +155,7 @@ func basesFirst(a, b *gang) int { return cmp.Compare(len(a.base.Name), len(b.bas
 
 // muster reads a gang's spec and pods afresh.
 func (q *queue) muster(ctx context.Context, g *gang) {
-	pods := slices.DeleteFunc(q.dir.podsOf(g.key), func(pod *corev1.Pod) bool { return q.doomed[pod.UID] != nil })
+	pods, evicting := q.undoomed(q.dir.podsOf(g.key))
 	only := func(keep func(*corev1.Pod) bool) []*corev1.Pod {
 		return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !keep(pod) })
 	}
@@ -175,6 +175,9 @@ func (q *queue) muster(ctx context.Context, g *gang) {
 		g.pending = only(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && q.isOurs(pod) })
 	} else {
 		g.roster = podgang.Muster(spec, pods, func(pod *corev1.Pod) string {
+			if evicting {
+				return "other pods of its gang are being evicted"
+			}
 			if slices.Contains(releasing, pod) {
 				return "its devices from an earlier plan are being released"
 			}
