@@ -112,7 +112,8 @@ func (k *kubelet) remove(ctx context.Context, pod *corev1.Pod) error {
 			return err
 		}
 	}
-	if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 {
+	// A deletion is two writes, and an API server that dies between them leaves the pod with no grace period.
+	if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 && len(pod.Finalizers) > 0 {
 		return nil // Only finalizers hold it.
 	}
 	return k.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
