@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,7 @@ func TestCoincidences(t *testing.T) {
 		"a scheduler takes over with old caches":        staleSchedulerTakesOver,
 		"an eviction of unbound pods is cut short":      evictionIsCutShort,
 		"a pod is created for a clique that has gone":   podOutlivesItsClique,
+		"a release is held up":                          releaseIsHeldUp,
 		"a binding lands unheard and unseen":            bindingLandsUnheard,
 		"a breach ends while its status cannot be told": breachEndsUntold,
 	} {
@@ -183,6 +185,39 @@ func evictionIsCutShort(t *testing.T, r *round) {
 	r.handOver(t, leader, standby, time.Now())
 }
 
+// releaseIsHeldUp binds one worker of a gang that can do without it, keeps
+// the scheduler from evicting it, and leaves room for the rest only in other racks.
+func releaseIsHeldUp(t *testing.T, r *round) {
+	leader, _ := r.pair(t, sandbox.Scheduler)
+	var workers atomic.Int32
+	_, allowBinding := r.refuse(t, leader, func(req *http.Request) bool {
+		return proxy.IsBinding(req) && (!isBindingOf("flat-0-worker")(req) || workers.Add(1) > 1)
+	}, 0)
+	awaitEviction, allowEviction := r.refuse(t, leader, func(req *http.Request) bool { return req.Method == http.MethodDelete }, 1)
+	defer allowEviction()
+	harness.Must(t, r.apply(t.Context(), workload{shape: flat, Name: "flat", Size: 1}))
+	awaitEviction()
+
+	pods, bound := r.Kube.CoreV1().Pods(r.namespace), metav1.ListOptions{FieldSelector: "spec.nodeName!="}
+	list, err := pods.List(t.Context(), bound)
+	harness.Must(t, err)
+	taken := hosts[slices.IndexFunc(hosts, func(node *corev1.Node) bool { return node.Name == list.Items[0].Spec.NodeName })]
+	for _, node := range hosts {
+		if node.Labels[fleet.RackLabel] == taken.Labels[fleet.RackLabel] {
+			harness.Must(t, r.patchNode(t.Context(), node, `{"spec": {"unschedulable": true}}`))
+			defer func() { harness.Must(t, r.patchNode(t.Context(), node, `{"spec": {"unschedulable": false}}`)) }()
+		}
+	}
+	allowBinding()
+	r.Consistently(t, "the rest of the gang waits", 5*time.Second, func() error {
+		list, err := pods.List(t.Context(), bound)
+		if err == nil && len(list.Items) > 1 {
+			return fmt.Errorf("%d pods are bound", len(list.Items))
+		}
+		return err
+	})
+}
+
 func isBindingOf(set string) func(*http.Request) bool {
 	return func(r *http.Request) bool {
 		return proxy.IsBinding(r) && strings.Contains(r.URL.Path, "/pods/"+set+"-")
@@ -223,7 +258,7 @@ func podOutlivesItsClique(t *testing.T, r *round) {
 }
 
 func isPodCreation(r *http.Request) bool {
-	return proxy.IsWrite(r) && strings.HasSuffix(r.URL.Path, "/pods")
+	return proxy.IsWrite(r) && strings.HasSuffix(r.URL.Path, "/pods") && !r.URL.Query().Has("dryRun")
 }
 
 // breachEndsUntold leaves MinAvailableBreached true on a clique that has recovered, as a restart of the controller can.

@@ -33,13 +33,14 @@ type shape struct {
 }
 
 var (
+	flat       = shape{"flat", sets, 2, 0, 4}
 	urgent     = shape{"urgent", sets, 2, 0, 3}
 	steady     = shape{"steady", sets, 3, 0, 2}
 	hopeless   = shape{"hopeless", sets, 1, 0, 3}
 	everything = shape{"everything", sets, len(hosts), 0, 1}
 
 	shapes = []shape{
-		{"flat", sets, 2, 0, 4},
+		flat,
 		{"nested", sets, 3, 1, 3},
 		urgent,
 		{"job", jobs, 1, 0, 0},
