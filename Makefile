@@ -94,10 +94,14 @@ generate: ## Regenerate the CRDs, deep copies and clients
 verify: ## Check that generated files and go.mod are current
 	hack/verify.sh
 
+# Named as files, it is checked within this module. As its own, Kubernetes would be analysed again.
+TYPED_EXAMPLE = $(wildcard examples/typed/*.go)
+
 lint: bin/tools/golangci-lint ## Run go vet and golangci-lint
 	go vet ./...
+	go vet $(TYPED_EXAMPLE)
 	bin/tools/golangci-lint run ./...
-	cd examples/typed && go vet ./... && ../../bin/tools/golangci-lint run ./...
+	bin/tools/golangci-lint run $(TYPED_EXAMPLE)
 
 bin/tools/golangci-lint: tools/go.mod tools/go.sum
 	go build -C tools -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
