@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -83,7 +82,7 @@ func behindProxy(t *testing.T, c *harness.Cluster, program, name string) replica
 var crash = regexp.MustCompile(`(?m)^(panic|fatal error): .*(\n.*){0,20}`)
 
 func startSecond(t *testing.T, c *harness.Cluster, program, name string) {
-	spec, port := process.Spec{Name: name, Path: filepath.Join(harness.Root(), "bin", program)}, unusedPort(t)
+	spec, port := process.Spec{Name: name, Path: filepath.Join(harness.Root(), "bin", program)}, harness.UnusedPort(t)
 	if program == sandbox.Scheduler {
 		spec.ReadyURL = fmt.Sprintf("https://127.0.0.1:%d/healthz", port)
 		spec.Args = append(schedulerFlags(true), "--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
@@ -143,23 +142,16 @@ func schedulerFlags(elect bool) []string {
 }
 
 func controllerConfig(t *testing.T, elect bool) (path string) {
-	return controllerConfigAt(t, elect, unusedPort(t))
+	return controllerConfigAt(t, elect, harness.UnusedPort(t))
 }
 
 func controllerConfigAt(t *testing.T, elect bool, healthPort int) (path string) {
 	var text bytes.Buffer
 	harness.Must(t, template.Must(template.ParseFiles("testdata/controller.tpl")).Execute(&text, map[string]any{
 		"Elect": elect, "Lease": lease, "Renew": renewDeadline, "Retry": retryPeriod,
-		"Health": healthPort, "Metrics": unusedPort(t), "Webhooks": unusedPort(t),
+		"Health": healthPort, "Metrics": harness.UnusedPort(t), "Webhooks": harness.UnusedPort(t),
 	}))
 	path = filepath.Join(t.TempDir(), "controller.yaml")
 	harness.Must(t, os.WriteFile(path, text.Bytes(), 0o600))
 	return path
-}
-
-func unusedPort(t *testing.T) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	harness.Must(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
