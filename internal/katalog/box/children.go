@@ -28,12 +28,18 @@ func (b *Box) owned(owner types.UID) map[render.Key]*kinds.Object {
 	return live
 }
 
-func (p *pass) readChildren() {
-	for _, kind := range p.children {
+// unreadableKind says why some children may be unknown. A kind that is not installed has none.
+func (b *Box) unreadableKind() error {
+	for _, kind := range b.children {
 		if _, err := kind.API(); err != nil && !errors.Is(err, kinds.ErrMissing) {
-			p.uncertain = true
+			return err
 		}
 	}
+	return nil
+}
+
+func (p *pass) readChildren() {
+	p.uncertain = p.unreadableKind() != nil
 	p.live = p.owned(p.cached.UID)
 	p.showChildren()
 }

@@ -56,10 +56,8 @@ func (p *pass) tearDown(ctx context.Context) error {
 
 // prepareDeletion reads what onDelete needs. What cannot be rendered must not keep the resource for ever.
 func (p *pass) prepareDeletion(ctx context.Context) error {
-	for _, kind := range p.children {
-		if _, err := kind.API(); err != nil && !errors.Is(err, kinds.ErrMissing) {
-			return err
-		}
+	if err := p.unreadableKind(); err != nil {
+		return err
 	}
 	if _, err := p.resource.Prepare(); err != nil {
 		p.skip(err)
@@ -188,8 +186,9 @@ func (p *pass) runJob(ctx context.Context, job *render.Child) (string, error) {
 	case expr.JobSucceeded(fields):
 		return "", nil
 	case expr.JobFailed(fields):
-		p.failedJob = job.String() + " has failed: delete it to run it again"
-		return "has failed: delete it to run it again", nil
+		const state = "has failed: delete it to run it again"
+		p.failedJob = job.String() + " " + state
+		return state, nil
 	default:
 		return "has not ended", nil
 	}

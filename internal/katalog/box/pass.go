@@ -23,8 +23,8 @@ import (
 	"coppice.dev/coppice/pkg/operator"
 )
 
-// maxEvent is the longest message that the events API takes.
-const maxEvent = 1024
+// maxEvent bounds a warning's message, in characters.
+const maxEvent = 512
 
 // A pass is one reconcile of one resource.
 type pass struct {
@@ -89,7 +89,7 @@ func (p *pass) run(ctx context.Context) (operator.Result, error) {
 	}
 	if !apierrors.IsConflict(err) && ctx.Err() == nil {
 		for _, w := range p.memo.record(time.Now(), p.wrote, p.warnings) {
-			p.runtime.recorder.Event(p.reference(), corev1.EventTypeWarning, w.reason, render.Shorten(w.message, maxEvent/2))
+			p.runtime.recorder.Event(p.reference(), corev1.EventTypeWarning, w.reason, render.Shorten(w.message, maxEvent))
 		}
 	}
 	return p.result, err
