@@ -28,6 +28,9 @@ var (
 	unmarshaler     = reflect.TypeFor[json.Unmarshaler]()
 )
 
+// IsQuantity reports whether text matches QuantityPattern.
+func IsQuantity(text string) bool { return quantityPattern.MatchString(text) }
+
 // Object decodes document, and mends it on the way: a bad value becomes null, and a
 // quantity such as 0.5, which a CRD takes only in quotes, becomes a string.
 func Object[T any](document map[string]any) (*T, field.ErrorList) {
@@ -91,7 +94,7 @@ func (m *mender) mendQuantity(value any, path *field.Path) any {
 	case float64:
 		return strconv.FormatFloat(value, 'f', -1, 64)
 	case string:
-		if quantityPattern.MatchString(value) {
+		if IsQuantity(value) {
 			return value
 		}
 	}
