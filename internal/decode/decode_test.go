@@ -2,7 +2,6 @@ package decode_test
 
 import (
 	"math/rand/v2"
-	"regexp"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -48,13 +47,13 @@ unknown: {}`), &document); err != nil {
 
 func TestQuantityPatternAdmitsOnlyWhatParses(t *testing.T) {
 	const alphabet = "0019.+-eEiKkMm"
-	pattern, random := regexp.MustCompile(decode.QuantityPattern), rand.New(rand.NewPCG(1, 1))
+	random := rand.New(rand.NewPCG(1, 1))
 	for range 200_000 {
 		text := make([]byte, 1+random.IntN(6))
 		for i := range text {
 			text[i] = alphabet[random.IntN(len(alphabet))]
 		}
-		if !pattern.Match(text) {
+		if !decode.IsQuantity(string(text)) {
 			continue
 		}
 		if _, err := resource.ParseQuantity(string(text)); err != nil {
