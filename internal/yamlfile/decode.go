@@ -3,14 +3,11 @@ package yamlfile
 import (
 	"encoding/json"
 	"errors"
-	"maps"
 	"math"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,7 +62,7 @@ func (n *Node) decodeJSON(target json.Unmarshaler) error {
 	case *metav1.Duration:
 		cure = "must be a duration with a unit, such as 90s, 30m or 4h"
 	case *resource.Quantity:
-		if cure = "must be a quantity, such as 2, 500m or 16Gi"; !quantityPattern.MatchString(n.Text) {
+		if cure = "must be a quantity, such as 2, 500m or 16Gi"; !decode.IsQuantity(n.Text) {
 			return n.Errorf("%s", cure)
 		}
 	}
@@ -74,8 +71,6 @@ func (n *Node) decodeJSON(target json.Unmarshaler) error {
 	}
 	return nil
 }
-
-var quantityPattern = regexp.MustCompile(decode.QuantityPattern)
 
 // Expect returns an error unless the node is of the given kind.
 func (n *Node) Expect(kind Kind) error {
@@ -91,17 +86,9 @@ func (n *Node) decodeStruct(target reflect.Value) error {
 	if err := n.Expect(Map); err != nil {
 		return err
 	}
-	fields := map[string]reflect.StructField{}
-	for _, field := range reflect.VisibleFields(target.Type()) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		switch {
-		case name == "-" && field.Type == reflect.TypeFor[*Node]():
-			target.FieldByIndex(field.Index).Set(reflect.ValueOf(n))
-		case name != "" && name != "-":
-			for _, spelling := range append(strings.Fields(field.Tag.Get("also")), name) {
-				fields[spelling] = field
-			}
-		}
+	fields, own := fieldsOf(target.Type())
+	if own != nil {
+		target.FieldByIndex(own).Set(reflect.ValueOf(n))
 	}
 	var errs []error
 	spellings := map[string]string{}
@@ -109,7 +96,7 @@ func (n *Node) decodeStruct(target reflect.Value) error {
 		field, known := fields[child.Key]
 		switch earlier := spellings[field.Name]; {
 		case !known:
-			errs = append(errs, child.Unknown(slices.Collect(maps.Keys(fields))))
+			errs = append(errs, child.unknownAmong(fields))
 		case earlier != "":
 			errs = append(errs, child.Errorf("means the same as %s: keep one of the two", earlier))
 		default:
@@ -118,11 +105,6 @@ func (n *Node) decodeStruct(target reflect.Value) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// Unknown returns the error for a node whose key is not among those of its map.
-func (n *Node) Unknown(keys []string) error {
-	return n.Errorf("unknown key: %s", Suggest(n.Key, keys))
 }
 
 func (n *Node) decodeMap(target reflect.Value) error {
@@ -193,29 +175,3 @@ func ParseBool(text string) (value, ok bool) {
 	value = slices.Contains([]string{"true", "yes", "on"}, text)
 	return value, value || slices.Contains([]string{"false", "no", "off"}, text)
 }
-
-// A Duration is written as in Go, or in days, weeks or years: 90s, 1h30m, 90d.
-type Duration struct{ time.Duration }
-
-var longUnits = map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour, "y": 365 * 24 * time.Hour}
-
-// DecodeYAML implements Decoder.
-func (d *Duration) DecodeYAML(n *Node) (err error) {
-	d.Duration, err = time.ParseDuration(n.Text)
-	for suffix, unit := range longUnits {
-		if number, ok := strings.CutSuffix(n.Text, suffix); ok {
-			var count int64
-			if count, err = strconv.ParseInt(number, 10, 32); count > int64(math.MaxInt64/unit) {
-				count = -1
-			}
-			d.Duration = time.Duration(max(count, -1)) * unit
-		}
-	}
-	if err != nil || d.Duration < 0 {
-		return n.Errorf("must be a duration with a unit, such as 30s, 5m, 2h or 90d")
-	}
-	return nil
-}
-
-// MarshalText writes what DecodeYAML reads.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }

@@ -38,6 +38,8 @@ type Node struct {
 	index int
 	// scalar is a string, bool, int64 or float64.
 	scalar any
+	// bare is set for a scalar with neither quotes nor a tag.
+	bare bool
 }
 
 // Get returns the value that the keys lead to through maps, or nil. It may be called on nil.
@@ -73,23 +75,36 @@ func (n *Node) Nearest(path string) *Node {
 }
 
 // Value returns the node as JSON would decode it, with whole numbers as int64.
-func (n *Node) Value() any {
+func (n *Node) Value() any { return n.value(nil) }
+
+// kubectl reads YAML 1.1, in which these words are booleans unless they are in quotes.
+var oldBooleans = map[string]bool{
+	"y": true, "Y": true, "yes": true, "Yes": true, "YES": true, "on": true, "On": true, "ON": true,
+	"n": false, "N": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
+}
+
+// KubectlValue is [Node.Value] as kubectl would send it.
+func (n *Node) KubectlValue() any { return n.value(oldBooleans) }
+
+func (n *Node) value(booleans map[string]bool) any {
 	switch n.Kind {
 	case List:
 		list := make([]any, len(n.Children))
 		for i, child := range n.Children {
-			list[i] = child.Value()
+			list[i] = child.value(booleans)
 		}
 		return list
 	case Map:
 		object := make(map[string]any, len(n.Children))
 		for _, child := range n.Children {
-			object[child.Key] = child.Value()
+			object[child.Key] = child.value(booleans)
 		}
 		return object
-	default:
-		return n.scalar
 	}
+	if truth, is := booleans[n.Text]; is && n.bare {
+		return truth
+	}
+	return n.scalar
 }
 
 // Path leads to the node from the top of its document, as in spec.ports[0].name.

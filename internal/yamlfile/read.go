@@ -175,7 +175,7 @@ func fillScalar(n *Node, source *yaml.Node) error {
 	if value == nil {
 		return nil
 	}
-	n.Kind, n.Text, n.scalar = Scalar, source.Value, source.Value
+	n.Kind, n.Text, n.scalar, n.bare = Scalar, source.Value, source.Value, source.Style == 0
 	switch value := value.(type) {
 	case string, bool, int64:
 		n.scalar = value

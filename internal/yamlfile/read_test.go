@@ -1,7 +1,9 @@
 package yamlfile_test
 
 import (
+	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -102,6 +104,34 @@ f.yaml:4: period: means the same as every: keep one of the two
 f.yaml:5: names: must be a list: begin each item with "- "
 f.yaml:6: zzz: unknown key: choose from enabled, every, names, period, version, workers`
 	if diff := cmp.Diff(want, fmt.Sprint(err)); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestAKeyThatIsIndentedTooLittleIsToldWhereItBelongs(t *testing.T) {
+	type file struct {
+		Settings *settings `json:"settings"`
+	}
+	documents, err := yamlfile.Read("f.yaml", []byte("settings: {nmes: []}\nworkers: 3\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := `f.yaml:1: settings.nmes: unknown key: did you mean "names"?
+f.yaml:2: workers: unknown key: it belongs under settings`
+	for _, err := range []error{documents[0].Decode(&file{}), errors.Join(documents[0].UnknownKeys(reflect.TypeFor[file]())...)} {
+		if diff := cmp.Diff(want, fmt.Sprint(err)); diff != "" {
+			t.Errorf("-want +got:\n%s", diff)
+		}
+	}
+}
+
+func TestKubectlTakesOnlyBareWordsForBooleans(t *testing.T) {
+	documents, err := yamlfile.Read("f.yaml", []byte("a: &a yes\nalias: *a\nlist: [no, 'no', !!str no]\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := map[string]any{"a": true, "alias": true, "list": []any{false, "no", "no"}}
+	if diff := cmp.Diff(want, documents[0].KubectlValue()); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

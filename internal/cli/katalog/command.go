@@ -2,6 +2,7 @@
 package katalog
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -41,7 +42,7 @@ func withKatalogs(command *cobra.Command, run func(*spec.Set) error) *cobra.Comm
 		}
 		var all []*yamlfile.Node
 		for _, path := range paths {
-			documents, err := read(path, command.InOrStdin())
+			documents, err := read(command.Context(), path, command.InOrStdin())
 			if err != nil {
 				return err
 			}
@@ -56,11 +57,11 @@ func withKatalogs(command *cobra.Command, run func(*spec.Set) error) *cobra.Comm
 	return command
 }
 
-func read(path string, stdin io.Reader) ([]*yamlfile.Node, error) {
+func read(ctx context.Context, path string, stdin io.Reader) ([]*yamlfile.Node, error) {
 	if path != "-" {
 		return spec.Find(path)
 	}
-	data, err := io.ReadAll(stdin)
+	data, err := manifest.ReadStdin(ctx, stdin)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,11 @@
 package katalog_test
 
 import (
+	"context"
+	"errors"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -66,3 +70,48 @@ func TestOfflineCommands(t *testing.T) {
 		})
 	}
 }
+
+func TestCtrlCEndsTheWaitForInput(t *testing.T) {
+	terminal, keyboard := io.Pipe()
+	defer keyboard.Close()
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	command := katalog.NewCommand(genericclioptions.NewConfigFlags(false), genericiooptions.NewTestIOStreamsDiscard())
+	command.SetIn(terminal)
+	command.SetArgs([]string{"validate", "-f", "-"})
+	command.SilenceUsage, command.SilenceErrors = true, true
+	if err := command.ExecuteContext(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAResourceIsReadAsKubectlWouldSendIt(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"katalog.yaml": lampKatalog,
+		"lamp.yaml":    "{apiVersion: example.invalid/v1, kind: Lamp, metadata: {name: a}, spec: {lit: yes}}",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Chdir(dir)
+	streams, _, out, _ := genericiooptions.NewTestIOStreams()
+	command := katalog.NewCommand(genericclioptions.NewConfigFlags(false), streams)
+	command.SetArgs([]string{"template", "--resource", "lamp.yaml"})
+	if err := command.Execute(); err != nil || !strings.Contains(out.String(), "lit: is true") {
+		t.Errorf("got error %v, and:\n%s", err, out)
+	}
+}
+
+const lampKatalog = `apiVersion: orkestra.orkspace.io/v1
+kind: Katalog
+metadata: {name: lamps}
+spec:
+  crds:
+    lamp:
+      apiTypes: {group: example.invalid, version: v1, kind: Lamp, plural: lamps}
+      operatorBox:
+        onReconcile:
+          configMaps: [{data: {lit: "is {{ .spec.lit }}"}}]
+`

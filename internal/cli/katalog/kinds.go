@@ -1,17 +1,14 @@
 package katalog
 
 import (
-	"strings"
-
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/yaml"
 
+	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/katalog/render"
 	"coppice.dev/coppice/internal/katalog/shape"
 	"coppice.dev/coppice/internal/katalog/spec"
-	"coppice.dev/coppice/manifests"
 )
 
 // knownCRD looks among the Katalogs' own files and Coppice's CRDs, and returns nil for any other kind.
@@ -21,17 +18,7 @@ func knownCRD(set *spec.Set, kind schema.GroupKind) *apiextensionsv1.CustomResou
 			return operator.CRD
 		}
 	}
-	files, _ := manifests.FS.ReadDir("chart/definitions") // It is embedded.
-	for _, file := range files {
-		if !strings.HasPrefix(file.Name(), kind.Group+"_"+strings.TrimSuffix(strings.ToLower(kind.Kind), "y")) {
-			continue
-		}
-		var crd apiextensionsv1.CustomResourceDefinition
-		if data, err := manifests.FS.ReadFile("chart/definitions/" + file.Name()); err == nil && yaml.Unmarshal(data, &crd) == nil && crd.Spec.Names.Kind == kind.Kind {
-			return &crd
-		}
-	}
-	return nil
+	return manifest.ShippedCRD(kind)
 }
 
 func shapeOf(set *spec.Set, gvk schema.GroupVersionKind) *shape.Shape {

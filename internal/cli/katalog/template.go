@@ -10,8 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
@@ -109,7 +107,7 @@ func childrenOf(set *spec.Set, files []string, warn func(string)) (children []ma
 }
 
 func firstPass(set *spec.Set, document manifest.Document, warn func(string)) (objects []map[string]any, err error) {
-	fields, _ := document.Value().(map[string]any)
+	fields, _ := document.KubectlValue().(map[string]any)
 	stored := &unstructured.Unstructured{Object: fields}
 	i := slices.IndexFunc(set.Operators, func(o *spec.Operator) bool {
 		return o.APITypes.GVK() == document.Type && (o.LabelSelector == nil || o.LabelSelector.Matches(labels.Set(stored.GetLabels())))
@@ -161,11 +159,7 @@ func applyDefaults(operator *spec.Operator, resource *unstructured.Unstructured)
 	if err != nil || validation == nil || validation.OpenAPIV3Schema == nil {
 		return err
 	}
-	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(validation.OpenAPIV3Schema, &props, nil); err != nil {
-		return err
-	}
-	structure, err := structural.NewStructural(&props)
+	_, structure, err := manifest.ServerSchema(validation.OpenAPIV3Schema)
 	if err != nil {
 		return err
 	}

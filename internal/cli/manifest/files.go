@@ -42,10 +42,8 @@ func AddFlags(command *cobra.Command) *Files {
 // A Document is one object in a file.
 type Document struct {
 	*yamlfile.Node
-	// Type is as it was written, or as the List around the document implies.
+	// Type is as it was written, or as the List around the document implies. Only a map has one.
 	Type schema.GroupVersionKind
-
-	booleans map[word]bool
 }
 
 // Read returns the documents, and the faults of the files that are not YAML.
@@ -102,7 +100,7 @@ func (f *Files) expand(name string) (paths []string, err error) {
 func readFile(ctx context.Context, path string, stdin io.Reader) ([]Document, error) {
 	read := os.ReadFile
 	if path == "-" {
-		path, read = Stdin, func(string) ([]byte, error) { return readAll(ctx, stdin) }
+		path, read = Stdin, func(string) ([]byte, error) { return ReadStdin(ctx, stdin) }
 	}
 	data, err := read(path)
 	if err != nil {
@@ -111,8 +109,8 @@ func readFile(ctx context.Context, path string, stdin io.Reader) ([]Document, er
 	return Parse(path, data)
 }
 
-// readAll lets Ctrl-C end the wait for a terminal's input.
-func readAll(ctx context.Context, in io.Reader) ([]byte, error) {
+// ReadStdin lets Ctrl-C end the wait for a terminal's input.
+func ReadStdin(ctx context.Context, in io.Reader) ([]byte, error) {
 	var data []byte
 	done := make(chan error, 1)
 	go func() {
@@ -137,14 +135,13 @@ func Parse(file string, data []byte) (documents []Document, err error) {
 	for _, node := range nodes {
 		documents = append(documents, unlist(node, schema.GroupVersionKind{})...)
 	}
-	booleans := bareBooleans(data)
-	for i := range documents {
-		documents[i].booleans = booleans
-	}
 	return documents, nil
 }
 
 func unlist(node *yamlfile.Node, implied schema.GroupVersionKind) (documents []Document) {
+	if node.Kind != yamlfile.Map {
+		return []Document{{Node: node}}
+	}
 	d := Document{Node: node, Type: implied}
 	if node.Get("kind") != nil || node.Get("apiVersion") != nil {
 		d.Type = schema.FromAPIVersionAndKind(d.TextAt("apiVersion"), d.TextAt("kind"))

@@ -76,7 +76,7 @@ type Decoded struct {
 // Decode returns a new value each time. It reports false for a kind that is not known.
 func (d Document) Decode() (Decoded, bool) {
 	kind, known := d.Known()
-	document, isMap := d.valueOf(d.Node).(map[string]any)
+	document, isMap := d.KubectlValue().(map[string]any)
 	if !known || !isMap {
 		return Decoded{}, false
 	}

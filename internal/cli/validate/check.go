@@ -97,7 +97,7 @@ func (r *review) run(ctx context.Context) bool {
 		return len(r.problems) > 0
 	}
 	decoded, _ := r.document.Decode()
-	r.checkKeys(r.document.Node, kind.GoType)
+	r.checkKeys(kind.GoType)
 	r.refuse(decoded.Errors)
 	if decoded.Object.GetName() == "" && decoded.Object.GetGenerateName() == "" {
 		r.refuse(field.ErrorList{field.Required(field.NewPath("metadata", "name"), "give the object a name")})
@@ -113,9 +113,7 @@ func (r *review) run(ctx context.Context) bool {
 		}
 		r.refuse(helmplan.Validate(object, &r.config.ApplicationGroups, manifests.Namespace))
 	case *schedulerv1.PodGang:
-		object.Namespace = cmp.Or(object.Namespace, listedNamespace(object))
-		_, err := podgang.FromPodGang(object, nil)
-		r.refuse(fieldErrors(err))
+		r.checkPodGang(object)
 	default:
 		if workload, ok := manifest.WorkloadOf(object); ok {
 			r.checkWorkload(ctx, object, workload)
@@ -143,6 +141,16 @@ func (r *review) checkSet(ctx context.Context, document map[string]any) {
 	for _, warning := range warnings {
 		path, text, _ := strings.Cut(warning, ": ")
 		r.add(Warning, path, text)
+	}
+}
+
+func (r *review) checkPodGang(gang *schedulerv1.PodGang) {
+	gang.Namespace = cmp.Or(gang.Namespace, listedNamespace(gang))
+	_, err := podgang.FromPodGang(gang, nil)
+	if errs := fieldErrors(err); len(errs) > 0 {
+		r.refuse(errs)
+	} else if err != nil {
+		r.add(Error, "spec", err.Error())
 	}
 }
 

@@ -6,7 +6,10 @@ import (
 	"testing"
 
 	"coppice.dev/coppice/internal/cli/manifest"
+	"coppice.dev/coppice/internal/yamlfile"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
 
 const set = `apiVersion: grove.io/v1alpha1
@@ -46,6 +49,14 @@ const binding = `---
 {apiVersion: grove.io/v1alpha1, kind: ClusterTopologyBinding, metadata: {name: b}, spec: {levels: [{domain: pod, key: a/pod}]}}
 `
 
+func TestAPodGangWithTooManyPodgroupsIsRefused(t *testing.T) {
+	r := &review{document: manifest.Document{Node: &yamlfile.Node{}}}
+	r.checkPodGang(&schedulerv1.PodGang{Spec: schedulerv1.PodGangSpec{PodGroups: make([]schedulerv1.PodGroup, grovev1.MaxGangPods+1)}})
+	if len(r.problems) != 1 || !strings.Contains(r.problems[0].Message, "split the gang") {
+		t.Errorf("got %+v", r.problems)
+	}
+}
+
 func TestCheck(t *testing.T) {
 	edit := func(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
 	for name, test := range map[string]struct {
@@ -63,6 +74,7 @@ func TestCheck(t *testing.T) {
 		"a wrong apiVersion":           {text: edit(set, "v1alpha1", "v1"), want: []string{"1 error has apiVersion grove.io/v1alpha1"}},
 		"a misspelt apiVersion key":    {text: edit(set, "apiVersion", "apiversion"), want: []string{`1 error "apiVersion"`}},
 		"no object":                    {text: "- a\n", want: []string{"1 error not a Kubernetes object"}},
+		"no object in a typed List":    {text: "{apiVersion: v1, kind: PodList, items: [a, null]}", want: []string{"1 error not a Kubernetes object", "1 error not a Kubernetes object"}},
 		"a wrong type, said once":      {text: edit(set, "replicas: 2", "replicas: two"), want: []string{"11 error must be a whole number"}},
 		"the API server's pod checks":  {text: edit(set, "name: main", "name: Main"), want: []string{"14 error containers[0].name"}},
 		"a warning":                    {text: edit(set, "replicas: 1", "replicas: 0"), want: []string{"5 warning nothing runs"}},

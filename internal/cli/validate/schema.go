@@ -2,24 +2,18 @@ package validate
 
 import (
 	"context"
-	"fmt"
-	"io/fs"
 	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
-	"sigs.k8s.io/yaml"
 
-	"coppice.dev/coppice/manifests"
+	"coppice.dev/coppice/internal/cli/manifest"
 )
 
 // schemas are those of the shipped CRDs, each read when it is first needed. Other kinds have nil.
@@ -61,25 +55,14 @@ func (all schemas) check(ctx context.Context, kind schema.GroupVersionKind, docu
 }
 
 func readSchema(kind schema.GroupVersionKind) (*crdSchema, error) {
-	resource, _ := meta.UnsafeGuessKindToResource(kind)
-	name := fmt.Sprintf("chart/definitions/%s_%s.yaml", kind.Group, resource.Resource)
-	data, err := fs.ReadFile(manifests.FS, name)
+	crd := manifest.ShippedCRD(kind.GroupKind())
+	if crd == nil {
+		return nil, nil //nolint:nilnil // It is one of Kubernetes' own kinds.
+	}
+	properties, structure, err := manifest.ServerSchema(crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
 	if err != nil {
-		return nil, nil //nolint:nilerr,nilnil // It is one of Kubernetes' own kinds.
-	}
-	var crd apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(data, &crd); err != nil {
 		return nil, err
 	}
-	var properties apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &properties, nil); err != nil {
-		return nil, err
-	}
-	s := &crdSchema{}
-	if s.structure, err = structural.NewStructural(&properties); err != nil {
-		return nil, err
-	}
-	s.rules = cel.NewValidator(s.structure, true, celconfig.PerCallLimit)
-	s.values, _, err = validation.NewSchemaValidator(&properties)
-	return s, err
+	values, _, err := validation.NewSchemaValidator(properties)
+	return &crdSchema{structure, values, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, err
 }

@@ -1,9 +1,10 @@
 package validate
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ func (r *review) checkType() {
 		return
 	}
 	// Kustomize needs no kind in its own file, which is not sent to a cluster.
-	if name := d.File[strings.LastIndexAny(d.File, `/\`)+1:]; d.Type.Kind == "" && strings.HasPrefix(name, "kustomization.") {
+	if d.Type.Kind == "" && strings.HasPrefix(filepath.Base(d.File), "kustomization.") {
 		return
 	}
 	for _, key := range []string{"apiVersion", "kind"} {
@@ -72,54 +73,11 @@ func (r *review) checkType() {
 func isOurs(kind manifest.Kind) bool { return strings.HasPrefix(kind.GoType.PkgPath(), "coppice.dev/") }
 
 // checkKeys finds the keys that a Go type lacks. An API server would refuse them, or drop them.
-func (r *review) checkKeys(node *yamlfile.Node, goType reflect.Type) {
-	switch kind := goType.Kind(); {
-	case kind == reflect.Pointer:
-		r.checkKeys(node, goType.Elem())
-	case reflect.PointerTo(goType).Implements(reflect.TypeFor[json.Unmarshaler]()):
-	case kind == reflect.Slice && node.Kind == yamlfile.List, kind == reflect.Map && node.Kind == yamlfile.Map:
-		for _, child := range node.Children {
-			r.checkKeys(child, goType.Elem())
-		}
-	case kind == reflect.Struct && node.Kind == yamlfile.Map:
-		fields := fieldsOf(goType)
-		for _, child := range node.Children {
-			if fieldType, known := fields[child.Key]; known {
-				r.checkKeys(child, fieldType)
-				continue
-			}
-			path := strings.TrimPrefix(strings.TrimPrefix(child.Path(), r.document.Path()), ".")
-			r.add(Error, path, "unknown key: "+cure(child.Key, fields))
+func (r *review) checkKeys(goType reflect.Type) {
+	for _, err := range r.document.UnknownKeys(goType) {
+		if fault, ok := errors.AsType[*yamlfile.Error](err); ok {
+			// In a List, the path begins with the item's own.
+			r.add(Error, strings.TrimPrefix(strings.TrimPrefix(fault.Path, r.document.Path()), "."), fault.Err.Error())
 		}
 	}
-}
-
-// cure tells a slip of the pen from a key that is indented too little.
-func cure(key string, fields map[string]reflect.Type) string {
-	keys := slices.Sorted(maps.Keys(fields))
-	if _, near := yamlfile.Closest(key, keys); !near {
-		for _, name := range keys {
-			inner := fields[name]
-			if inner.Kind() == reflect.Pointer {
-				inner = inner.Elem()
-			}
-			if inner.Kind() == reflect.Struct && name != "status" && fieldsOf(inner)[key] != nil {
-				return "it belongs under " + name
-			}
-		}
-	}
-	return yamlfile.Suggest(key, keys)
-}
-
-func fieldsOf(goType reflect.Type) map[string]reflect.Type {
-	fields := map[string]reflect.Type{}
-	for field := range goType.Fields() {
-		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
-		case name == "" && field.Anonymous:
-			maps.Copy(fields, fieldsOf(field.Type))
-		case name != "" && name != "-":
-			fields[name] = field.Type
-		}
-	}
-	return fields
 }
