@@ -11,6 +11,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"coppice.dev/coppice/internal/controlcenter/view"
+	"coppice.dev/coppice/internal/standing"
 )
 
 const (
@@ -37,6 +38,7 @@ func (s *Server) startSession(ctx context.Context) *session {
 	news := sections{}
 	put(news, "context", s.options.Context)
 	put(news, "namespace", s.options.Namespace)
+	put(news, "causes", standing.Causes)
 	session.board.post(news)
 
 	go session.follow(ctx, s.cluster)

@@ -22,6 +22,9 @@ type Signpost struct {
 
 // SignpostBeside returns the signpost beside a kubeconfig, if there is one for that API server.
 func SignpostBeside(kubeconfig, apiServer string) (_ Signpost, found bool) {
+	if kubeconfig == "" { // A file in the working directory is anybody's.
+		return Signpost{}, false
+	}
 	var signpost Signpost
 	data, err := os.ReadFile(filepath.Join(filepath.Dir(kubeconfig), SignpostFile))
 	if err != nil || json.Unmarshal(data, &signpost) != nil || signpost.APIServer != apiServer {

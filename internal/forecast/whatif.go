@@ -55,22 +55,20 @@ type Taint struct {
 	Nodes []string
 }
 
-// ErrNotPlanned means that a gang waits for something other than room.
-var ErrNotPlanned = errors.New("the gang is not ready to be planned")
+var errNotPlanned = errors.New("the gang is not ready to be planned")
 
 // WhatIf tries out changes to the gang of a pending pod, or to the pod alone if it is in none.
-// When ctx ends, it returns those that it has found.
+// It fails for one that waits for something other than room. When ctx ends, it returns those that it has found.
 func (c *Cluster) WhatIf(ctx context.Context, pod *corev1.Pod) (Options, error) {
 	req := topologypack.Request{Roster: podgang.Alone(pod), Levels: c.Levels("")}
-	key, inGang := c.queue.GangOf(pod)
-	if inGang {
+	if key, inGang := c.queue.GangOf(pod); inGang {
 		var wait *gang.Wait
 		if req, wait = c.queue.Request(key); wait != nil {
-			return Options{Wait: *wait}, ErrNotPlanned
+			return Options{}, errNotPlanned
 		}
 	}
 	if len(req.Roster.Pending()) == 0 {
-		return Options{}, ErrNotPlanned
+		return Options{}, errNotPlanned
 	}
 	req.Later = nil
 	result := c.queue.Planner().Plan(ctx, req)

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/internal/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -90,4 +93,24 @@ func TestRolloutRestartsOnceEvenIfTheManifestIsAppliedAgain(t *testing.T) {
 	term.wantText(term.coppice("rollout", "undo", "pcs/s"), "skipped rollback")
 	term.coppice("rollout", "status", "pcs/s", "--timeout=90s")
 	wantSame(term, "the hash", hash, *w.set("s").Status.CurrentGenerationHash)
+}
+
+func TestRolloutStatusStopsOnceThePodsHaveEnded(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{1}})
+	w, viewer := term.w, term.asTenant("view")
+	never := func(c *grovev1.PodCliqueTemplateSpec) { c.Spec.PodSpec.RestartPolicy = corev1.RestartPolicyNever }
+	for _, name := range []string{"good", "bad"} {
+		w.create(settest.Set(name, settest.Clique("a", 1).With(never), settest.Clique("b", 1).With(never)).Group("g", 1, 1, "", "b"))
+		w.awaitAvailable(name)
+		w.Stage(t, w.pod(name+"-0-a-0"), fleet.Succeeded)
+	}
+	w.Stage(t, w.pod("good-0-g-0-b-0"), fleet.Succeeded)
+	w.Stage(t, w.pod("bad-0-g-0-b-0"), fleet.Failed)
+	w.awaitCondition("good", grovev1.ConditionAvailable, metav1.ConditionFalse)
+	w.awaitCondition("bad", grovev1.ConditionAvailable, metav1.ConditionFalse)
+	term.wantText(viewer.coppice("rollout", "status", "pcs/good", "--timeout=90s"), "all its pods have succeeded")
+	term.wantText(viewer.pipe("", 1, "rollout", "status", "pcs/bad", "--timeout=90s"), "has ended, with failed pods in bad-0")
+
+	term.coppice("rollout", "restart", "pcs/good")
+	term.wantText(viewer.coppice("rollout", "status", "pcs/good", "--timeout=90s"), "1 replica updated and available")
 }

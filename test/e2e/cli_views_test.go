@@ -38,7 +38,7 @@ func TestTreeShowsASetsPartsAndPlaces(t *testing.T) {
 
 	// kubectl finds this name on the PATH, and passes the words so far.
 	completer := filepath.Join(t.TempDir(), "kubectl_complete-coppice")
-	harness.Must(t, os.Symlink(filepath.Join(harness.Root(), "bin", "kubectl-coppice"), completer))
+	harness.Must(t, os.Symlink(harness.Binary("kubectl-coppice"), completer))
 	for typed, want := range map[string]string{"why pcs/": "pcs/s :4", "why podgang s-0-": "s-0-g-0 :4", "tree app": "appgroup/ :6", "rollout u": "undo"} {
 		args := append([]string{"--kubeconfig", term.Dir.Kubeconfig(), "-n", term.ns}, strings.Fields(typed)...)
 		offers, err := exec.CommandContext(t.Context(), completer, args...).Output()
@@ -73,6 +73,9 @@ func TestTopologyCountsGPUsAndFindsUnlabelledNodes(t *testing.T) {
 		"rack "+block+"-r0 2 1 16 3 13 0", "rack "+block+"-r1 1 0 8 0 0 8", "rack <none> 1 1 8",
 		"In no rack, for want of the label "+fleet.RackLabel+": "+term.pool.Nodes[3].Name)
 	term.wantText(term.coppice("topology", "-l", pool, "--level=host", "-o", "yaml"), "level: host name: "+term.pool.Nodes[0].Name)
+	term.wantText(term.coppice("topology", "-l", pool, "--resource=cpu"), "IDLE CPU(cores) USED")
+	term.wantText(term.coppice("topology", "-l", pool, "--resource=cpu", "-o", "yaml"), "unit: millicores")
+	term.wantText(term.coppice("topology", "-l", pool, "--resource=cpus"), `No node has "cpus": did you mean "cpu"?`)
 	term.wantText(term.pipe("", 1, "topology", "--level=rak"), `"rack"`)
 	term.wantText(term.asTenant("view").pipe("", 1, "topology"), "forbidden")
 }

@@ -1,12 +1,10 @@
 package kube
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
@@ -61,6 +59,31 @@ type Target struct {
 	Name string
 }
 
+// String returns an argument that names the target, such as pcs/llm.
+func (t Target) String() string { return t.Kind.ShortNames[0] + "/" + t.Name }
+
+// WholeOf returns the workload that a pod or a PodGang is part of. If there is none, the target has no kind.
+func WholeOf(part metav1.Object) Target {
+	labels := part.GetLabels()
+	if labels[grovev1.LabelManagedBy] == grovev1.ManagedBy && labels[grovev1.LabelPartOf] != "" {
+		return Target{PodCliqueSet, labels[grovev1.LabelPartOf]}
+	}
+	switch owner := metav1.GetControllerOfNoCopy(part); {
+	case owner == nil:
+	// Other projects have kinds of these names too.
+	case owner.APIVersion != batchv1.SchemeGroupVersion.String() && owner.APIVersion != appsv1.SchemeGroupVersion.String():
+	case owner.Kind == Job.Name:
+		return Target{Job, owner.Name}
+	case owner.Kind == StatefulSet.Name:
+		return Target{StatefulSet, owner.Name}
+	case owner.Kind == "ReplicaSet":
+		if name, ok := strings.CutSuffix(owner.Name, "-"+labels[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
+			return Target{Deployment, name}
+		}
+	}
+	return Target{}
+}
+
 // Kinds are those that a command takes.
 type Kinds []*Kind
 
@@ -99,62 +122,24 @@ func AddAllNamespaces(command *cobra.Command) *bool {
 	return command.Flags().BoolP("all-namespaces", "A", false, "look in all namespaces")
 }
 
-// Scope returns the namespace to look for a target in, which is empty for all.
-func (c *Client) Scope(target Target, all bool) (string, error) {
-	switch {
-	case !all:
-		return c.Namespace, nil
-	case target.Name != "" && !target.Kind.ClusterWide:
-		return "", errors.New("an object cannot be found by name across all namespaces: use --namespace in place of -A")
-	default:
-		return metav1.NamespaceAll, nil
-	}
+// A Search is for a target in a cluster.
+type Search struct {
+	*Client
+	Target Target
+	// Scope is the namespace to look in, which is empty for all.
+	Scope string
 }
 
-// completionTime keeps a cluster that is out of reach from hanging a shell.
-const completionTime = 5 * time.Second
-
-// Complete offers the types, and then the names in the cluster.
-func (kinds Kinds) Complete(flags *genericclioptions.ConfigFlags) cobra.CompletionFunc {
-	return func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		directive, offers := cobra.ShellCompDirectiveNoFileComp, []string(nil)
-		switch word, _, slash := strings.Cut(typed, "/"); {
-		case len(args) == 0 && slash:
-			offers = kinds.names(command.Context(), flags, word, word+"/")
-		case len(args) == 0:
-			offers, directive = kinds.shortNames("/"), directive|cobra.ShellCompDirectiveNoSpace
-		case len(args) == 1 && !strings.Contains(args[0], "/"):
-			offers = kinds.names(command.Context(), flags, args[0], "")
-		}
-		return slices.DeleteFunc(offers, func(offer string) bool { return !strings.HasPrefix(offer, typed) }), directive
+// Search reads a command's arguments and its -A, and connects.
+func (kinds Kinds) Search(flags *genericclioptions.ConfigFlags, args []string, all bool) (s Search, err error) {
+	if s.Target, err = kinds.Parse(args); err != nil {
+		return s, err
 	}
-}
-
-func (kinds Kinds) names(ctx context.Context, flags *genericclioptions.ConfigFlags, word, prefix string) []string {
-	target, err := kinds.Parse([]string{word})
-	if err != nil {
-		return nil
+	if all && s.Target.Name != "" && !s.Target.Kind.ClusterWide {
+		return s, errors.New("an object cannot be found by name across all namespaces: use --namespace in place of -A")
 	}
-	return target.Kind.Names(ctx, flags, prefix)
-}
-
-// Names returns those of the kind's objects, each after a prefix. Completion has no way to report an error.
-func (k *Kind) Names(ctx context.Context, flags *genericclioptions.ConfigFlags, prefix string) (names []string) {
-	ctx, cancel := context.WithTimeout(ctx, completionTime)
-	defer cancel()
-	c, err := Connect(flags)
-	if err != nil {
-		return nil
+	if s.Client, err = Connect(flags); err == nil && !all {
+		s.Scope = s.Namespace
 	}
-	if k.ClusterWide {
-		c.Namespace = metav1.NamespaceNone
-	}
-	list, err := c.Metadata.Resource(k.Resource).Namespace(c.Namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil
-	}
-	for _, item := range list.Items {
-		names = append(names, prefix+item.Name)
-	}
-	return names
+	return s, err
 }

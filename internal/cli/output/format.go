@@ -54,7 +54,7 @@ type Report interface{ Draw(*Page) }
 // Print writes a report in the format.
 func (f *Format) Print(out io.Writer, report Report) error {
 	if *f == "" {
-		_, err := io.WriteString(out, Text(report, floorplan.StyleOf(out)))
+		_, err := io.WriteString(out, draw(report, floorplan.StyleOf(out)))
 		return err
 	}
 	var data strings.Builder

@@ -54,7 +54,7 @@ func TestTable(t *testing.T) {
 		"a line break is spelt, and fits": {"ab\ncd", false, "TEXT     NEXT\nab\\ncd   x\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(test.want, Text(note{test.text}, floorplan.Style{Color: test.color})); diff != "" {
+			if diff := cmp.Diff(test.want, draw(note{test.text}, floorplan.Style{Color: test.color})); diff != "" {
 				t.Error(diff)
 			}
 		})

@@ -38,8 +38,8 @@ type Page struct {
 	text  strings.Builder
 }
 
-// Text returns a report as people read it.
-func Text(report Report, style floorplan.Style) string {
+// draw returns a report as people read it.
+func draw(report Report, style floorplan.Style) string {
 	page := Page{style: style}
 	report.Draw(&page)
 	return page.text.String()

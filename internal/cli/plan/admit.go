@@ -57,10 +57,15 @@ func templateOf(pod *corev1.Pod) string {
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
 		terms = append(terms, affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution...)
 	}
+	var matched []string
 	for _, term := range terms {
-		for _, label := range slices.Concat(term.MatchLabelKeys, term.MismatchLabelKeys) {
-			key = append(key, pod.Labels[label])
-		}
+		matched = slices.Concat(matched, term.MatchLabelKeys, term.MismatchLabelKeys)
+	}
+	for _, spread := range pod.Spec.TopologySpreadConstraints {
+		matched = append(matched, spread.MatchLabelKeys...)
+	}
+	for _, label := range matched {
+		key = append(key, pod.Labels[label])
 	}
 	return strings.Join(key, " ")
 }

@@ -3,12 +3,11 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/forecast"
@@ -107,15 +106,9 @@ func (d *draft) adopt(spec *corev1.PodSpec) {
 
 // owns reports whether a pod in the cluster belongs to a workload of the draft's kind and name.
 func (d *draft) owns(pod *corev1.Pod) bool {
-	name, owner := d.object.GetName(), metav1.GetControllerOfNoCopy(pod)
-	switch d.object.(type) {
-	case *grovev1.PodCliqueSet:
-		return pod.Labels[grovev1.LabelManagedBy] == grovev1.ManagedBy && pod.Labels[grovev1.LabelPartOf] == name
-	case *corev1.Pod:
-		return pod.Name == name
-	case *appsv1.Deployment:
-		return owner != nil && owner.Kind == "ReplicaSet" && strings.TrimSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]) == name
-	default:
-		return owner != nil && owner.Kind == d.document.Type.Kind && owner.Name == name
+	if _, bare := d.object.(*corev1.Pod); bare {
+		return pod.Name == d.object.GetName()
 	}
+	whole := kube.WholeOf(pod)
+	return whole.Kind != nil && whole.Kind.Name == d.document.Type.Kind && whole.Name == d.object.GetName()
 }

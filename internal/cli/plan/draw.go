@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strconv"
 
-	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/cli/why"
+	"coppice.dev/coppice/internal/natural"
 )
 
 // A workload with more gangs than this is drawn without its roles, and with only so many reasons.

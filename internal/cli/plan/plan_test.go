@@ -6,7 +6,13 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	st "k8s.io/kubernetes/pkg/scheduler/testing"
 
+	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -51,5 +57,25 @@ func TestASetThatNoClusterHoldsIsNotExpanded(t *testing.T) {
 	set := settest.Set("s", settest.Clique("a", 1), settest.Clique("b", mostPods)).Replicas(100_000).Build()
 	if err := d.expandSet(expand.New(set, expand.Topology{})); !errors.Is(err, errTooLarge) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPodsThatSpreadByTheirOwnLabelsAreAdmittedApart(t *testing.T) {
+	pod := func(replica string) *corev1.Pod {
+		pod := st.MakePod().Label("replica", replica).Obj()
+		pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{MatchLabelKeys: []string{"replica"}}}
+		return pod
+	}
+	if templateOf(pod("0")) == templateOf(pod("1")) {
+		t.Error("one dry run would give both the selector of the first")
+	}
+}
+
+func TestAJobDoesNotReplaceAnotherProjectsOfItsName(t *testing.T) {
+	d := &draft{document: manifest.Document{Type: batchv1.SchemeGroupVersion.WithKind("Job")}, object: &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "j"}}}
+	for version, want := range map[string]bool{"batch/v1": true, "batch.volcano.sh/v1alpha1": false} {
+		if got := d.owns(st.MakePod().OwnerReference("j", schema.FromAPIVersionAndKind(version, "Job")).Obj()); got != want {
+			t.Errorf("it owns the pod of a Job in %s: %t", version, got)
+		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/internal/standing"
 	"coppice.dev/coppice/internal/yamlfile"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -114,12 +115,7 @@ func hasPods(node *yamlfile.Node) bool {
 
 // prepare fills in the drafts, and clears away the workloads that they would replace.
 func (p *planner) prepare(ctx context.Context) error {
-	listed := map[types.NamespacedName]bool{}
-	for _, gang := range p.gangs {
-		for _, pod := range podgang.Listed(gang) {
-			listed[types.NamespacedName{Namespace: gang.Namespace, Name: pod}] = true
-		}
-	}
+	listings := standing.ListingsOf(p.gangs)
 	for _, d := range p.drafts {
 		replaced, err := p.cluster.Clear(ctx, d.object.GetNamespace(), d.owns)
 		if err != nil {
@@ -132,7 +128,8 @@ func (p *planner) prepare(ctx context.Context) error {
 			return d.document.Errorf("%s %s: %w", d.document.Type.Kind, d.object.GetName(), err)
 		}
 		for _, pod := range d.Pods {
-			if _, inGang := p.cluster.GangOf(pod); !inGang && !listed[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] {
+			_, listed := listings.Lister(pod.Namespace, pod.Name)
+			if _, inGang := p.cluster.GangOf(pod); !inGang && !listed {
 				d.note("Its pods are in no gang. The scheduler places those one by one, and may choose other nodes.")
 				metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podgang.AnnotationSize, "1")
 			}

@@ -9,9 +9,9 @@ import (
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"coppice.dev/coppice/internal/cli/kube"
-	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/why"
 	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/internal/natural"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )

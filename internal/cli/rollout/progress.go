@@ -2,14 +2,20 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/internal/report"
 	"coppice.dev/coppice/internal/rollout"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
 
 // State is how an update stands.
@@ -21,7 +27,9 @@ const (
 	Waiting  State = "Waiting"
 	Updating State = "Updating"
 	Stalled  State = "Stalled"
+	// Complete also means that every pod has run to a good end, and Failed that all have ended, but not all well.
 	Complete State = "Complete"
+	Failed   State = "Failed"
 	Invalid  State = "Invalid"
 )
 
@@ -45,11 +53,13 @@ type Turn struct {
 	ReadyPods   int32 `json:"readyPods"`
 }
 
-func progressOf(set *grovev1.PodCliqueSet, cliques []*grovev1.PodClique, groups []*grovev1.PodCliqueScalingGroup) *Progress {
+// progressOf has no use for the family's pods.
+func progressOf(family *kube.Family) *Progress {
+	set := family.Set
 	status, wanted := &set.Status, set.Spec.Replicas
 	p := &Progress{Name: set.Name, Replicas: wanted, UpdatedReplicas: status.UpdatedReplicas, AvailableReplicas: status.AvailableReplicas}
 	if holder := rollout.Holder(status.RollingUpdateProgress); holder != rollout.Nobody {
-		p.Current = turnOf(set, holder, cliques, groups)
+		p.Current = turnOf(set, holder, family.Cliques, family.Groups)
 	}
 	says := func(state State, format string, args ...any) *Progress {
 		p.State, p.Message = state, fmt.Sprintf(format, args...)
@@ -74,6 +84,11 @@ func progressOf(set *grovev1.PodCliqueSet, cliques []*grovev1.PodClique, groups 
 	case p.Current != nil:
 		return says(Updating, "%s. Replica %d has %d of %s updated, and %d Ready",
 			updated, p.Current.Replica, p.Current.UpdatedPods, output.Count(int(p.Current.Pods), "pod"), p.Current.ReadyPods)
+	case status.AvailableReplicas < wanted && hasEnded(family):
+		if failed := failedGangs(family); len(failed) > 0 {
+			return says(Failed, "PodCliqueSet %s has ended, with failed pods in %s", set.Name, output.Some(failed))
+		}
+		return says(Complete, "PodCliqueSet %s has ended: all its pods have succeeded", set.Name)
 	case status.AvailableReplicas < wanted:
 		return says(Waiting, "%s", messageOf(grovev1.ConditionAvailable))
 	case status.UpdatedReplicas < wanted && onDelete:
@@ -83,6 +98,37 @@ func progressOf(set *grovev1.PodCliqueSet, cliques []*grovev1.PodClique, groups 
 	default:
 		return says(Complete, "PodCliqueSet %s is rolled out: %s updated and available", set.Name, output.Count(int(wanted), "replica"))
 	}
+}
+
+// hasEnded reports whether every replica has run on the newest templates, and has no pod left that runs or will.
+func hasEnded(family *kube.Family) bool {
+	gangs := sets.New[string]()
+	for _, gang := range family.Gangs {
+		if !report.Ended(gang) {
+			return false
+		}
+		gangs.Insert(gang.Name)
+	}
+	for replica := range int(family.Set.Spec.Replicas) {
+		if !gangs.Has(expand.ReplicaName(family.Set.Name, replica)) {
+			return false
+		}
+	}
+	// A gang's phase lags behind an edit, and is Failed from the first failure on.
+	blueprint := expand.New(family.Set, expand.Topology{})
+	return !slices.ContainsFunc(family.Cliques, func(clique *grovev1.PodClique) bool {
+		return clique.Status.Replicas > 0 || !blueprint.Describes(clique) || report.Fresh(clique)
+	})
+}
+
+func failedGangs(family *kube.Family) (names []string) {
+	for _, gang := range family.Gangs {
+		if gang.Status.Phase == schedulerv1.PodGangFailed {
+			names = append(names, gang.Name)
+		}
+	}
+	slices.SortFunc(names, natural.Compare)
+	return names
 }
 
 func turnOf(set *grovev1.PodCliqueSet, replica int, cliques []*grovev1.PodClique, groups []*grovev1.PodCliqueScalingGroup) *Turn {
@@ -117,6 +163,6 @@ func turnOf(set *grovev1.PodCliqueSet, replica int, cliques []*grovev1.PodClique
 
 // Draw implements output.Report.
 func (p *Progress) Draw(page *output.Page) {
-	tones := map[State]output.Tone{Stalled: output.Warning, Complete: output.Good, Invalid: output.Bad}
+	tones := map[State]output.Tone{Stalled: output.Warning, Complete: output.Good, Failed: output.Bad, Invalid: output.Bad}
 	page.Line(output.In(tones[p.State], p.Message+"."))
 }

@@ -7,9 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
 
 func TestProgress(t *testing.T) {
@@ -32,7 +34,40 @@ func TestProgress(t *testing.T) {
 			set := settest.Set("s", settest.Clique("a", 1)).Build()
 			set.Status = grovev1.PodCliqueSetStatus{ObservedGeneration: new(int64(0)), UpdatedReplicas: 1, AvailableReplicas: 1}
 			test.edit(set)
-			if got := progressOf(set, nil, nil); got.State != test.want {
+			if got := progressOf(&kube.Family{Set: set}); got.State != test.want {
+				t.Errorf("got %+v, want %s", got, test.want)
+			}
+		})
+	}
+}
+
+func TestASetWhosePodsHaveEndedIsNotWaitedFor(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit func(*kube.Family)
+		want State
+	}{
+		"all succeeded": {func(*kube.Family) {}, Complete},
+		"one failed":    {func(f *kube.Family) { f.Gangs[0].Status.Phase = schedulerv1.PodGangFailed }, Failed},
+		"one failed, and another still runs": {func(f *kube.Family) {
+			f.Gangs[0].Status.Phase, f.Cliques[0].Status.Replicas = schedulerv1.PodGangFailed, 1
+		}, Waiting},
+		"they are only lost":            {func(f *kube.Family) { f.Gangs[0].Status.Phase = schedulerv1.PodGangPending }, Waiting},
+		"a replica has yet to be made":  {func(f *kube.Family) { f.Set.Spec.Replicas++ }, Waiting},
+		"they ran on an older template": {func(f *kube.Family) { f.Set.Spec.Template.Cliques[0].Spec.PodSpec.Containers[0].Image = "v2" }, Waiting},
+		"the next run has yet to begin": {func(f *kube.Family) { f.Cliques[0].Status.CurrentPodTemplateHash = nil }, Waiting},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set := settest.Set("s", settest.Clique("a", 2)).Build()
+			set.Status.ObservedGeneration = new(set.Generation)
+			cliques := expand.New(set, expand.Topology{}).Replica(0).Cliques
+			cliques[0].Status = grovev1.PodCliqueStatus{
+				CurrentPodTemplateHash: new(cliques[0].Labels[grovev1.LabelPodTemplateHash]),
+				Conditions:             []metav1.Condition{{Type: grovev1.ConditionMinAvailableBreached, Reason: grovev1.ReasonSufficientReadyPods}},
+			}
+			gang := &schedulerv1.PodGang{ObjectMeta: metav1.ObjectMeta{Name: "s-0"}, Status: schedulerv1.PodGangStatus{Phase: schedulerv1.PodGangSucceeded}}
+			family := &kube.Family{Set: set, Cliques: cliques, Gangs: []*schedulerv1.PodGang{gang}}
+			test.edit(family)
+			if got := progressOf(family); got.State != test.want {
 				t.Errorf("got %+v, want %s", got, test.want)
 			}
 		})

@@ -11,10 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/expand"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	groveinformers "coppice.dev/coppice/pkg/client/informers/externalversions/grove/v1alpha1"
+	schedulerinformers "coppice.dev/coppice/pkg/client/informers/externalversions/scheduler/v1alpha1"
 )
 
 // pace keeps a set with thousands of cliques from scrolling a line for each.
@@ -27,7 +30,8 @@ func (f factory) status() *cobra.Command {
 		Long: `Follow an update until every replica is available on the new templates.
 
 It prints a line at each step. An update that has stalled may recover, so it goes on
-waiting. The exit code is 1 if --timeout passes first, or if the set cannot run.`,
+waiting. It also stops once all the set's pods have ended. The exit code is 1 if one of
+those failed, if --timeout passes first, or if the set cannot run.`,
 		Example: `  # In a pipeline
   kubectl apply -f llm.yaml && kubectl coppice rollout status pcs/llm --timeout 30m
 
@@ -63,7 +67,8 @@ func (s session) follow(ctx context.Context, watch bool) error {
 	children := func(o *metav1.ListOptions) { o.LabelSelector = expand.SetSelector(first) }
 	cliques := groveinformers.NewFilteredPodCliqueInformer(s.Coppice, s.Namespace, 0, nil, children)
 	groups := groveinformers.NewFilteredPodCliqueScalingGroupInformer(s.Coppice, s.Namespace, 0, nil, children)
-	if err := start(ctx, fail, sets, cliques, groups); err != nil {
+	gangs := schedulerinformers.NewFilteredPodGangInformer(s.Coppice, s.Namespace, 0, nil, children)
+	if err := start(ctx, fail, sets, cliques, groups, gangs); err != nil {
 		return err
 	}
 
@@ -75,13 +80,15 @@ func (s session) follow(ctx context.Context, watch bool) error {
 		}
 		// The list may have come from a cache that is behind the edit which the user has just made.
 		if set := found[0]; set.Generation >= first.Generation {
-			progress := progressOf(set, items[*grovev1.PodClique](cliques), items[*grovev1.PodCliqueScalingGroup](groups))
+			progress := progressOf(&kube.Family{
+				Set: set, Cliques: items[*grovev1.PodClique](cliques), Groups: items[*grovev1.PodCliqueScalingGroup](groups), Gangs: items[*schedulerv1.PodGang](gangs),
+			})
 			if progress.Message != said {
 				if err := s.print(progress); err != nil {
 					return err
 				}
 			}
-			if said = progress.Message; progress.State == Invalid {
+			if said = progress.Message; progress.State == Invalid || progress.State == Failed {
 				return output.Exit(1)
 			} else if progress.State == Complete || !watch {
 				return nil

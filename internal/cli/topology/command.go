@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -54,7 +56,7 @@ lack a level's label. Those can take no gang that requires the level.`,
 	format := output.AddFlag(command)
 	command.Flags().StringVar(&o.name, "name", "", "the ClusterTopologyBinding to show, in place of the cluster's own levels")
 	command.Flags().StringVar(&o.level, "level", "", "the narrowest level to show; by default, the one above hosts")
-	command.Flags().StringVar(&o.resource, "resource", "", "the extended resource to count; by default, GPUs of any make")
+	command.Flags().StringVar(&o.resource, "resource", "", "the resource to count, such as cpu or rdma/ib; by default, GPUs of any make")
 	command.Flags().StringVarP(&o.selector, "selector", "l", "", "count only the nodes with these labels")
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("name", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return bindings.Names(command.Context(), flags, ""), cobra.ShellCompDirectiveNoFileComp
@@ -99,13 +101,20 @@ func (o options) run(ctx context.Context, client *kube.Client) (*Report, error) 
 		return nil, errors.New("this needs the right to list nodes, and pods in all namespaces")
 	}
 	var hosts []host
+	resource, offered := corev1.ResourceName(o.resource), sets.New[string]()
 	for node, room := range cluster.Nodes() {
 		if selector.Matches(labels.Set(node.Labels)) {
-			hosts = append(hosts, hostOf(node, room, corev1.ResourceName(o.resource)))
+			hosts = append(hosts, hostOf(node, room, resource))
+			for name := range room.Capacity {
+				offered.Insert(string(name))
+			}
 		}
 	}
 	report := survey(hosts, levels, depth)
-	report.Name, report.Resource = cmp.Or(o.name, grovev1.ClusterTopologyName), o.resource
+	report.Name, report.Resource, report.Unit = cmp.Or(o.name, grovev1.ClusterTopologyName), o.resource, unitOf(resource)
+	if o.resource != "" && !offered.Has(o.resource) {
+		report.Notes = append(report.Notes, fmt.Sprintf("No node has %q: %s", o.resource, yamlfile.Suggest(o.resource, sets.List(offered))))
+	}
 	if !cluster.Sees("resourceslices") || !cluster.Sees("resourceclaims") || !cluster.Sees("deviceclasses") {
 		report.Notes = append(report.Notes, "DRA devices may be miscounted: you may not list all of deviceclasses, resourceslices and resourceclaims.")
 	}
@@ -162,7 +171,7 @@ found as comments, and changes nothing.`,
 		if err != nil {
 			return err
 		}
-		proposal := detect(nodes)
+		proposal := detect(slices.Collect(maps.Values(nodes)))
 		if proposal.Name = *name; len(proposal.Levels) == 0 {
 			return fmt.Errorf("of %s, none has a label that names a level: add some, such as topology.coppice.dev/rack", output.Count(len(nodes), "node"))
 		}

@@ -4,51 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/nvidia"
+	"coppice.dev/coppice/internal/inventory"
+	"coppice.dev/coppice/internal/natural"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
-
-// A clue is a label that may stand for a level.
-type clue struct {
-	domain      grovev1.TopologyDomain
-	key, source string
-}
-
-// clues are in order of preference, for a level that several would serve equally.
-var clues = []clue{
-	{grovev1.TopologyDomainRegion, corev1.LabelTopologyRegion, "Kubernetes"},
-	{grovev1.TopologyDomainZone, corev1.LabelTopologyZone, "Kubernetes"},
-	{grovev1.TopologyDomainHost, corev1.LabelHostname, "Kubernetes"},
-	{grovev1.TopologyDomainBlock, "topology.coppice.dev/block", "Coppice"},
-	{grovev1.TopologyDomainRack, "topology.coppice.dev/rack", "Coppice"},
-	{grovev1.TopologyDomainBlock, "cloud.google.com/gce-topology-block", "GKE"},
-	{grovev1.TopologyDomainRack, "cloud.google.com/gce-topology-subblock", "GKE"},
-	{grovev1.TopologyDomainDataCenter, "topology.k8s.aws/network-node-layer-1", "EKS"},
-	{grovev1.TopologyDomainBlock, "topology.k8s.aws/network-node-layer-2", "EKS"},
-	{grovev1.TopologyDomainRack, "topology.k8s.aws/network-node-layer-3", "EKS"},
-	{grovev1.TopologyDomainRack, "topology.k8s.aws/ultraserver-id", "EKS"},
-	{grovev1.TopologyDomainDataCenter, "network.topology.nvidia.com/core", "NVIDIA Topograph"},
-	{grovev1.TopologyDomainBlock, "network.topology.nvidia.com/spine", "NVIDIA Topograph"},
-	{grovev1.TopologyDomainRack, "network.topology.nvidia.com/leaf", "NVIDIA Topograph"},
-	{grovev1.TopologyDomainRack, "network.topology.nvidia.com/accelerator", "NVIDIA Topograph"},
-	{grovev1.TopologyDomainRack, nvidia.CliqueLabel, "NVIDIA's NVLink domains"},
-	// A node pool is one scale set, and InfiniBand does not reach beyond that.
-	{grovev1.TopologyDomainBlock, "kubernetes.azure.com/agentpool", "AKS"},
-}
-
-// guessable are the levels that an unknown label may be taken for, by its name.
-var guessable = []grovev1.TopologyDomain{
-	grovev1.TopologyDomainRegion, grovev1.TopologyDomainZone, grovev1.TopologyDomainDataCenter, grovev1.TopologyDomainBlock, grovev1.TopologyDomainRack,
-}
 
 // Proposal is the levels that some nodes' labels allow.
 type Proposal struct {
@@ -61,57 +26,39 @@ type Proposal struct {
 
 // Candidate is a label as a level.
 type Candidate struct {
-	grovev1.TopologyLevel
-	// Source is who sets the label.
-	Source string `json:"source"`
-	// Nodes have the label, with Values different values.
-	Nodes  int `json:"nodes"`
+	inventory.Guess
+	// Values is how many different ones the label has.
 	Values int `json:"values"`
 	// Straddling are the values that occur under more than one domain of the level above.
 	Straddling []string `json:"straddling,omitempty"`
 }
 
-// detect takes, for each level, the label that most nodes have.
-func detect(nodes map[string]map[string]string) *Proposal {
-	counts, values := map[string]int{}, map[string]sets.Set[string]{}
-	for _, labels := range nodes {
-		for key, value := range labels {
-			if values[key] == nil {
-				values[key] = sets.New[string]()
-			}
-			if value != "" {
-				counts[key]++
-				values[key].Insert(value)
-			}
-		}
-	}
-	all := slices.Clone(clues)
-	for _, key := range slices.Sorted(maps.Keys(counts)) {
-		domain := grovev1.TopologyDomain(path.Base(key))
-		if slices.Contains(guessable, domain) && !slices.ContainsFunc(clues, func(c clue) bool { return c.key == key }) {
-			all = append(all, clue{domain, key, "its name"})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b clue) int { return cmp.Or(a.domain.Compare(b.domain), counts[b.key]-counts[a.key]) })
-
+// detect takes each node's labels.
+func detect(nodes []map[string]string) *Proposal {
 	p := &Proposal{Nodes: len(nodes)}
-	for _, c := range all {
-		candidate := Candidate{TopologyLevel: grovev1.TopologyLevel{Domain: c.domain, Key: c.key}, Source: c.source, Nodes: counts[c.key], Values: values[c.key].Len()}
-		switch last := len(p.Levels) - 1; {
-		case candidate.Nodes == 0:
-		case last < 0:
-			p.Levels = append(p.Levels, candidate)
-		case p.Levels[last].Domain == c.domain:
-			p.Others = append(p.Others, candidate)
-		default:
-			candidate.Straddling = straddling(nodes, c.key, p.Levels[last].Key)
-			p.Levels = append(p.Levels, candidate)
+	levels, others := inventory.GuessLevels(nodes)
+	for i, guess := range levels {
+		candidate := Candidate{Guess: guess, Values: countValues(nodes, guess.Key)}
+		if i > 0 {
+			candidate.Straddling = straddling(nodes, guess.Key, levels[i-1].Key)
 		}
+		p.Levels = append(p.Levels, candidate)
+	}
+	for _, guess := range others {
+		p.Others = append(p.Others, Candidate{Guess: guess, Values: countValues(nodes, guess.Key)})
 	}
 	return p
 }
 
-func straddling(nodes map[string]map[string]string, key, above string) []string {
+func countValues(nodes []map[string]string, key string) int {
+	values := sets.New[string]()
+	for _, labels := range nodes {
+		values.Insert(labels[key])
+	}
+	return values.Delete("").Len()
+}
+
+func straddling(nodes []map[string]string, key, above string) []string {
 	parents, found := map[string]string{}, sets.New[string]()
 	for _, labels := range nodes {
 		if value, parent := labels[key], labels[above]; value != "" && parent != "" {

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	resourceapi "k8s.io/api/resource/v1"
 
-	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/inventory"
+	"coppice.dev/coppice/internal/natural"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/topology"
 )
@@ -21,6 +21,7 @@ type Report struct {
 	Levels []grovev1.TopologyLevel `json:"levels,omitempty"`
 	// Resource is what is counted, if that is not GPUs.
 	Resource string  `json:"resource,omitempty"`
+	Unit     Unit    `json:"unit,omitempty"`
 	Cluster  *Domain `json:"cluster"`
 	// Unlabelled has an entry for each level whose label some node lacks.
 	Unlabelled []Unlabelled `json:"unlabelled,omitempty"`
@@ -64,20 +65,20 @@ func hostOf(node *corev1.Node, room topology.Node, resource corev1.ResourceName)
 	h.down = node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
 		return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
 	})
-	count := func(counts func(name string) bool) {
+	count := func(counts func(corev1.ResourceName) bool) {
 		for name, capacity := range room.Capacity {
-			if capacity > 0 && counts(string(name)) {
+			if capacity > 0 && counts(name) {
 				h.total, h.free = h.total+capacity, h.free+min(max(room.Free[name], 0), capacity)
 			}
 		}
 	}
 	if resource != "" {
-		count(func(name string) bool { return name == string(resource) })
+		count(func(name corev1.ResourceName) bool { return name == resource })
 		return h
 	}
 	// A DRA device also counts as its class's extended resource, if that has one.
-	if count(func(name string) bool { return strings.HasSuffix(name, "/gpu") }); h.total == 0 {
-		count(func(name string) bool { return strings.HasPrefix(name, resourceapi.ResourceDeviceClassPrefix+"gpu.") })
+	if count(inventory.IsGPU); h.total == 0 {
+		count(inventory.IsGPUClass)
 	}
 	return h
 }
@@ -142,16 +143,17 @@ func (d *Domain) sort() {
 
 // Draw implements output.Report.
 func (r *Report) Draw(page *output.Page) {
-	number := func(n int64) output.Span { return output.Plain(strconv.FormatInt(n, 10)) }
+	number := func(n int) output.Span { return output.Plain(strconv.Itoa(n)) }
+	amount := func(n int64) output.Span { return output.Plain(r.Unit.format(n)) }
 	var rows [][]output.Span
 	var add func(d *Domain, name, below string)
 	add = func(d *Domain, name, below string) {
 		var down output.Span
 		if r.Cluster.Down > 0 {
-			down = number(d.Down)
+			down = amount(d.Down)
 		}
 		rows = append(rows, []output.Span{
-			output.Plain(name), number(int64(d.Nodes)), number(int64(d.IdleNodes)), number(d.Total), number(d.Used), number(d.Free), down, output.Plain(d.bar()),
+			output.Plain(name), number(d.Nodes), number(d.IdleNodes), amount(d.Total), amount(d.Used), amount(d.Free), down, output.Plain(d.bar()),
 		})
 		for i, child := range d.Children {
 			own, below := output.Branch(below, i == len(d.Children)-1)
@@ -159,7 +161,7 @@ func (r *Report) Draw(page *output.Page) {
 		}
 	}
 	add(r.Cluster, "cluster", "")
-	page.Table("", []string{"DOMAIN", "NODES", "IDLE", strings.ToUpper(cmp.Or(r.Resource, "GPUs")), "USED", "FREE", "DOWN", ""}, rows)
+	page.Table("", []string{"DOMAIN", "NODES", "IDLE", r.Unit.heading(cmp.Or(r.Resource, "GPUs")), "USED", "FREE", "DOWN", ""}, rows)
 
 	if len(r.Unlabelled)+len(r.Notes) > 0 {
 		page.Line()

@@ -31,13 +31,13 @@ func TestDetect(t *testing.T) {
 		"an empty value is no label":        {[]string{"rack=,example.com/colour=red"}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			nodes := map[string]map[string]string{}
-			for i, text := range test.nodes {
+			var nodes []map[string]string
+			for _, text := range test.nodes {
 				set, err := labels.ConvertSelectorToLabelsMap(text)
 				if err != nil {
 					t.Fatal(err)
 				}
-				nodes[fmt.Sprint(i)] = set
+				nodes = append(nodes, set)
 			}
 			var got []string
 			proposal := detect(nodes)
@@ -80,5 +80,21 @@ func TestRacksOfOneNameInTwoBlocksAreTwo(t *testing.T) {
 	blocks := report.Cluster.Children
 	if len(blocks) != 2 || blocks[0].Children[0].Free != 8 || blocks[1].Children[0].Free != 3 {
 		t.Errorf("got %+v", blocks)
+	}
+}
+
+func TestAmountsAreShownInANamedUnit(t *testing.T) {
+	for resource, test := range map[corev1.ResourceName]struct {
+		amount int64
+		want   string
+	}{
+		"cpu":           {63_500, "CPU(cores) 63.5"},
+		"memory":        {1000 << 20, "MEMORY(GiB) 0.98"},
+		"hugepages-2Mi": {4 << 30, "HUGEPAGES-2MI(GiB) 4"},
+		"rdma/ib":       {4_000_000, "RDMA/IB 4000000"},
+	} {
+		if unit := unitOf(resource); unit.heading(string(resource))+" "+unit.format(test.amount) != test.want {
+			t.Errorf("got %s %s, want %s", unit.heading(string(resource)), unit.format(test.amount), test.want)
+		}
 	}
 }

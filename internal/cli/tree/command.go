@@ -39,26 +39,18 @@ all sets. Racks and blocks are named if you may list nodes.`,
 	all, format := kube.AddAllNamespaces(command), output.AddFlag(command)
 	depth := command.Flags().Int("depth", 0, "show only this many `levels` under each object; 0 shows all")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		target, err := kinds.Parse(args)
-		if err != nil {
-			return err
-		}
 		if *depth < 0 {
 			return errors.New("--depth is negative: use 1 or more, or 0 for all levels")
 		}
-		client, err := kube.Connect(flags)
-		if err != nil {
-			return err
-		}
-		namespace, err := client.Scope(target, *all)
+		search, err := kinds.Search(flags, args, *all)
 		if err != nil {
 			return err
 		}
 		report := &Report{Items: []*Node{}, qualify: *all}
-		if target.Kind == kube.ApplicationGroup {
-			err = report.addGroups(command.Context(), client, target.Name)
+		if search.Target.Kind == kube.ApplicationGroup {
+			err = report.addGroups(command.Context(), search.Client, search.Target.Name)
 		} else {
-			err = report.addSets(command.Context(), client, namespace, target.Name)
+			err = report.addSets(command.Context(), search.Client, search.Scope, search.Target.Name)
 		}
 		if err != nil {
 			return err

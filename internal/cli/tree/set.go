@@ -12,9 +12,9 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"coppice.dev/coppice/internal/cli/kube"
-	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/natural"
 	"coppice.dev/coppice/internal/rollout"
 	"coppice.dev/coppice/internal/roster"
 	"coppice.dev/coppice/internal/startgate"

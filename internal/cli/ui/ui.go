@@ -15,9 +15,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"coppice.dev/coppice/internal/controlcenter"
+	"coppice.dev/coppice/manifests"
 )
-
-const defaultControllerNamespace = "coppice-system"
 
 type command struct {
 	flags   *genericclioptions.ConfigFlags
@@ -53,7 +52,7 @@ unless you give --namespace.`,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
 	cmd.Flags().Uint16Var(&c.port, "port", 0, "the `port` to listen on, in place of any that is free")
-	cmd.Flags().StringVar(&c.controllerNamespace, "controller-namespace", "", "the `namespace` of Coppice's controller, if not "+defaultControllerNamespace)
+	cmd.Flags().StringVar(&c.controllerNamespace, "controller-namespace", "", "the `namespace` of Coppice's controller, if not "+manifests.Namespace)
 	cmd.Flags().StringArrayVar(&c.runtimes, "runtime", nil, "the `URL` of a further runtime that serves /katalog; may be repeated")
 	return cmd
 }
@@ -98,7 +97,7 @@ func (c *command) options() (controlcenter.Options, error) {
 
 // findRuntimes returns the controller, and then those that were asked for.
 func (c *command) findRuntimes(config *rest.Config, kubeconfig string) ([]controlcenter.Runtime, error) {
-	controller, err := controlcenter.ControllerIn(config, cmp.Or(c.controllerNamespace, defaultControllerNamespace))
+	controller, err := controlcenter.ControllerIn(config, cmp.Or(c.controllerNamespace, manifests.Namespace))
 	if sandbox, _ := controlcenter.SignpostBeside(kubeconfig, config.Host); sandbox.Controller != "" && c.controllerNamespace == "" {
 		controller, err = controlcenter.RuntimeAt(sandbox.Controller)
 	}

@@ -53,19 +53,11 @@ with the scheduler's planner, and shows those that work.`,
 	}
 	all, format := kube.AddAllNamespaces(command), output.AddFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		target, err := kinds.Parse(args)
+		search, err := kinds.Search(flags, args, *all)
 		if err != nil {
 			return err
 		}
-		client, err := kube.Connect(flags)
-		if err != nil {
-			return err
-		}
-		namespace, err := client.Scope(target, *all)
-		if err != nil {
-			return err
-		}
-		report, err := explain(command.Context(), reader{client, namespace, target})
+		report, err := explain(command.Context(), reader{search})
 		if err != nil {
 			return err
 		}
@@ -79,10 +71,10 @@ func explain(ctx context.Context, r reader) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Workloads: []Workload{}, now: time.Now(), namespace: r.namespace}
+	report := &Report{Workloads: []Workload{}, now: time.Now(), namespace: r.Scope}
 	scheduler := r.scheduler(ctx, report.now)
 	for _, f := range all {
-		if workload := diagnose(f, scheduler, report.now); workload.Waiting || r.target.Name != "" {
+		if workload := diagnose(f, scheduler, report.now); workload.Waiting || r.Target.Name != "" {
 			report.Workloads = append(report.Workloads, workload)
 		}
 	}

@@ -14,8 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"coppice.dev/coppice/internal/cli/natural"
+	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/internal/report"
 	"coppice.dev/coppice/internal/roster"
+	"coppice.dev/coppice/internal/standing"
 	"coppice.dev/coppice/internal/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -47,7 +49,7 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 	}
 	for _, g := range gangsOf(f) {
 		for _, finding := range g.unplaced(scheduler, now) {
-			if finding.Reason != reasonWaitingForPods || len(f.refusals) == 0 {
+			if finding.Reason != standing.WaitingForPods || len(f.refusals) == 0 {
 				findings = append(findings, finding)
 			}
 		}
@@ -56,12 +58,12 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 
 	for i := range findings {
 		finding, cause := &findings[i], causeOf(findings[i].Reason)
-		if finding.Advice = cmp.Or(finding.Advice, cause.advice); !cause.room {
+		if finding.Advice = cmp.Or(finding.Advice, cause.Advice); !cause.Room {
 			finding.pending = nil
 		}
 		// What holds it up is beyond the part that was asked about.
-		if f.whole != "" && slices.Contains([]string{reasonWaitingForPods, reasonWaitingForBase, reasonStartOrder}, finding.Reason) {
-			finding.Advice = "For the cause, run: kubectl coppice why " + f.whole
+		if f.whole.Kind != nil && slices.Contains([]string{standing.WaitingForPods, standing.WaitingForBaseGang, reasonStartOrder}, finding.Reason) {
+			finding.Advice = "For the cause, run: kubectl coppice why " + f.whole.String()
 		}
 	}
 	w.Findings, w.Waiting = collapse(findings), len(findings) > 0
@@ -76,20 +78,17 @@ type gang struct {
 }
 
 func gangsOf(f facts) []*gang {
-	gangs, listed := map[string]*gang{}, map[string]string{}
+	gangs, listings := map[string]*gang{}, standing.ListingsOf(f.gangs)
 	for _, object := range f.gangs {
 		subject := "PodGang " + object.Name
 		gangs[subject] = &gang{subject: subject, object: object}
-		for _, pod := range podgang.Listed(object) {
-			listed[pod] = subject
-		}
 	}
 	for _, pod := range f.pods {
 		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod) {
 			continue
 		}
-		subject := cmp.Or(listed[pod.Name], "Pod "+pod.Name)
-		if key, ok := podgang.NamedBy(pod); ok && key.Source == podgang.SourcePodGang {
+		subject := "Pod " + pod.Name
+		if key, ok := listings.GangOf(pod); ok && key.Source == podgang.SourcePodGang {
 			subject = "PodGang " + key.Name
 		} else if ok {
 			subject = "Gang " + key.Name
@@ -107,7 +106,7 @@ func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
 	said, heard := g.verdict()
 	if len(g.pending) == 0 {
 		// A gang that has ended has no pods either.
-		if !heard || said.Reason != reasonWaitingForPods && said.Reason != "InvalidGang" || g.ended() {
+		if !heard || said.Reason != standing.WaitingForPods && said.Reason != standing.InvalidGang || report.Ended(g.object) {
 			return nil
 		}
 		return []Finding{said}
@@ -118,13 +117,13 @@ func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
 	}
 	gated := slices.IndexFunc(g.pending, func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) > 0 })
 	// Coppice may answer to other names too, and then its reasons show that.
-	_, ours := schedulerCauses[said.Reason]
+	ours := standing.IsOurs(said.Reason)
 	switch name := pod.Spec.SchedulerName; {
 	case name != grovev1.SchedulerName && !ours && heard:
 		return []Finding{own(reasonOtherSched, "its schedulerName is %s, and not %s: %s", name, grovev1.SchedulerName, said.Message)}
 	case name != grovev1.SchedulerName && !ours:
 		return []Finding{own(reasonOtherSched, "its schedulerName is %s, and no scheduler of that name has answered", name)}
-	case gated >= 0 && (!heard || said.Reason == reasonWaitingForPods):
+	case gated >= 0 && (!heard || said.Reason == standing.WaitingForPods):
 		return []Finding{own(reasonGated, "pod %s has the scheduling gate %s", g.pending[gated].Name, g.pending[gated].Spec.SchedulingGates[0].Name)}
 	case scheduler == stopped:
 		return []Finding{own(reasonNoScheduler, "Coppice's scheduler is not running: its lease has run out")}
@@ -138,15 +137,11 @@ func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
 	}
 }
 
-func (g *gang) ended() bool {
-	return g.object.Status.Phase == schedulerv1.PodGangSucceeded || g.object.Status.Phase == schedulerv1.PodGangFailed
-}
-
 // verdict returns a scheduler's latest word: on the PodGang, which hears first, or else on a pod.
 func (g *gang) verdict() (_ Finding, heard bool) {
 	if g.object != nil {
 		if c := meta.FindStatusCondition(g.object.Status.Conditions, schedulerv1.ConditionScheduled); c != nil && c.Status == metav1.ConditionFalse {
-			if _, ours := schedulerCauses[c.Reason]; ours {
+			if standing.IsOurs(c.Reason) {
 				return Finding{Subject: g.subject, Reason: c.Reason, Message: c.Message, Since: &c.LastTransitionTime}, true
 			}
 		}
@@ -156,11 +151,8 @@ func (g *gang) verdict() (_ Finding, heard bool) {
 		if c == nil || c.Status != corev1.ConditionFalse || c.Reason == corev1.PodReasonSchedulingGated {
 			continue
 		}
-		reason, message, _ := strings.Cut(c.Message, ": ")
-		if _, ours := schedulerCauses[reason]; !ours {
-			reason, message = reasonUnschedulable, c.Message
-		}
-		return Finding{Subject: g.subject, Reason: reason, Message: message, Since: &c.LastTransitionTime}, true
+		reason, message, _ := standing.CutReason(c.Message)
+		return Finding{Subject: g.subject, Reason: cmp.Or(reason, reasonUnschedulable), Message: message, Since: &c.LastTransitionTime}, true
 	}
 	return Finding{}, false
 }

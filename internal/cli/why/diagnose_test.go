@@ -81,6 +81,18 @@ func TestASweepFindsThePodsOfAnotherProjectsJob(t *testing.T) {
 	}
 }
 
+func TestAPodThatTwoGangsListIsInTheOlder(t *testing.T) {
+	listing := func(name string, created int64) *schedulerv1.PodGang {
+		gang := &schedulerv1.PodGang{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.Unix(created, 0)}}
+		gang.Spec.PodGroups = []schedulerv1.PodGroup{{PodReferences: []schedulerv1.NamespacedName{{Name: "p"}}}}
+		return gang
+	}
+	pod := st.MakePod().Name("p").Obj()
+	if got := survey([]*corev1.Pod{pod}, []*schedulerv1.PodGang{listing("a", 2), listing("b", 1), listing("c", 3)}, nil).gangOf[pod]; got.Name != "b" {
+		t.Errorf("it is in %s", got.Name)
+	}
+}
+
 func TestNoRemedyAsksForAPriorityThatNoClassMayHave(t *testing.T) {
 	for priority, want := range map[int32]Change{1000: Prioritize, 2_000_000_000: FreeRoom} {
 		remedies := Remedies(forecast.Options{Outranked: true, Blockers: []*corev1.Pod{st.MakePod().Priority(priority).Obj()}})

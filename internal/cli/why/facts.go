@@ -3,7 +3,6 @@ package why
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -15,6 +14,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/standing"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
@@ -29,8 +29,8 @@ type facts struct {
 	refusals []string
 	gangs    []*schedulerv1.PodGang
 	pods     []*corev1.Pod
-	// whole is the workload that the object is part of, as in "pcs/llm", if any.
-	whole string
+	// whole is the workload that the object is part of, if any.
+	whole kube.Target
 }
 
 func (f *facts) subject() string { return f.kind.Name + " " + f.object.GetName() }
@@ -62,12 +62,12 @@ func factsOfSet(family *kube.Family) facts {
 }
 
 func factsOfGang(gang *schedulerv1.PodGang, pods []*corev1.Pod) facts {
-	return facts{kind: kube.PodGang, object: gang, summary: census(pods), gangs: []*schedulerv1.PodGang{gang}, pods: pods, whole: wholeOf(gang)}
+	return facts{kind: kube.PodGang, object: gang, summary: census(pods), gangs: []*schedulerv1.PodGang{gang}, pods: pods, whole: kube.WholeOf(gang)}
 }
 
 // factsOfPod takes the pod's PodGang, or nil.
 func factsOfPod(pod *corev1.Pod, gang *schedulerv1.PodGang) facts {
-	f := facts{kind: kube.Pod, object: pod, summary: "it has no node", pods: []*corev1.Pod{pod}, whole: wholeOf(pod)}
+	f := facts{kind: kube.Pod, object: pod, summary: "it has no node", pods: []*corev1.Pod{pod}, whole: kube.WholeOf(pod)}
 	if pod.Spec.NodeName != "" {
 		f.summary = fmt.Sprintf("%s on %s", pod.Status.Phase, pod.Spec.NodeName)
 	} else if gang != nil {
@@ -113,7 +113,7 @@ func factsOfOwner(kind *kube.Kind, object metav1.Object, pods []*corev1.Pod, ref
 	case len(f.pods) < int(wanted) && refusal != "":
 		f.refusals = append(f.refusals, refusal)
 	case len(f.pods) == 0 && wanted > 0 && len(f.refusals) == 0:
-		f.find(reasonWaitingForPods, "it has made none of its "+output.Count(int(wanted), "pod"))
+		f.find(standing.WaitingForPods, "it has made none of its "+output.Count(int(wanted), "pod"))
 	}
 	return f
 }
@@ -142,24 +142,4 @@ func census(pods []*corev1.Pod) string {
 	default:
 		return "no pods"
 	}
-}
-
-func wholeOf(part metav1.Object) string {
-	if labels := part.GetLabels(); labels[grovev1.LabelManagedBy] == grovev1.ManagedBy && labels[grovev1.LabelPartOf] != "" {
-		return "pcs/" + labels[grovev1.LabelPartOf]
-	}
-	switch owner := metav1.GetControllerOfNoCopy(part); {
-	case owner == nil:
-	// Other projects have kinds of these names too.
-	case owner.APIVersion != batchv1.SchemeGroupVersion.String() && owner.APIVersion != appsv1.SchemeGroupVersion.String():
-	case owner.Kind == "Job":
-		return "job/" + owner.Name
-	case owner.Kind == "StatefulSet":
-		return "sts/" + owner.Name
-	case owner.Kind == "ReplicaSet":
-		if name, ok := strings.CutSuffix(owner.Name, "-"+part.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
-			return "deploy/" + name
-		}
-	}
-	return ""
 }

@@ -16,6 +16,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
+	"coppice.dev/coppice/internal/standing"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
@@ -28,27 +29,23 @@ const (
 )
 
 // reader gathers the facts about a target, or about all of Coppice's workloads in a namespace.
-type reader struct {
-	*kube.Client
-	namespace string
-	target    kube.Target
-}
+type reader struct{ kube.Search }
 
-func (r reader) wants(kind *kube.Kind) bool { return r.target.Kind == nil || r.target.Kind == kind }
+func (r reader) wants(kind *kube.Kind) bool { return r.Target.Kind == nil || r.Target.Kind == kind }
 
 // lacks reports whether an error is only that a sweep of all kinds met one that the cluster does not have.
-func (r reader) lacks(err error) bool { return r.target.Kind == nil && apierrors.IsNotFound(err) }
+func (r reader) lacks(err error) bool { return r.Target.Kind == nil && apierrors.IsNotFound(err) }
 
 func (r reader) read(ctx context.Context) (all []facts, err error) {
 	if r.wants(kube.PodCliqueSet) {
-		families, err := r.Families(ctx, r.namespace, r.target.Name)
+		families, err := r.Families(ctx, r.Scope, r.Target.Name)
 		if err != nil && !r.lacks(err) {
 			return nil, err
 		}
 		for _, family := range families {
 			all = append(all, factsOfSet(family))
 		}
-		if r.target.Kind != nil {
+		if r.Target.Kind != nil {
 			return all, nil
 		}
 	}
@@ -65,7 +62,7 @@ func (r reader) read(ctx context.Context) (all []facts, err error) {
 			return nil, err
 		}
 		for _, object := range objects {
-			if r.target.Name != "" || s.standsFor(object, r.target.Kind == nil) {
+			if r.Target.Name != "" || s.standsFor(object, r.Target.Kind == nil) {
 				all = append(all, s.factsOf(kind, object))
 			}
 		}
@@ -80,24 +77,29 @@ type surroundings struct {
 
 	gangOf   map[*corev1.Pod]*schedulerv1.PodGang
 	members  map[*schedulerv1.PodGang][]*corev1.Pod
-	owned    map[types.NamespacedName][]*corev1.Pod // by wholeOf
+	owned    map[owner][]*corev1.Pod
 	refusals map[types.UID]string
+}
+
+type owner struct {
+	namespace string
+	workload  kube.Target
 }
 
 func (r reader) surroundings(ctx context.Context) (*surroundings, error) {
 	var options metav1.ListOptions
-	if r.target.Kind == kube.Pod && r.target.Name != "" {
-		options.FieldSelector = "metadata.name=" + r.target.Name
+	if r.Target.Kind == kube.Pod && r.Target.Name != "" {
+		options.FieldSelector = "metadata.name=" + r.Target.Name
 	}
-	pods, err := r.Kube.CoreV1().Pods(r.namespace).List(ctx, options)
+	pods, err := r.Kube.CoreV1().Pods(r.Scope).List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	gangs, err := r.Coppice.SchedulerV1alpha1().PodGangs(r.namespace).List(ctx, metav1.ListOptions{})
-	if err != nil && (r.target.Kind == kube.PodGang || !kube.Hidden(err)) {
+	gangs, err := r.Coppice.SchedulerV1alpha1().PodGangs(r.Scope).List(ctx, metav1.ListOptions{})
+	if err != nil && (r.Target.Kind == kube.PodGang || !kube.Hidden(err)) {
 		return nil, kube.Installed(err)
 	}
-	events, err := r.Kube.CoreV1().Events(r.namespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
+	events, err := r.Kube.CoreV1().Events(r.Scope).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
 	if err != nil && !kube.Hidden(err) {
 		return nil, err
 	}
@@ -107,21 +109,17 @@ func (r reader) surroundings(ctx context.Context) (*surroundings, error) {
 func survey(pods []*corev1.Pod, gangs []*schedulerv1.PodGang, refusals []corev1.Event) *surroundings {
 	s := &surroundings{
 		pods: pods, gangs: gangs, gangOf: map[*corev1.Pod]*schedulerv1.PodGang{}, members: map[*schedulerv1.PodGang][]*corev1.Pod{},
-		owned: map[types.NamespacedName][]*corev1.Pod{}, refusals: map[types.UID]string{},
+		owned: map[owner][]*corev1.Pod{}, refusals: map[types.UID]string{},
 	}
-	byName, byListed := map[types.NamespacedName]*schedulerv1.PodGang{}, map[types.NamespacedName]*schedulerv1.PodGang{}
+	byKey, listings := map[podgang.Key]*schedulerv1.PodGang{}, standing.Listings{}
 	for _, gang := range gangs {
-		byName[beside(gang, gang.Name)] = gang
-		for _, pod := range podgang.Listed(gang) {
-			byListed[beside(gang, pod)] = gang
-		}
+		listing := standing.ListingOf(gang)
+		byKey[listing.Gang] = gang
+		listings.Add(listing)
 	}
 	for _, pod := range pods {
-		gang := byName[beside(pod, pod.Labels[grovev1.LabelPodGang])]
-		if _, named := podgang.NamedBy(pod); !named {
-			gang = byListed[beside(pod, pod.Name)]
-		}
-		whole := beside(pod, wholeOf(pod))
+		key, _ := listings.GangOf(pod)
+		gang, whole := byKey[key], owner{pod.Namespace, kube.WholeOf(pod)}
 		s.gangOf[pod], s.members[gang], s.owned[whole] = gang, append(s.members[gang], pod), append(s.owned[whole], pod)
 	}
 	slices.SortStableFunc(refusals, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
@@ -131,15 +129,11 @@ func survey(pods []*corev1.Pod, gangs []*schedulerv1.PodGang, refusals []corev1.
 	return s
 }
 
-func beside(object metav1.Object, name string) types.NamespacedName {
-	return types.NamespacedName{Namespace: object.GetNamespace(), Name: name}
-}
-
 // objects returns the target, or else all of a kind.
 func (r reader) objects(ctx context.Context, kind *kube.Kind, s *surroundings) (objects []metav1.Object, err error) {
 	var options metav1.ListOptions
-	if r.target.Name != "" {
-		options.FieldSelector = "metadata.name=" + r.target.Name
+	if r.Target.Name != "" {
+		options.FieldSelector = "metadata.name=" + r.Target.Name
 	}
 	var list runtime.Object
 	switch kind {
@@ -149,16 +143,16 @@ func (r reader) objects(ctx context.Context, kind *kube.Kind, s *surroundings) (
 		}
 	case kube.PodGang:
 		for _, gang := range s.gangs {
-			if r.target.Name == "" || gang.Name == r.target.Name {
+			if r.Target.Name == "" || gang.Name == r.Target.Name {
 				objects = append(objects, gang)
 			}
 		}
 	case kube.Job:
-		list, err = r.Kube.BatchV1().Jobs(r.namespace).List(ctx, options)
+		list, err = r.Kube.BatchV1().Jobs(r.Scope).List(ctx, options)
 	case kube.StatefulSet:
-		list, err = r.Kube.AppsV1().StatefulSets(r.namespace).List(ctx, options)
+		list, err = r.Kube.AppsV1().StatefulSets(r.Scope).List(ctx, options)
 	case kube.Deployment:
-		list, err = r.Kube.AppsV1().Deployments(r.namespace).List(ctx, options)
+		list, err = r.Kube.AppsV1().Deployments(r.Scope).List(ctx, options)
 	}
 	if list != nil && err == nil {
 		err = meta.EachListItem(list, func(item runtime.Object) error {
@@ -167,8 +161,8 @@ func (r reader) objects(ctx context.Context, kind *kube.Kind, s *surroundings) (
 			return err
 		})
 	}
-	if err == nil && r.target.Name != "" && len(objects) == 0 {
-		err = apierrors.NewNotFound(kind.Resource.GroupResource(), r.target.Name)
+	if err == nil && r.Target.Name != "" && len(objects) == 0 {
+		err = apierrors.NewNotFound(kind.Resource.GroupResource(), r.Target.Name)
 	}
 	return objects, err
 }
@@ -177,7 +171,7 @@ func (r reader) objects(ctx context.Context, kind *kube.Kind, s *surroundings) (
 // of all kinds, one that is part of another is left to that.
 func (s *surroundings) standsFor(object metav1.Object, sweep bool) bool {
 	pod, isPod := object.(*corev1.Pod)
-	if sweep && (wholeOf(object) != "" || isPod && s.gangOf[pod] != nil) {
+	if sweep && (kube.WholeOf(object).Kind != nil || isPod && s.gangOf[pod] != nil) {
 		return false
 	}
 	workload, ok := manifest.WorkloadOf(object)
@@ -196,7 +190,8 @@ func (s *surroundings) factsOf(kind *kube.Kind, object metav1.Object) facts {
 	case *schedulerv1.PodGang:
 		return factsOfGang(object, s.members[object])
 	default:
-		return factsOfOwner(kind, object, s.owned[beside(object, kind.ShortNames[0]+"/"+object.GetName())], s.refusals[object.GetUID()])
+		pods := s.owned[owner{object.GetNamespace(), kube.Target{Kind: kind, Name: object.GetName()}}]
+		return factsOfOwner(kind, object, pods, s.refusals[object.GetUID()])
 	}
 }
 

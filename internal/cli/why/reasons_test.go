@@ -4,10 +4,12 @@ import (
 	"os"
 	"regexp"
 	"testing"
+
+	"coppice.dev/coppice/internal/standing"
 )
 
 func TestEveryReasonIsKnownAndDocumented(t *testing.T) {
-	for page, causes := range map[string]map[string]cause{"reasons.md": schedulerCauses, "kubectl.md": ownCauses} {
+	for page, causes := range map[string]map[string]standing.Cause{"reasons.md": standing.Causes, "kubectl.md": ownCauses} {
 		text, err := os.ReadFile("../../../docs/" + page)
 		if err != nil {
 			t.Fatal(err)
@@ -16,7 +18,7 @@ func TestEveryReasonIsKnownAndDocumented(t *testing.T) {
 		for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|").FindAllStringSubmatch(string(text), -1) {
 			documented[row[1]] = true
 			if _, known := causes[row[1]]; !known {
-				t.Errorf("%s has the reason %s, and reasons.go does not", page, row[1])
+				t.Errorf("%s has the reason %s, and the code does not", page, row[1])
 			}
 		}
 		for reason := range causes {

@@ -9,9 +9,10 @@ import (
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/kubernetes/pkg/apis/scheduling"
 
-	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/internal/standing"
 )
 
 // Change is a kind of remedy.
@@ -105,7 +106,7 @@ func (f *Finding) learn(options forecast.Options) {
 		f.Message += "; there is room for it"
 	case unplanned:
 		f.Message += "; nor would it fit: " + options.Wait.Message
-	case options.Fits && f.Reason != reasonReserved:
+	case options.Fits && f.Reason != standing.Reserved:
 		f.Advice = "It fits as the cluster is now. Unless it is about to be placed, the room is kept for another gang, or the scheduler has filters of its own."
 	default:
 		f.Remedies = Remedies(options)

@@ -7,10 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"coppice.dev/coppice/internal/cli/natural"
+	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/standing"
 	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )
@@ -74,17 +75,16 @@ type Role struct {
 // PodGang is what matters here of a PodGang.
 type PodGang struct {
 	// gang has all that can be said without the pods. Its State is empty until the scheduler has spoken.
-	gang   Gang
-	key    podgang.Key
-	listed []string
-	ended  bool
+	gang    Gang
+	listing *standing.Listing
+	ended   bool
 }
 
 // SummarizePodGang takes the scheduler's word for whether the gang waits, and why.
 func SummarizePodGang(pg *scheduling.PodGang) PodGang {
-	key := podgang.Key{Source: podgang.SourcePodGang, Namespace: pg.Namespace, Name: pg.Name}
+	listing := standing.ListingOf(pg)
 	gang := Gang{
-		ID: idOf(key), Kind: string(key.Source), Namespace: pg.Namespace, Name: pg.Name,
+		ID: idOf(listing.Gang), Kind: string(podgang.SourcePodGang), Namespace: pg.Namespace, Name: pg.Name,
 		Created: pg.CreationTimestamp.Time, Packing: packingOf(pg.Spec.TopologyConstraint), Score: pg.Status.PlacementScore,
 	}
 	if owner := metav1.GetControllerOfNoCopy(pg); owner != nil {
@@ -103,8 +103,7 @@ func SummarizePodGang(pg *scheduling.PodGang) PodGang {
 		gang.State, gang.Since = GangWaiting, scheduled.LastTransitionTime.Time
 		gang.Why = Why{Reason: scheduled.Reason, Message: scheduled.Message}
 	}
-	ended := pg.Status.Phase == scheduling.PodGangSucceeded || pg.Status.Phase == scheduling.PodGangFailed
-	return PodGang{gang: gang, key: key, listed: podgang.Listed(pg), ended: ended}
+	return PodGang{gang: gang, listing: listing, ended: report.Ended(pg)}
 }
 
 func packingOf(constraint *scheduling.TopologyConstraint) Packing {
@@ -131,22 +130,16 @@ func idOf(key podgang.Key) string {
 	return key.String()
 }
 
-// adoptListed puts a pod that names no gang in the oldest PodGang that lists it, as the scheduler does.
+// adoptListed puts a pod that names no gang in the PodGang that has listed it.
 func adoptListed(pods []Pod, podGangs []PodGang) {
-	listers := map[types.NamespacedName]*PodGang{}
-	for i := range podGangs {
-		pg := &podGangs[i]
-		for _, name := range pg.listed {
-			pod := types.NamespacedName{Namespace: pg.key.Namespace, Name: name}
-			if other, taken := listers[pod]; !taken || cmp.Or(pg.gang.Created.Compare(other.gang.Created), cmp.Compare(pg.key.Name, other.key.Name)) < 0 {
-				listers[pod] = pg
-			}
-		}
+	listings := standing.Listings{}
+	for _, pg := range podGangs {
+		listings.Add(pg.listing)
 	}
 	for i := range pods {
 		pod := &pods[i]
-		if pg, listed := listers[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}]; listed && !pod.named {
-			pod.gang = pg.key
+		if key, listed := listings.Lister(pod.Namespace, pod.Name); listed && !pod.named {
+			pod.gang = key
 		}
 	}
 }
@@ -164,10 +157,10 @@ func gangsOf(podGangs []PodGang, pods []Pod) (gangs []Gang, membersByID map[stri
 		gangs, membersByID[gang.ID] = append(gangs, gang), pods
 	}
 	for _, pg := range podGangs {
-		if pods := members[pg.key]; len(pods) > 0 || !pg.ended {
+		if pods := members[pg.listing.Gang]; len(pods) > 0 || !pg.ended {
 			add(pg.gang, pods)
 		}
-		delete(members, pg.key)
+		delete(members, pg.listing.Gang)
 	}
 	for key, pods := range members {
 		add(describedBy(key, pods), pods)

@@ -178,7 +178,7 @@ func shuffle[T any](random *rand.Rand, items []T) {
 func TestAListedPodIsWhereTheSchedulerHasIt(t *testing.T) {
 	lister := func(name string, age time.Duration) PodGang {
 		pg := podGang(name)
-		pg.listed, pg.gang.Created = []string{"plain", "annotated"}, noon.Add(-age)
+		pg.listing.Pods, pg.listing.Created = []string{"plain", "annotated"}, noon.Add(-age)
 		return pg
 	}
 	pods := summaries(pod("plain"), pod("annotated").of("Job", "job", "1"))

@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"coppice.dev/coppice/internal/cli/natural"
-	"coppice.dev/coppice/internal/nvidia"
+	"coppice.dev/coppice/internal/inventory"
+	"coppice.dev/coppice/internal/natural"
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -47,12 +47,17 @@ type Domain struct {
 	Hosts   []string `json:"hosts,omitempty"`
 }
 
-// likelyLevels stand in where there is no topology, or the caller may not read it.
-var likelyLevels = []grove.TopologyLevel{
-	{Domain: grove.TopologyDomainZone, Key: corev1.LabelTopologyZone},
-	{Domain: grove.TopologyDomainBlock, Key: "topology.coppice.dev/block"},
-	{Domain: grove.TopologyDomainRack, Key: "topology.coppice.dev/rack"},
-	{Domain: "clique", Key: nvidia.CliqueLabel},
+// guessLevels stands in where there is no topology, or the caller may not read it.
+func guessLevels(nodes []Node) (levels []grove.TopologyLevel) {
+	labels := make([]map[string]string, len(nodes))
+	for i, node := range nodes {
+		labels[i] = node.Labels
+	}
+	guesses, _ := inventory.GuessLevels(labels)
+	for _, guess := range guesses {
+		levels = append(levels, guess.TopologyLevel)
+	}
+	return levels
 }
 
 func layoutsOf(topologies []Topology, nodes []Node) []Layout {
@@ -64,9 +69,7 @@ func layoutsOf(topologies []Topology, nodes []Node) []Layout {
 		}
 	}
 	if len(byName) == 0 {
-		byName[""] = Topology{Levels: slices.DeleteFunc(slices.Clone(likelyLevels), func(level grove.TopologyLevel) bool {
-			return !slices.ContainsFunc(nodes, func(node Node) bool { return node.Labels[level.Key] != "" })
-		})}
+		byName[""] = Topology{Levels: guessLevels(nodes)}
 	}
 	var layouts []Layout
 	for _, name := range slices.SortedFunc(maps.Keys(byName), usualFirst) {

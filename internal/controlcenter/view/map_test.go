@@ -144,6 +144,10 @@ func TestLayouts(t *testing.T) {
 			nodes: []*corev1.Node{node("h1", corev1.LabelTopologyZone+"=z1", "r=r1")},
 			want:  []string{" (z1(h1))"},
 		},
+		"those are all that topology detect knows": {
+			nodes: []*corev1.Node{node("h1", "cloud.google.com/gce-topology-block=b1", "example.com/rack=r1", corev1.LabelHostname+"=h1")},
+			want:  []string{" (b1(r1(h1)))"},
+		},
 		"an empty cluster has a layout too": {want: []string{" ()"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"coppice.dev/coppice/internal/cli/natural"
 	"coppice.dev/coppice/internal/katalog/oncop"
+	"coppice.dev/coppice/internal/natural"
 )
 
 // Runtime is a process that runs operators.

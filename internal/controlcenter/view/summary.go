@@ -2,9 +2,7 @@ package view
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +12,8 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
+	"coppice.dev/coppice/internal/inventory"
+	"coppice.dev/coppice/internal/standing"
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )
@@ -48,7 +48,7 @@ func SummarizeNode(node *corev1.Node) Node {
 // gpusIn counts the GPUs of any maker, and no other device.
 func gpusIn(resources corev1.ResourceList) (gpus int64) {
 	for name, amount := range resources {
-		if strings.HasSuffix(string(name), "/gpu") {
+		if inventory.IsGPU(name) {
 			gpus += amount.Value()
 		}
 	}
@@ -134,12 +134,9 @@ func conditionOf(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondit
 	return corev1.PodCondition{}
 }
 
-// On a pod, Coppice's own reason leads the message.
-var leadingReason = regexp.MustCompile(`(?s)^([A-Z][A-Za-z]+): (.*)$`)
-
 func whyOf(scheduled corev1.PodCondition) Why {
-	if parts := leadingReason.FindStringSubmatch(scheduled.Message); parts != nil {
-		return Why{Reason: parts[1], Message: parts[2]}
+	if reason, message, ours := standing.CutReason(scheduled.Message); ours {
+		return Why{Reason: reason, Message: message}
 	}
 	return Why{Reason: scheduled.Reason, Message: scheduled.Message}
 }
@@ -202,14 +199,11 @@ type Claim struct {
 	Extended bool
 }
 
-// gpuDriverPrefix begins the names of NVIDIA's, AMD's and Intel's DRA drivers for GPUs.
-const gpuDriverPrefix = "gpu."
-
 // SummarizeSlice counts whole GPUs, and not the partitions that may be made of them.
 func SummarizeSlice(slice *resourcev1.ResourceSlice) Slice {
 	s := Slice{Host: ptr.Deref(slice.Spec.NodeName, "")}
 	for _, device := range slice.Spec.Devices {
-		if strings.HasPrefix(slice.Spec.Driver, gpuDriverPrefix) && ptr.Deref(device.Attributes["type"].StringValue, "") != "mig" {
+		if inventory.IsGPUDriver(slice.Spec.Driver) && ptr.Deref(device.Attributes["type"].StringValue, "") != "mig" {
 			s.GPUs++
 		}
 	}
@@ -223,7 +217,7 @@ func SummarizeClaim(claim *resourcev1.ResourceClaim) Claim {
 	}
 	c := Claim{Pod: claim.Status.ReservedFor[0].UID, Extended: metav1.HasAnnotation(claim.ObjectMeta, resourcev1.ExtendedResourceClaimAnnotation)}
 	for _, device := range claim.Status.Allocation.Devices.Results {
-		if strings.HasPrefix(device.Driver, gpuDriverPrefix) && !ptr.Deref(device.AdminAccess, false) {
+		if inventory.IsGPUDriver(device.Driver) && !ptr.Deref(device.AdminAccess, false) {
 			c.GPUs++
 		}
 	}

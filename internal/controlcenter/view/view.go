@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"coppice.dev/coppice/internal/cli/natural"
+	"coppice.dev/coppice/internal/natural"
 )
 
 // Snapshot is the cluster at one moment, in no order. What could not be read is empty.

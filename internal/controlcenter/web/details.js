@@ -6,7 +6,7 @@ import { fillOf, pips } from './map.js';
 import { byID, byName, nameOfDomain, placesIn } from './model.js';
 import { badge, empty, item, pager, roving, table, tag } from './parts.js';
 import { reasonOf } from './waiting.js';
-import { advice, age, count, dotted, figure } from './words.js';
+import { age, count, dotted, figure } from './words.js';
 
 const podPages = pager(100);
 
@@ -52,7 +52,7 @@ function ofHost(name, { hosts, gangs, layout, pods }) {
   };
 }
 
-function ofGang(id, { gangs, hosts, layouts, layout, pods }) {
+function ofGang(id, { gangs, hosts, layouts, layout, pods, causes }) {
   const gang = byID(gangs).get(id);
   if (!gang) return null;
   const levelOf = (key) => layouts.flatMap(({ levels }) => levels ?? []).find((level) => level.key === key)?.domain ?? key;
@@ -61,7 +61,7 @@ function ofGang(id, { gangs, hosts, layouts, layout, pods }) {
     title: [gang.mark && tag(gang), gang.name],
     subtitle: `${gang.kind} in ${gang.namespace}`,
     body: [
-      gang.why && explanation(gang),
+      gang.why && explanation(gang, causes),
       facts([
         ['State', badge(gang.state)],
         ['Pods', dotted(`${figure(gang.bound)} placed`, `${figure(gang.ready)} ready`, gang.waiting && `${figure(gang.waiting)} waiting`)],
@@ -80,13 +80,13 @@ function ofGang(id, { gangs, hosts, layouts, layout, pods }) {
   };
 }
 
-function explanation(gang) {
+function explanation(gang, causes) {
   // The command is for pasting into a shell, and a pod may give its owner any name at all.
   const explainable = ['PodGang', 'Job', 'Pod'].includes(gang.kind) && /^[\w.-]+$/.test(gang.name);
   return h('div', { key: 'why', class: 'why' },
     reasonOf(gang),
     h('p', null, gang.why.message),
-    h('small', null, advice.get(gang.why.reason)),
+    h('small', null, causes[gang.why.reason]?.advice),
     explainable && h('code', null, `kubectl coppice why ${gang.kind.toLowerCase()}/${gang.name} -n ${gang.namespace}`));
 }
 
