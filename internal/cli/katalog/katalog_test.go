@@ -73,7 +73,7 @@ func TestOfflineCommands(t *testing.T) {
 
 func TestCtrlCEndsTheWaitForInput(t *testing.T) {
 	terminal, keyboard := io.Pipe()
-	defer keyboard.Close()
+	t.Cleanup(func() { _ = keyboard.Close() })
 	ctx, interrupt := context.WithCancel(t.Context())
 	interrupt()
 	command := katalog.NewCommand(genericclioptions.NewConfigFlags(false), genericiooptions.NewTestIOStreamsDiscard())
