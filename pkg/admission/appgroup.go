@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -34,8 +33,7 @@ func (w *Webhooks) validateGroup(ctx context.Context, request admission.Request)
 		return failed("list the other groups", err)
 	}
 	if errs := append(plan.Validate(&group, config, w.options.Namespace), clashes...); len(errs) > 0 {
-		invalid := apierrors.NewInvalid(orkestrav1.SchemeGroupVersion.WithKind("ApplicationGroup").GroupKind(), group.Name, errs)
-		return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &invalid.ErrStatus}}
+		return refused(orkestrav1.SchemeGroupVersion.WithKind("ApplicationGroup").GroupKind(), group.Name, errs)
 	}
 	return admission.Allowed("")
 }

@@ -23,11 +23,7 @@ func (w *Webhooks) warnOfNVLink(r *review) {
 	switch {
 	case joined >= 0 && r.set.Spec.Template.Cliques[joined].Spec.PodSpec.SchedulerName == corev1.DefaultSchedulerName:
 		r.warn(path, "the default scheduler may be unable to bind a pod with both an NVLink channel and device-plugin GPUs: use Coppice's, or set this to disabled")
-	case joined < 0 && !stated && w.options.Config.Network.AutoMNNVLEnabled && r.old != nil && !usesGPUs(r.old) && usesGPUs(r.set):
+	case joined < 0 && !stated && w.options.Config.Network.AutoMNNVLEnabled && r.old != nil && !r.old.UsesGPUs() && r.set.UsesGPUs():
 		r.warn(path, "the set had no GPUs when it was created, so it has no multi-node NVLink: to get that, delete it and create it again")
 	}
-}
-
-func usesGPUs(set *grovev1.PodCliqueSet) bool {
-	return slices.ContainsFunc(set.Spec.Template.Cliques, func(clique grovev1.PodCliqueTemplateSpec) bool { return clique.UsesGPUs() })
 }

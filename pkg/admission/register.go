@@ -14,7 +14,7 @@ import (
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
 
-// The entries of the ValidatingWebhookConfiguration. The manifests have only the first.
+// The entries of the ValidatingWebhookConfiguration. Of these, the manifests have only the first.
 const (
 	validatorEntry     = "validate.podcliquesets.coppice.dev"
 	authorizerEntry    = "authorize.children.coppice.dev"

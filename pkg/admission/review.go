@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -17,6 +16,7 @@ import (
 )
 
 var (
+	replicasPath = field.NewPath("spec", "replicas")
 	templatePath = field.NewPath("spec", "template")
 	cliquesPath  = templatePath.Child("cliques")
 	groupsPath   = templatePath.Child("podCliqueScalingGroups")
@@ -89,16 +89,17 @@ func anyCovers(errs field.ErrorList, err *field.Error) bool {
 	})
 }
 
+// warn likewise says nothing of a value that could not be read.
 func (r *review) warn(path *field.Path, text string) {
-	r.warnings = append(r.warnings, path.String()+": "+text)
+	if !anyCovers(r.undecodable, &field.Error{Field: path.String()}) {
+		r.warnings = append(r.warnings, path.String()+": "+text)
+	}
 }
 
-// verdict refuses in the form that the API server uses for its own validation.
 func (r *review) verdict() admission.Response {
 	errs := slices.Concat(r.undecodable, r.errs)
 	if len(errs) == 0 {
 		return admission.Allowed("").WithWarnings(r.warnings...)
 	}
-	invalid := apierrors.NewInvalid(grovev1.SchemeGroupVersion.WithKind("PodCliqueSet").GroupKind(), r.set.Name, errs)
-	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &invalid.ErrStatus, Warnings: r.warnings}}
+	return refused(grovev1.SchemeGroupVersion.WithKind("PodCliqueSet").GroupKind(), r.set.Name, errs).WithWarnings(r.warnings...)
 }

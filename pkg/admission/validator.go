@@ -146,7 +146,7 @@ func warnOfSizes(r *review) {
 	if r.old == nil {
 		// The schema has filled this in, so one that was left out looks the same.
 		if r.set.Spec.Replicas == 0 {
-			r.warn(field.NewPath("spec", "replicas"), "is 0, which is the default: nothing runs until the set is scaled up")
+			r.warn(replicasPath, "is 0, which is the default: nothing runs until the set is scaled up")
 		}
 		return
 	}

@@ -7,7 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -16,11 +20,12 @@ import (
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 )
 
-// The routes of the webhooks. The manifests name the first three.
+// The routes of the webhooks. The manifests name all but the last.
 const (
 	defaultRoute   = "/default-podcliqueset"
 	validateRoute  = "/validate-podcliqueset"
 	groupRoute     = "/validate-applicationgroup"
+	scaleRoute     = "/validate-scale"
 	authorizeRoute = "/authorize"
 )
 
@@ -61,6 +66,7 @@ func New(options Options) *Webhooks {
 		defaultRoute:   w.defaultSet,
 		validateRoute:  w.validateSet,
 		groupRoute:     w.validateGroup,
+		scaleRoute:     w.validateScale,
 		authorizeRoute: w.authorize,
 	} {
 		w.routes.Handle(http.MethodPost+" "+route, &admission.Webhook{Handler: inTime(handle)})
@@ -80,6 +86,11 @@ func inTime(handle admission.HandlerFunc) admission.HandlerFunc {
 		defer cancel()
 		return handle(ctx, request)
 	}
+}
+
+// refused answers in the form that the API server uses for its own validation.
+func refused(kind schema.GroupKind, name string, errs field.ErrorList) admission.Response {
+	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &apierrors.NewInvalid(kind, name, errs).ErrStatus}}
 }
 
 // failed refuses a request that could not be judged, in a way that invites a retry.

@@ -3,6 +3,7 @@ package harness
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,14 +19,16 @@ const bypassLabel = "test.coppice.dev/no-webhooks"
 // test can see what the controllers do with a set that admission would refuse.
 func (c *Cluster) BypassWebhooks(t testing.TB, namespace string) {
 	t.Helper()
-	exclude := func(webhook string) []byte {
-		return fmt.Appendf(nil, `{"webhooks": [{"name": %q, "namespaceSelector": {"matchExpressions": [{"key": %q, "operator": "DoesNotExist"}]}}]}`,
-			webhook+".podcliquesets.coppice.dev", bypassLabel)
+	exclude := func(webhooks ...string) []byte {
+		for i, name := range webhooks {
+			webhooks[i] = fmt.Sprintf(`{"name": "%s.coppice.dev", "namespaceSelector": {"matchExpressions": [{"key": %q, "operator": "DoesNotExist"}]}}`, name, bypassLabel)
+		}
+		return fmt.Appendf(nil, `{"webhooks": [%s]}`, strings.Join(webhooks, ", "))
 	}
 	api := c.Kube.AdmissionregistrationV1()
-	_, err := api.MutatingWebhookConfigurations().Patch(t.Context(), manifests.WebhookConfiguration, types.StrategicMergePatchType, exclude("default"), metav1.PatchOptions{})
+	_, err := api.MutatingWebhookConfigurations().Patch(t.Context(), manifests.WebhookConfiguration, types.StrategicMergePatchType, exclude("default.podcliquesets"), metav1.PatchOptions{})
 	Must(t, err)
-	_, err = api.ValidatingWebhookConfigurations().Patch(t.Context(), manifests.WebhookConfiguration, types.StrategicMergePatchType, exclude("validate"), metav1.PatchOptions{})
+	_, err = api.ValidatingWebhookConfigurations().Patch(t.Context(), manifests.WebhookConfiguration, types.StrategicMergePatchType, exclude("validate.podcliquesets", "validate.scale"), metav1.PatchOptions{})
 	Must(t, err)
 	_, err = c.Kube.CoreV1().Namespaces().Patch(t.Context(), namespace, types.MergePatchType,
 		fmt.Appendf(nil, `{"metadata": {"labels": {%q: ""}}}`, bypassLabel), metav1.PatchOptions{})

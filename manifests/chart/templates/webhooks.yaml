@@ -60,6 +60,23 @@ webhooks:
     sideEffects: None
     timeoutSeconds: 10
     admissionReviewVersions: [v1]
+  - name: validate.scale.coppice.dev
+    clientConfig:
+      service: {namespace: {{ .Release.Namespace | quote }}, name: coppice-webhooks, path: /validate-scale}
+    rules:
+      - apiGroups: [grove.io]
+        apiVersions: [v1alpha1]
+        resources: [podcliquesets/scale, podcliquescalinggroups/scale, podcliques/scale]
+        operations: [UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: scales-out
+        expression: object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)
+    # Autoscalers go on while the controller is down.
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]
   - name: validate.applicationgroups.coppice.dev
     clientConfig:
       service: {namespace: {{ .Release.Namespace | quote }}, name: coppice-webhooks, path: /validate-applicationgroup}

@@ -9,7 +9,7 @@ rules:
     resourceNames: [coppice]
     verbs: [list, watch, update]
   - apiGroups: [grove.io]
-    resources: [podcliquesets, clustertopologies, clustertopologybindings]
+    resources: [podcliquesets, podcliques, podcliquescalinggroups, clustertopologies, clustertopologybindings]
     verbs: [get]
   - apiGroups: [orkestra.azure.microsoft.com]
     resources: [applicationgroups]

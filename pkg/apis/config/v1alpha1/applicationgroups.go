@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"coppice.dev/coppice/internal/fieldcheck"
 )
 
 // AnyNamespace in SecretNamespaces lifts the limit.
@@ -42,11 +44,11 @@ func (c *ApplicationGroupsConfiguration) AllowedSecretNamespaces(own string) []s
 
 func (c *ApplicationGroupsConfiguration) validate(path *field.Path) (errs field.ErrorList) {
 	if c.ServiceAccountName != "" {
-		errs = invalid(path.Child("serviceAccountName"), c.ServiceAccountName, validation.IsDNS1123Subdomain)
+		errs = fieldcheck.By(path.Child("serviceAccountName"), c.ServiceAccountName, validation.IsDNS1123Subdomain)
 	}
 	for i, namespace := range c.SecretNamespaces {
 		if namespace != AnyNamespace {
-			errs = append(errs, invalid(path.Child("secretNamespaces").Index(i), namespace, validation.IsDNS1123Label)...)
+			errs = append(errs, fieldcheck.By(path.Child("secretNamespaces").Index(i), namespace, validation.IsDNS1123Label)...)
 		}
 	}
 	for i, repository := range c.Repositories {

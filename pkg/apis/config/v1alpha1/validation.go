@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"coppice.dev/coppice/internal/fieldcheck"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -18,19 +19,19 @@ import (
 func (c *OperatorConfiguration) Validate() field.ErrorList {
 	server := field.NewPath("server")
 	errs := slices.Concat(
-		oneOf(field.NewPath("apiVersion"), c.APIVersion, APIVersion),
-		oneOf(field.NewPath("kind"), c.Kind, Kind),
-		oneOf(field.NewPath("logLevel"), c.LogLevel, DebugLevel, InfoLevel, ErrorLevel),
-		oneOf(field.NewPath("logFormat"), c.LogFormat, LogFormatJSON, LogFormatText),
+		fieldcheck.OneOf(field.NewPath("apiVersion"), c.APIVersion, APIVersion),
+		fieldcheck.OneOf(field.NewPath("kind"), c.Kind, Kind),
+		fieldcheck.OneOf(field.NewPath("logLevel"), c.LogLevel, DebugLevel, InfoLevel, ErrorLevel),
+		fieldcheck.OneOf(field.NewPath("logFormat"), c.LogFormat, LogFormatJSON, LogFormatText),
 		c.ClientConnection.validate(field.NewPath("runtimeClientConnection")),
 		c.LeaderElection.validate(field.NewPath("leaderElection")),
 		c.Server.Webhooks.validate(server.Child("webhooks")),
-		oneOf(server.Child("webhooks", "certProvisionMode"), c.Server.Webhooks.CertProvisionMode, CertProvisionModeAuto, CertProvisionModeManual),
-		invalid(server.Child("webhooks", "secretName"), c.Server.Webhooks.SecretName, validation.IsDNS1123Subdomain),
+		fieldcheck.OneOf(server.Child("webhooks", "certProvisionMode"), c.Server.Webhooks.CertProvisionMode, CertProvisionModeAuto, CertProvisionModeManual),
+		fieldcheck.By(server.Child("webhooks", "secretName"), c.Server.Webhooks.SecretName, validation.IsDNS1123Subdomain),
 		c.Server.HealthProbes.validate(server.Child("healthProbes")),
 		c.Server.Metrics.validate(server.Child("metrics")),
 		validateHost(field.NewPath("debugging", "pprofBindHost"), c.Debugging.PprofBindHost),
-		invalid(field.NewPath("debugging", "pprofBindPort"), c.Debugging.PprofBindPort, validation.IsValidPortNum),
+		fieldcheck.By(field.NewPath("debugging", "pprofBindPort"), c.Debugging.PprofBindPort, validation.IsValidPortNum),
 		c.Scheduler.validate(field.NewPath("scheduler")),
 		c.ApplicationGroups.validate(field.NewPath("applicationGroups")),
 	)
@@ -53,8 +54,8 @@ func (c *ClientConnectionConfiguration) validate(path *field.Path) field.ErrorLi
 	return slices.Concat(
 		positive(path.Child("qps"), c.QPS),
 		positive(path.Child("burst"), c.Burst),
-		oneOf(path.Child("contentType"), c.ContentType, runtime.ContentTypeProtobuf, runtime.ContentTypeJSON),
-		invalid(path.Child("acceptContentTypes"), c.AcceptContentTypes, isAcceptHeader),
+		fieldcheck.OneOf(path.Child("contentType"), c.ContentType, runtime.ContentTypeProtobuf, runtime.ContentTypeJSON),
+		fieldcheck.By(path.Child("acceptContentTypes"), c.AcceptContentTypes, isAcceptHeader),
 	)
 }
 
@@ -72,15 +73,15 @@ func (c *SchedulerConfiguration) validate(path *field.Path) (errs field.ErrorLis
 	names := c.Names()
 	for i, profile := range c.Profiles {
 		namePath := path.Child("profiles").Index(i).Child("name")
-		errs = append(errs, invalid(namePath, profile.Name, validation.IsDNS1123Subdomain)...)
+		errs = append(errs, fieldcheck.By(namePath, profile.Name, validation.IsDNS1123Subdomain)...)
 		if slices.Contains(names[:i], profile.Name) {
 			errs = append(errs, field.Invalid(namePath, profile.Name, "list each scheduler once"))
 		}
 	}
 	if len(names) > 0 {
-		return append(errs, oneOf(path.Child("defaultProfileName"), c.DefaultProfileName, names...)...)
+		return append(errs, fieldcheck.OneOf(path.Child("defaultProfileName"), c.DefaultProfileName, names...)...)
 	}
-	return invalid(path.Child("defaultProfileName"), c.DefaultProfileName, validation.IsDNS1123Subdomain)
+	return fieldcheck.By(path.Child("defaultProfileName"), c.DefaultProfileName, validation.IsDNS1123Subdomain)
 }
 
 func (c *LeaderElectionConfiguration) validate(path *field.Path) field.ErrorList {
@@ -88,9 +89,9 @@ func (c *LeaderElectionConfiguration) validate(path *field.Path) field.ErrorList
 		return nil
 	}
 	errs := slices.Concat(
-		oneOf(path.Child("resourceLock"), c.ResourceLock, "leases"),
-		invalid(path.Child("resourceName"), c.ResourceName, validation.IsDNS1123Subdomain),
-		invalid(path.Child("resourceNamespace"), c.ResourceNamespace, validation.IsDNS1123Label),
+		fieldcheck.OneOf(path.Child("resourceLock"), c.ResourceLock, "leases"),
+		fieldcheck.By(path.Child("resourceName"), c.ResourceName, validation.IsDNS1123Subdomain),
+		fieldcheck.By(path.Child("resourceNamespace"), c.ResourceNamespace, validation.IsDNS1123Label),
 	)
 	longer := func(key string, value, bound time.Duration, boundName string) {
 		if value <= bound {
@@ -104,7 +105,7 @@ func (c *LeaderElectionConfiguration) validate(path *field.Path) field.ErrorList
 }
 
 func (s *Server) validate(path *field.Path) field.ErrorList {
-	return append(validateHost(path.Child("bindAddress"), s.BindAddress), invalid(path.Child("port"), s.Port, validation.IsValidPortNum)...)
+	return append(validateHost(path.Child("bindAddress"), s.BindAddress), fieldcheck.By(path.Child("port"), s.Port, validation.IsValidPortNum)...)
 }
 
 func validateHost(path *field.Path, host string) field.ErrorList {
@@ -119,18 +120,4 @@ func positive[T int | float32](path *field.Path, value T) field.ErrorList {
 		return nil
 	}
 	return field.ErrorList{field.Invalid(path, value, "must be positive, or left out for the default")}
-}
-
-func oneOf[T ~string](path *field.Path, value T, allowed ...T) field.ErrorList {
-	if slices.Contains(allowed, value) {
-		return nil
-	}
-	return field.ErrorList{field.NotSupported(path, value, allowed)}
-}
-
-func invalid[T any](path *field.Path, value T, complaints func(T) []string) (errs field.ErrorList) {
-	for _, complaint := range complaints(value) {
-		errs = append(errs, field.Invalid(path, value, complaint))
-	}
-	return errs
 }

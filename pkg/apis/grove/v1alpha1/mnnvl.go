@@ -43,6 +43,11 @@ func (c *PodCliqueTemplateSpec) UsesGPUs() bool {
 	return slices.ContainsFunc(c.Spec.PodSpec.InitContainers, UsesGPUs) || slices.ContainsFunc(c.Spec.PodSpec.Containers, UsesGPUs)
 }
 
+// UsesGPUs reports whether any of the set's cliques does.
+func (s *PodCliqueSet) UsesGPUs() bool {
+	return slices.ContainsFunc(s.Spec.Template.Cliques, func(c PodCliqueTemplateSpec) bool { return c.UsesGPUs() })
+}
+
 // MNNVLGroupOf returns the group whose ComputeDomain a clique's pods join. It is
 // empty for the one that AnnotationAutoMNNVL makes. A clique without GPUs joins
 // none, and nor does one that has a claim named MNNVLClaimName already.
@@ -65,8 +70,7 @@ func (s *PodCliqueSet) MNNVLGroupOf(clique *PodCliqueTemplateSpec) (group string
 func DefaultMNNVL(set *PodCliqueSet) {
 	_, stated := set.Annotations[AnnotationAutoMNNVL]
 	named := slices.ContainsFunc(set.mnnvlGroups(), func(g placedGroup) bool { return g.name != "" && g.name != MNNVLGroupNone })
-	gpus := slices.ContainsFunc(set.Spec.Template.Cliques, func(c PodCliqueTemplateSpec) bool { return c.UsesGPUs() })
-	if !stated && !named && gpus && set.Annotations[AnnotationMNNVLGroup] == "" {
+	if !stated && !named && set.UsesGPUs() && set.Annotations[AnnotationMNNVLGroup] == "" {
 		metav1.SetMetaDataAnnotation(&set.ObjectMeta, AnnotationAutoMNNVL, AutoMNNVLEnabled)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"coppice.dev/coppice/internal/fieldcheck"
 )
 
 const (
@@ -35,7 +37,7 @@ func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 	}
 	errs := validateName(set.Name, field.NewPath("metadata", "name"))
 	errs = append(errs, validateCount(set.Spec.Replicas, field.NewPath("spec", "replicas"))...)
-	errs = append(errs, validateEnum(set.Spec.UpdateStrategy.Type, field.NewPath("spec", "updateStrategy", "type"), RollingRecreateStrategy, OnDeleteStrategy)...)
+	errs = append(errs, fieldcheck.OneOf(field.NewPath("spec", "updateStrategy", "type"), set.Spec.UpdateStrategy.Type, RollingRecreateStrategy, OnDeleteStrategy)...)
 	if delay := template.TerminationDelay.Duration; delay <= 0 {
 		errs = append(errs, field.Invalid(templatePath.Child("terminationDelay"), delay.String(),
 			"must be a positive duration, such as 90s, 30m or 4h"))
@@ -58,20 +60,13 @@ func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
 	return slices.Concat(errs, validateStartOrder(template), validateConstraints(template), validateDevices(set))
 }
 
-// validateCount and validateEnum repeat rules of the CRD's schema, so that admission
-// can report their errors together with all others.
+// validateCount, like the checks of enums, repeats a rule of the CRD's schema, so that
+// admission can report its errors together with all others.
 func validateCount(count int32, path *field.Path) field.ErrorList {
 	if count >= 0 && count <= maxReplicas {
 		return nil
 	}
 	return field.ErrorList{field.Invalid(path, count, validation.InclusiveRangeError(0, maxReplicas))}
-}
-
-func validateEnum[T ~string](value T, path *field.Path, allowed ...T) field.ErrorList {
-	if slices.Contains(allowed, value) {
-		return nil
-	}
-	return field.ErrorList{field.NotSupported(path, value, allowed)}
 }
 
 func validateName(name string, path *field.Path) field.ErrorList {

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"coppice.dev/coppice/internal/fieldcheck"
 )
 
 const (
@@ -124,7 +126,7 @@ func validateCliqueSharing(template *PodCliqueSetTemplateSpec, c int, seen sets.
 
 func validateSharing(template *PodCliqueSetTemplateSpec, sharing ResourceSharing, owner string, seen sets.Set[string], path *field.Path) field.ErrorList {
 	errs := slices.Concat(validateSharingName(sharing.Name, path.Child("name")),
-		validateEnum(sharing.Scope, path.Child("scope"), ResourceSharingAllReplicas, ResourceSharingPerReplica))
+		fieldcheck.OneOf(path.Child("scope"), sharing.Scope, ResourceSharingAllReplicas, ResourceSharingPerReplica))
 	switch {
 	case sharing.Namespace == "":
 	case template.ClaimTemplate(sharing.Name) != nil:

@@ -9,9 +9,10 @@ import (
 const (
 	// MaxGangPods is as many as a PodGang can list within etcd's limit on one object.
 	MaxGangPods = 8192
+	// MaxSetPods bounds what one edit of a set or a scaling group can ask for.
+	MaxSetPods = 1_000_000
 	// maxCliques also bounds the scaling groups, and so the cost of checks that compare all pairs.
 	maxCliques = 256
-	maxSetPods = 1_000_000
 )
 
 // validateLengths comes before all else, since a long list would make the rest slow.
@@ -50,9 +51,9 @@ func validatePodCounts(set *PodCliqueSet) field.ErrorList {
 		return field.ErrorList{field.Invalid(cliquesPath, field.OmitValueType{}, fmt.Sprintf(
 			"one gang would have up to %d pods, and may have %d: put the cliques that scale into a scaling group, with a low minAvailable", inGang, MaxGangPods))}
 	}
-	if total := inReplica * int64(set.Spec.Replicas); total > maxSetPods {
+	if total := inReplica * int64(set.Spec.Replicas); total > MaxSetPods {
 		return field.ErrorList{field.Invalid(field.NewPath("spec", "replicas"), set.Spec.Replicas, fmt.Sprintf(
-			"the set would have %d pods, and may have %d: lower this, or the replicas of its scaling groups", total, maxSetPods))}
+			"the set would have %d pods, and may have %d: lower this, or the replicas of its scaling groups", total, MaxSetPods))}
 	}
 	return nil
 }

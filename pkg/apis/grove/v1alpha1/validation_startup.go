@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"coppice.dev/coppice/internal/fieldcheck"
 	"coppice.dev/coppice/pkg/dag"
 )
 
@@ -14,7 +15,7 @@ var startupTypePath = templatePath.Child("cliqueStartupType")
 // validateStartOrder makes sure that every clique gets its turn.
 func validateStartOrder(template *PodCliqueSetTemplateSpec) (errs field.ErrorList) {
 	if *template.StartupType != CliqueStartupTypeExplicit {
-		return validateEnum(*template.StartupType, startupTypePath,
+		return fieldcheck.OneOf(startupTypePath, *template.StartupType,
 			CliqueStartupTypeAnyOrder, CliqueStartupTypeInOrder, CliqueStartupTypeExplicit)
 	}
 	names, parents := template.cliqueNames(), map[string][]string{}

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"coppice.dev/coppice/internal/fieldcheck"
 )
 
 // maxLevelKeyLength is the schema's limit on TopologyLevel.Key.
@@ -135,7 +137,7 @@ func validateSpelling(c placedConstraint) (errs field.ErrorList) {
 		}
 	}
 	if c.PackDomain != "" {
-		errs = validateEnum(c.PackDomain, c.path.Child("packDomain"), topologyDomains...)
+		errs = fieldcheck.OneOf(c.path.Child("packDomain"), c.PackDomain, topologyDomains...)
 	}
 	if c.Pack != nil {
 		check(c.Pack.Required, c.requiredPath())

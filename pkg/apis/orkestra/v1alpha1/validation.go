@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"coppice.dev/coppice/internal/fieldcheck"
 	"coppice.dev/coppice/pkg/dag"
 )
 
@@ -98,13 +99,13 @@ func (c *ChartRef) validate(path *field.Path) (errs field.ErrorList) {
 		errs = append(errs, field.NotSupported(path.Child("kind"), kind, []string{"Secret"}))
 	}
 	return slices.Concat(errs,
-		invalid(path.Child("name"), c.AuthSecretRef.Name, validation.IsDNS1123Subdomain),
-		invalid(path.Child("namespace"), c.SecretNamespace(), validation.IsDNS1123Label))
+		fieldcheck.By(path.Child("name"), c.AuthSecretRef.Name, validation.IsDNS1123Subdomain),
+		fieldcheck.By(path.Child("namespace"), c.SecretNamespace(), validation.IsDNS1123Label))
 }
 
 func (r *Release) validate(path *field.Path) (errs field.ErrorList) {
 	if r.TargetNamespace != "" {
-		errs = invalid(path.Child("targetNamespace"), r.TargetNamespace, validation.IsDNS1123Label)
+		errs = fieldcheck.By(path.Child("targetNamespace"), r.TargetNamespace, validation.IsDNS1123Label)
 	}
 	if r.Values != nil && len(r.Values.Raw) > 0 && !bytes.HasPrefix(bytes.TrimSpace(r.Values.Raw), []byte("{")) {
 		errs = append(errs, field.Invalid(path.Child("values"), field.OmitValueType{}, "must be a map, as in a values.yaml, and not a list or text"))
@@ -137,13 +138,6 @@ func validateGraph(path *field.Path, nodes []DAG, complete bool) (errs field.Err
 		i := slices.Index(names, cycle[0])
 		errs = append(errs, field.Invalid(path.Index(i).Child("dependencies"), nodes[i].Dependencies,
 			fmt.Sprintf("form a cycle, %s: remove one of these dependencies", cycle)))
-	}
-	return errs
-}
-
-func invalid(path *field.Path, value string, complaints func(string) []string) (errs field.ErrorList) {
-	for _, complaint := range complaints(value) {
-		errs = append(errs, field.Invalid(path, value, complaint))
 	}
 	return errs
 }
