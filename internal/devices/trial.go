@@ -180,13 +180,13 @@ func (t *Trial) Vacate(pod *corev1.Pod, gone bool) {
 	}
 }
 
-// Shared returns the claims that more than one of the placed pods use.
-func (t *Trial) Shared() []Use {
-	var shared []Use
-	for _, use := range t.uses {
-		if len(use.Pods) > 1 {
-			shared = append(shared, Use{Claim: use.Claim, Allocation: use.Allocation, Pods: slices.Clone(use.Pods)})
-		}
+// Uses returns the claims that the placed pods use. It is a copy, and outlasts the trial.
+func (t *Trial) Uses() []Use {
+	var uses []Use
+	for _, uid := range slices.Sorted(maps.Keys(t.uses)) {
+		use := *t.uses[uid]
+		use.Pods = slices.Clone(use.Pods)
+		uses = append(uses, use)
 	}
-	return shared
+	return uses
 }

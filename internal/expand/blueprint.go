@@ -1,6 +1,8 @@
 package expand
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -81,6 +83,19 @@ func (b *Blueprint) HasReplica(replica int) bool { return replica < int(b.Set.Sp
 
 // StandaloneCliques is the number of PodCliques that the set owns in each replica.
 func (b *Blueprint) StandaloneCliques() int { return len(b.standalone) }
+
+// templateOf returns the template that a clique was made from, or nil.
+func (b *Blueprint) templateOf(clique *grovev1.PodClique) *cliqueTemplate {
+	place, _ := PlaceOf(clique)
+	prefix := ChildName(place.Set, place.Replica, "")
+	if place.Group != "" {
+		prefix = ChildName(place.Group, place.Copy, "")
+	}
+	if name, ok := strings.CutPrefix(clique.Name, prefix); ok {
+		return b.cliques[name]
+	}
+	return nil
+}
 
 // groupConfig finds the template of a PodCliqueScalingGroup, or returns nil.
 func (b *Blueprint) groupConfig(replica int, group string) *grovev1.PodCliqueScalingGroupConfig {

@@ -13,6 +13,6 @@
 //	member PodClique          S-r-G-j-C
 //	scaled PodGang            S-r-G-(j - minAvailable), for j >= minAvailable
 //
-// Names are built here and never taken apart: PlaceOf reads labels. Every function
+// Names are built here, and no index is read from one: PlaceOf reads labels. Every function
 // works on one replica or one copy, so no caller pays for the size of a set.
 package expand

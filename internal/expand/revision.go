@@ -102,17 +102,8 @@ func (b *Blueprint) Rolls() bool {
 
 // Describes reports whether a clique makes its new pods from this blueprint's template.
 func (b *Blueprint) Describes(clique *grovev1.PodClique) bool {
-	place, _ := PlaceOf(clique)
-	prefix := ChildName(place.Set, place.Replica, "")
-	if place.Group != "" {
-		prefix = ChildName(place.Group, place.Copy, "")
-	}
-	for name, template := range b.cliques {
-		if template.hash == clique.Labels[grovev1.LabelPodTemplateHash] && clique.Name == prefix+name {
-			return true
-		}
-	}
-	return false
+	template := b.templateOf(clique)
+	return template != nil && template.hash == clique.Labels[grovev1.LabelPodTemplateHash]
 }
 
 // Outdates reports whether, going by its status, a clique has yet to finish moving

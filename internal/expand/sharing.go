@@ -3,7 +3,6 @@ package expand
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -154,21 +153,6 @@ func (b *Blueprint) Claims(cliques []*grovev1.PodClique) (claims []Claim) {
 		}
 	}
 	return claims
-}
-
-// templateOf returns the template that a clique was made from, or nil.
-func (b *Blueprint) templateOf(clique *grovev1.PodClique) *cliqueTemplate {
-	place, _ := PlaceOf(clique)
-	parent := ReplicaName(place.Set, place.Replica)
-	if place.Group != "" {
-		parent = place.Group + "-" + strconv.Itoa(place.Copy)
-	}
-	for name, template := range b.cliques {
-		if clique.Name == parent+"-"+name {
-			return template
-		}
-	}
-	return nil
 }
 
 // deviceMeta is for objects of a set replica whose names may be too long for a label.

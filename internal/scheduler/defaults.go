@@ -13,13 +13,13 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 	"k8s.io/utils/ptr"
 
+	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/plugins/gang"
 	"coppice.dev/coppice/pkg/plugins/topologypack"
 )
 
 const (
-	schedulerName = "coppice"
-	leaseName     = "coppice-scheduler"
+	leaseName = "coppice-scheduler"
 	// High enough that the API server's own flow control sets the pace.
 	defaultQPS, defaultBurst = 1000, 200
 )
@@ -43,7 +43,7 @@ func setDefaults(config *configv1.KubeSchedulerConfiguration, extraNames []strin
 		config.Profiles = make([]configv1.KubeSchedulerProfile, 1)
 	}
 	if len(config.Profiles) == 1 && config.Profiles[0].SchedulerName == nil {
-		config.Profiles[0].SchedulerName = new(schedulerName)
+		config.Profiles[0].SchedulerName = new(grove.SchedulerName)
 	}
 	for _, name := range extraNames {
 		if !slices.ContainsFunc(config.Profiles, func(p configv1.KubeSchedulerProfile) bool { return ptr.Deref(p.SchedulerName, "") == name }) {

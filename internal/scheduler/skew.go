@@ -9,8 +9,6 @@ import (
 	"time"
 
 	resourcev1 "k8s.io/api/resource/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/util/wait"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
@@ -20,6 +18,8 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
 	"k8s.io/kubernetes/pkg/features"
+
+	"coppice.dev/coppice/internal/served"
 )
 
 const (
@@ -125,12 +125,6 @@ func discover(ctx context.Context, client *discovery.DiscoveryClient) (apiServer
 	if err != nil {
 		return apiServer{}, err
 	}
-	list, err := client.ServerResourcesForGroupVersionWithContext(ctx, resourcev1.SchemeGroupVersion.String())
-	if err != nil && !apierrors.IsNotFound(err) {
-		return apiServer{}, err
-	}
-	return apiServer{
-		version:    release,
-		taintRules: err == nil && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == "devicetaintrules" }),
-	}, nil
+	taintRules, err := served.Has(ctx, client, resourcev1.SchemeGroupVersion.WithResource("devicetaintrules"))
+	return apiServer{version: release, taintRules: taintRules}, err
 }

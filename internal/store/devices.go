@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"coppice.dev/coppice/internal/finalizers"
 	"coppice.dev/coppice/internal/nvidia"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -30,12 +30,8 @@ func (s *Store) LetGo(ctx context.Context, domain *nvidia.ComputeDomain) error {
 		return nil
 	}
 	// An update would drop the fields that our type lacks.
-	others, err := json.Marshal(slices.DeleteFunc(slices.Clone(domain.Finalizers), ours))
-	if err != nil {
-		return err
-	}
-	patch := fmt.Appendf(nil, `{"metadata": {"resourceVersion": %q, "finalizers": %s}}`, domain.ResourceVersion, others)
-	_, err = s.nvidia.In(domain.Namespace).Patch(ctx, domain.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+	patch := finalizers.Patch(domain, slices.DeleteFunc(slices.Clone(domain.Finalizers), ours))
+	_, err := s.nvidia.In(domain.Namespace).Patch(ctx, domain.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 	if err = unlessGone(err); err != nil {
 		return fmt.Errorf("lift the finalizer of ComputeDomain %s: %w", domain.Name, err)
 	}

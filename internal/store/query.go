@@ -23,8 +23,8 @@ const (
 	indexClique  = "clique"
 )
 
-// OwnedBy finds the members of a group or the revisions of a set.
-func OwnedBy(owner types.UID) Query { return Query{indexOwner, string(owner)} }
+// ownedBy finds the members of a group or the revisions of a set.
+func ownedBy(owner types.UID) Query { return Query{indexOwner, string(owner)} }
 
 // InReplica finds what a set or scaling group owns directly in one of its replicas.
 func InReplica(owner types.UID, replica int) Query {
@@ -60,7 +60,7 @@ var podIndexers = cache.Indexers{
 var childIndexers = cache.Indexers{
 	indexOwner: func(obj any) ([]string, error) {
 		if owner := metav1.GetControllerOfNoCopy(obj.(metav1.Object)); owner != nil {
-			return []string{OwnedBy(owner.UID).value}, nil
+			return []string{ownedBy(owner.UID).value}, nil
 		}
 		return nil, nil
 	},

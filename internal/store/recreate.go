@@ -38,16 +38,11 @@ func (s *Store) Judge(blueprint *expand.Blueprint, now time.Time) heal.Judge {
 // Verdict says whether a set replica is to be recreated. It never is on a template in doubt.
 func (s *Store) Verdict(blueprint *expand.Blueprint, replica int, now time.Time) heal.Verdict {
 	children := InReplica(blueprint.Set.UID, replica)
-	verdict := s.Judge(blueprint, now).Replica(s.Cliques.Find(children), s.Groups.Find(children), s.Members)
+	verdict := s.Judge(blueprint, now).Replica(s.Cliques.Find(children), s.Groups.Find(children), s.members)
 	if verdict.Culprit != nil && s.onTrial(blueprint, replica, now) {
 		return heal.Verdict{Wait: StallPoll}
 	}
 	return verdict
-}
-
-// Members returns the cliques of all copies of a group.
-func (s *Store) Members(group *grovev1.PodCliqueScalingGroup) []*grovev1.PodClique {
-	return s.Cliques.Find(OwnedBy(group.UID))
 }
 
 // Heal takes down the cliques of a breached replica, which what names for people,

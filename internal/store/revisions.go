@@ -23,7 +23,7 @@ const keptRevisions = 10
 // RecordRevision makes the blueprint's templates the set's newest ControllerRevision.
 // Old ones are pruned only if settled, which says that no replica can return on them.
 func (s *Store) RecordRevision(ctx context.Context, blueprint *expand.Blueprint, settled bool) error {
-	history := s.Revisions.Find(OwnedBy(blueprint.Set.UID))
+	history := s.Revisions.Find(ownedBy(blueprint.Set.UID))
 	slices.SortFunc(history, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
 	if len(history) == 0 || history[0].Name != expand.RevisionName(blueprint.Set.Name, blueprint.Hash) {
 		revision, err := blueprint.Revision()

@@ -13,6 +13,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+
+	"coppice.dev/coppice/internal/fair"
 )
 
 const (
@@ -75,13 +77,10 @@ type Operator[K comparable] struct {
 
 // New returns an operator that does nothing until Run is called.
 func New[K comparable](options Options, reconcile Reconciler[K]) *Operator[K] {
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[K](cmp.Or(options.FirstRetry, firstRetry), cmp.Or(options.SlowestRetry, slowestRetry))
-	fair := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[K]{Queue: &fairQueue[K]{lines: map[string][]K{}}})
-	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[K]{Queue: fair})
 	o := &Operator[K]{
 		options:   options,
 		reconcile: reconcile,
-		queue:     workqueue.NewTypedRateLimitingQueueWithConfig(backoff, workqueue.TypedRateLimitingQueueConfig[K]{DelayingQueue: delaying}),
+		queue:     fair.NewQueue(tenantOf[K], cmp.Or(options.FirstRetry, firstRetry), cmp.Or(options.SlowestRetry, slowestRetry)),
 		pool:      newPool(options.Workers),
 	}
 	o.monitor = newMonitor(options, o.queue.Len, o.pool)

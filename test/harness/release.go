@@ -3,14 +3,13 @@ package harness
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"coppice.dev/coppice/internal/served"
 )
 
 const (
@@ -62,21 +61,12 @@ func (c *Cluster) Minor(t testing.TB) int {
 	return minor
 }
 
-func (c *Cluster) serves(t testing.TB, resource schema.GroupVersionResource) bool {
-	t.Helper()
-	list, err := c.Kube.Discovery().ServerResourcesForGroupVersion(resource.GroupVersion().String())
-	if apierrors.IsNotFound(err) {
-		return false
-	}
-	Must(t, err)
-	return slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource })
-}
-
 // Require skips the test on an API server that is too old for a resource. On the
 // built-in release it fails instead, so that a mistake cannot retire a test.
 func (c *Cluster) Require(t testing.TB, resource schema.GroupVersionResource) {
 	t.Helper()
-	if c.serves(t, resource) {
+	has, err := served.Has(t.Context(), c.Kube.Discovery(), resource)
+	if Must(t, err); has {
 		return
 	}
 	if len(releaseFlags()) == 0 {

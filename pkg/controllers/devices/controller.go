@@ -23,13 +23,6 @@ type controller struct {
 	ledger *report.Ledger
 }
 
-type replicaKey struct {
-	Set     types.NamespacedName
-	Replica int
-}
-
-func (k replicaKey) Tenant() string { return k.Set.Namespace }
-
 var errNoDriver = errors.New("the set asks for multi-node NVLink, but the cluster had no ComputeDomains when the controller started: install NVIDIA's DRA driver, then restart the controller")
 
 // New returns the operators. Their failures reach a set's status through the ledger.
@@ -37,15 +30,11 @@ func New(s *store.Store, ledger *report.Ledger, options operator.Options) operat
 	c := &controller{Store: s, ledger: ledger}
 	replicas := operator.New(options, c.reconcile)
 	enqueue := func(child metav1.Object) {
-		if place, ok := expand.PlaceOf(child); ok {
-			replicas.Enqueue(replicaKey{types.NamespacedName{Namespace: child.GetNamespace(), Name: place.Set}, place.Replica})
+		if key, ok := store.ReplicaOf(child); ok {
+			replicas.Enqueue(key)
 		}
 	}
-	store.WatchBlueprints(s, replicas, func(set types.NamespacedName, count int) {
-		for replica := range count {
-			replicas.Enqueue(replicaKey{set, replica})
-		}
-	})
+	store.WatchReplicas(s, replicas)
 	operator.Watch(replicas, s.Cliques.Informer, func(before, after *grovev1.PodClique) {
 		for _, clique := range []*grovev1.PodClique{before, after} {
 			if clique != nil && len(clique.Spec.PodSpec.ResourceClaims) > 0 && store.SpecChanged(before, after) {
@@ -78,16 +67,12 @@ func New(s *store.Store, ledger *report.Ledger, options operator.Options) operat
 	return operator.Runtime{replicas, finalizers}
 }
 
-func (c *controller) reconcile(ctx context.Context, key replicaKey) (operator.Result, error) {
+func (c *controller) reconcile(ctx context.Context, key store.ReplicaKey) (operator.Result, error) {
 	blueprint := c.Blueprint(key.Set.Namespace, key.Set.Name)
 	if blueprint == nil || !blueprint.Valid() {
 		return operator.Result{}, nil
 	}
-	have := store.InReplica(blueprint.Set.UID, key.Replica)
-	cliques := c.Cliques.Find(have)
-	for _, group := range c.Groups.Find(have) {
-		cliques = append(cliques, c.Members(group)...)
-	}
+	have, cliques := store.InReplica(blueprint.Set.UID, key.Replica), c.CliquesOf(blueprint.Set, key.Replica)
 	err := errors.Join(c.syncDomains(ctx, have, blueprint.ComputeDomains(key.Replica), cliques), c.syncClaims(ctx, have, blueprint, key.Replica, cliques))
 	c.ledger.Record(key.Set, key.Replica, "devices", err)
 	return operator.Result{}, err

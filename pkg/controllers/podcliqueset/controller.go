@@ -29,13 +29,6 @@ type controller struct {
 	pacer  report.Pacer
 }
 
-type replicaKey struct {
-	Set     types.NamespacedName
-	Replica int
-}
-
-func (k replicaKey) Tenant() string { return k.Set.Namespace }
-
 // New returns the two operators, and the ledger through which a failure to write
 // a replica's children reaches the set's status.
 func New(s *store.Store, options operator.Options) (operator.Runtime, *report.Ledger) {
@@ -45,20 +38,16 @@ func New(s *store.Store, options operator.Options) (operator.Runtime, *report.Le
 	replicas := operator.New(options, c.reconcileReplica)
 	c.ledger = report.NewLedger(sets.Enqueue)
 
-	store.WatchBlueprints(s, replicas, func(set types.NamespacedName, count int) {
-		for replica := range count {
-			replicas.Enqueue(replicaKey{set, replica})
-		}
-	})
+	store.WatchReplicas(s, replicas)
 	operator.WatchEach(replicas, s.Services.Informer, forReplica[*corev1.Service](replicas.Enqueue))
 	operator.WatchEach(replicas, s.Cliques.Informer, forReplica[*grovev1.PodClique](replicas.Enqueue))
 	operator.WatchEach(replicas, s.Groups.Informer, forReplica[*grovev1.PodCliqueScalingGroup](replicas.Enqueue))
 	operator.WatchEach(replicas, s.Autoscalers.Informer, forReplica[*autoscalingv2.HorizontalPodAutoscaler](replicas.Enqueue))
 	store.WatchTurns(s, replicas, func(set *grovev1.PodCliqueSet, replica int) {
-		replicas.Enqueue(replicaKey{types.NamespacedName{Namespace: set.Namespace, Name: set.Name}, replica})
+		replicas.Enqueue(store.ReplicaKey{Set: types.NamespacedName{Namespace: set.Namespace, Name: set.Name}, Replica: replica})
 	})
 
-	touch := func(key replicaKey) { c.ledger.Touch(key.Set, key.Replica) }
+	touch := func(key store.ReplicaKey) { c.ledger.Touch(key.Set, key.Replica) }
 	store.WatchBlueprints(s, sets, func(set types.NamespacedName, _ int) { sets.Enqueue(set) })
 	operator.WatchEach(sets, s.Cliques.Informer, forReplica[*grovev1.PodClique](touch))
 	operator.WatchEach(sets, s.Groups.Informer, forReplica[*grovev1.PodCliqueScalingGroup](touch))
@@ -71,11 +60,11 @@ func New(s *store.Store, options operator.Options) (operator.Runtime, *report.Le
 }
 
 // forReplica passes on the replica of each child that a set owns directly.
-func forReplica[T metav1.Object](visit func(replicaKey)) func(T) {
+func forReplica[T metav1.Object](visit func(store.ReplicaKey)) func(T) {
 	return func(child T) {
-		place, ok := expand.PlaceOf(child)
+		key, ok := store.ReplicaOf(child)
 		if ok && child.GetLabels()[grovev1.LabelComponent] != grovev1.ComponentMemberClique {
-			visit(replicaKey{types.NamespacedName{Namespace: child.GetNamespace(), Name: place.Set}, place.Replica})
+			visit(key)
 		}
 	}
 }

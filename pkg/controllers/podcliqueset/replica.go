@@ -15,7 +15,7 @@ import (
 	"coppice.dev/coppice/pkg/operator"
 )
 
-func (c *controller) reconcileReplica(ctx context.Context, key replicaKey) (operator.Result, error) {
+func (c *controller) reconcileReplica(ctx context.Context, key store.ReplicaKey) (operator.Result, error) {
 	blueprint := c.Blueprint(key.Set.Namespace, key.Set.Name)
 	if blueprint == nil || !blueprint.Valid() {
 		return operator.Result{}, nil
@@ -29,11 +29,7 @@ func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprin
 	have := store.InReplica(blueprint.Set.UID, replica)
 	verdict := c.Verdict(blueprint, replica, time.Now())
 	if verdict.Culprit != nil && blueprint.HasReplica(replica) {
-		cliques := c.Cliques.Find(have)
-		for _, group := range c.Groups.Find(have) {
-			cliques = append(cliques, c.Members(group)...)
-		}
-		return operator.Result{}, c.Heal(ctx, blueprint, fmt.Sprint("replica ", replica), cliques, verdict.Culprit)
+		return operator.Result{}, c.Heal(ctx, blueprint, fmt.Sprint("replica ", replica), c.CliquesOf(blueprint.Set, replica), verdict.Culprit)
 	}
 
 	want, err := c.wanted(blueprint, replica)

@@ -58,7 +58,7 @@ func (q *queue) evict(ctx context.Context, e eviction) {
 	klog.FromContext(ctx).Info("Evicting pods", "reason", e.reason, "pods", klog.KObjSlice(e.pods))
 
 	go func() {
-		ctx := q.lifetime //nolint:contextcheck // This outlives the cycle that began it.
+		ctx := q.lifetime // This outlives the cycle that began it.
 		for _, step := range []func(*corev1.Pod) error{
 			func(pod *corev1.Pod) error { return q.delete(ctx, pod, metav1.DryRunAll) },
 			func(pod *corev1.Pod) error {

@@ -3,16 +3,15 @@ package gang
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+
+	"coppice.dev/coppice/internal/served"
 )
 
 // discoveryInterval is how often a missing API is looked for.
@@ -21,27 +20,27 @@ const discoveryInterval = 5 * time.Second
 // runOptional runs an informer for a resource that the cluster may not serve.
 // If it is served now, runOptional waits for the informer to fill. If not, the
 // informer stays empty until it is.
-func runOptional(ctx context.Context, client discovery.DiscoveryInterface, resource schema.GroupVersionResource, informer cache.SharedIndexInformer) error {
+func runOptional(ctx context.Context, client discovery.DiscoveryInterfaceWithContext, resource schema.GroupVersionResource, informer cache.SharedIndexInformer) error {
 	logger := klog.FromContext(ctx).WithValues("resource", resource.GroupResource())
-	var served bool
-	// ask reports whether it got an answer.
-	ask := func() bool {
-		list, err := client.ServerResourcesForGroupVersion(resource.GroupVersion().String())
-		if err != nil && !apierrors.IsNotFound(err) {
+	var has bool
+	answered := func(ctx context.Context) (bool, error) {
+		var err error
+		if has, err = served.Has(ctx, client, resource); err != nil {
 			logger.Error(err, "Could not ask whether a resource is served; will ask again")
-			return false
 		}
-		served = err == nil && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource })
-		return true
+		return err == nil, nil
 	}
-	if err := wait.PollUntilContextCancel(ctx, discoveryInterval, true, func(context.Context) (bool, error) { return ask(), nil }); err != nil {
+	if err := wait.PollUntilContextCancel(ctx, discoveryInterval, true, answered); err != nil {
 		return fmt.Errorf("looking for %s: %w", resource.GroupResource(), err)
 	}
 
-	if !served {
+	if !has {
 		logger.Info("The cluster does not serve a resource; it will be used once it does")
 		go func() {
-			if wait.PollUntilContextCancel(ctx, discoveryInterval, false, func(context.Context) (bool, error) { return ask() && served, nil }) == nil {
+			if wait.PollUntilContextCancel(ctx, discoveryInterval, false, func(ctx context.Context) (bool, error) {
+				_, err := answered(ctx)
+				return has, err
+			}) == nil {
 				informer.RunWithContext(ctx)
 			}
 		}()

@@ -77,7 +77,7 @@ func (d *dueGangs) Swap(i, j int) {
 }
 
 func (d *dueGangs) Push(x any) {
-	g := x.(*gang) //nolint:forcetypeassert // Only gangs are pushed.
+	g := x.(*gang)
 	g.index, d.gangs = len(d.gangs), append(d.gangs, g)
 	if g.need != needSurplus {
 		d.minimums++

@@ -31,7 +31,7 @@ const (
 // queue decides what the scheduler does next.
 type queue struct {
 	args     Args
-	lifetime context.Context //nolint:containedctx // It bounds the work that cycles leave running.
+	lifetime context.Context // It bounds the work that cycles leave running.
 	handle   fwk.Handle
 	profiles map[string]framework.Framework // those that use the plugin
 	pods     schedqueue.SchedulingQueue
@@ -141,7 +141,7 @@ func (q *queue) next(ctx context.Context) (framework.QueuedEntityInfo, error) {
 			}
 		}
 	}
-	return nil, nil //nolint:nilnil // This is how the pod queue says that it is closed.
+	return nil, nil // This is how the pod queue says that it is closed.
 }
 
 // isMember reports whether a pod is waiting to be placed with a gang. Any goroutine may ask.

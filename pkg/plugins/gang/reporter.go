@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	fwk "k8s.io/kube-scheduler/framework"
 
+	"coppice.dev/coppice/internal/fair"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 	"coppice.dev/coppice/pkg/podgang"
 )
@@ -73,7 +74,7 @@ type subject struct {
 	pod  string
 }
 
-// lane is a queue of writes with a rate of its own.
+// lane is a queue of writes with a rate of its own, in which namespaces take turns.
 type lane struct {
 	workqueue.TypedRateLimitingInterface[subject]
 	rate flowcontrol.RateLimiter
@@ -96,7 +97,7 @@ type reporter struct {
 
 func newReporter(handle fwk.Handle, client versioned.Interface, dir *directory) *reporter {
 	newLane := func(rate flowcontrol.RateLimiter) lane {
-		return lane{workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[subject](20*time.Millisecond, time.Minute)), rate}
+		return lane{fair.NewQueue(func(s subject) string { return s.gang.Namespace }, 20*time.Millisecond, time.Minute), rate}
 	}
 	return &reporter{
 		handle: handle, client: client, dir: dir, reports: map[podgang.Key]report{},

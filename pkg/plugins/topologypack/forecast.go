@@ -2,7 +2,6 @@ package topologypack
 
 import (
 	"context"
-	"fmt"
 	"iter"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,16 +26,12 @@ func (p *Planner) Survey() iter.Seq2[*corev1.Node, topology.Node] {
 
 // ClaimsOnceBound returns a placement's claims as binding would leave them. It writes nothing.
 func (p *Planner) ClaimsOnceBound(ctx context.Context, roster *podgang.Roster, assignments []placement.Assignment) ([]*resourceapi.ResourceClaim, error) {
-	judge := p.newJudge(ctx, roster.Pending(), nil)
-	for _, a := range assignments {
-		release, refusal := judge.allocate(judge.members[a.Pod], a.Node)
-		if refusal != "" {
-			return nil, fmt.Errorf("%s failed on %s: %s", a.Pod, a.Node, refusal)
-		}
-		defer release()
+	uses, err := p.usesOf(ctx, roster.Pending(), assignments)
+	if err != nil {
+		return nil, err
 	}
 	var claims []*resourceapi.ResourceClaim
-	for _, use := range judge.trial.Uses() {
+	for _, use := range uses {
 		claim := use.Claim.DeepCopy()
 		claim.Status.Allocation = use.Allocation
 		for _, pod := range use.Pods {

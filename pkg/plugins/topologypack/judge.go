@@ -25,7 +25,7 @@ import (
 // see it. Nothing reaches the scheduler's cache or the API server.
 type judge struct {
 	*Planner
-	ctx     context.Context //nolint:containedctx // A judge lives for one call of Plan.
+	ctx     context.Context // A judge lives for one call of Plan.
 	avoid   sets.Set[string]
 	members map[string]*member
 	placed  []trialPod

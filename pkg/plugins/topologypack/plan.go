@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"coppice.dev/coppice/internal/devices"
 	"coppice.dev/coppice/pkg/placement"
 	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
@@ -70,20 +71,31 @@ func (p *Planner) ShareClaims(ctx context.Context, roster *podgang.Roster, assig
 	if !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return slices.ContainsFunc(pod.Spec.ResourceClaims, named) }) {
 		return nil
 	}
+	uses, err := p.usesOf(ctx, pods, assignments)
+	if err != nil {
+		return err
+	}
+	for _, use := range uses {
+		if len(use.Pods) > 1 {
+			if err := p.devices.Reserve(ctx, p.profiles[use.Pods[0].Spec.SchedulerName].ClientSet(), use); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// usesOf returns the claims of a placement's pods, with the devices that they would get.
+func (p *Planner) usesOf(ctx context.Context, pods []*corev1.Pod, assignments []placement.Assignment) ([]devices.Use, error) {
 	judge := p.newJudge(ctx, pods, nil)
 	for _, a := range assignments {
 		release, refusal := judge.allocate(judge.members[a.Pod], a.Node)
 		if refusal != "" {
-			return fmt.Errorf("%s failed on %s: %s", a.Pod, a.Node, refusal)
+			return nil, fmt.Errorf("%s failed on %s: %s", a.Pod, a.Node, refusal)
 		}
 		defer release()
 	}
-	for _, use := range judge.trial.Shared() {
-		if err := p.devices.Reserve(ctx, judge.members[use.Pods[0].Name].profile.ClientSet(), use); err != nil {
-			return err
-		}
-	}
-	return nil
+	return judge.trial.Uses(), nil
 }
 
 // require makes the first n pods under g the ones that must be placed, and
@@ -174,8 +186,8 @@ func (j *judge) hintAffinity(g *placement.Group) []*shape {
 	}
 	for _, s := range shapes {
 		for _, term := range s.info.GetRequiredAffinityTerms() {
-			strangers := slices.ContainsFunc(shapes, func(other *shape) bool { return !term.Matches(other.pod(), nil) })
-			if g.Preferred == "" && !strangers {
+			stranger := func(other *shape) bool { return !term.Matches(other.pod(), nil) }
+			if g.Preferred == "" && !slices.ContainsFunc(shapes, stranger) {
 				g.Preferred = term.TopologyKey
 			}
 		}

@@ -151,19 +151,24 @@ func takeTurns(shapes []*shape) {
 	attracts := func(s, other *shape) bool {
 		return slices.ContainsFunc(s.info.GetRequiredAffinityTerms(), func(term fwk.AffinityTerm) bool { return term.Matches(other.pod(), nil) })
 	}
-	drawn := slices.DeleteFunc(slices.Clone(shapes), func(s *shape) bool { return len(s.info.GetRequiredAffinityTerms()) == 0 })
-	for changed, round := true, 0; changed && round < len(drawn); round++ {
-		changed = false
-		for _, s := range drawn {
-			for _, other := range shapes {
-				if other == s || !attracts(s, other) {
-					continue
-				}
-				s.follows = true
-				if s.Turn <= other.Turn && !attracts(other, s) {
-					s.Turn, changed = other.Turn+1, true
-				}
+	visited := sets.New[*shape]()
+	var visit func(*shape)
+	visit = func(s *shape) {
+		if visited.Has(s) || len(s.info.GetRequiredAffinityTerms()) == 0 {
+			return
+		}
+		visited.Insert(s)
+		for _, other := range shapes {
+			if other == s || !attracts(s, other) {
+				continue
+			}
+			if s.follows = true; !attracts(other, s) {
+				visit(other)
+				s.Turn = max(s.Turn, other.Turn+1)
 			}
 		}
+	}
+	for _, s := range shapes {
+		visit(s)
 	}
 }
