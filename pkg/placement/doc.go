@@ -20,5 +20,6 @@
 // [Preempt] answers the next question: who must leave so that it fits?
 //
 // The problem contains bin packing, so the search has a budget. When that runs
-// out the outcome is [Undecided], never a false [Impossible].
+// out the outcome is [Undecided], never a false [Impossible]. A gang too varied to set
+// the search up for is refused (limits.go).
 package placement

@@ -35,7 +35,8 @@ func (p *problem) explain(ctx context.Context, outcome Outcome, want goal) Resul
 	if emptied.never(want) {
 		s := &search{problem: emptied, goal: want}
 		s.layOut()
-		return Result{Reason: NeverFits, Message: s.describe(s.nearestMiss(0, topology.Root), "even with nothing else running, ")}
+		m := s.nearestMiss(0, topology.Root)
+		return Result{Reason: NeverFits, Message: s.describe(m, "even with nothing else running, ") + s.unheardOf(m)}
 	}
 
 	m := s.nearestMiss(0, topology.Root)
@@ -176,6 +177,20 @@ func (s *search) describe(m *miss, caveat string) string {
 	}
 	return fmt.Sprintf("%s needs %s%s; %s%s has room for %d%s", name, need, s.inOne(m.box), caveat, where, m.have,
 		listReasons("; not counted: ", s.trial.Refusals(m.gauge, m.within), true))
+}
+
+// unheardOf points out a resource that no node offers, as after a typo or without a device plugin.
+func (s *search) unheardOf(m *miss) string {
+	if m == nil || m.best == nowhere || s.cluster.Len() == 0 {
+		return ""
+	}
+	request := s.list[m.gauge].Request
+	for _, name := range slices.Sorted(maps.Keys(request)) {
+		if request[name] > 0 && s.cluster.Largest(name) == 0 {
+			return "; no node has " + strings.TrimPrefix(string(name), resourceapi.ResourceDeviceClassPrefix)
+		}
+	}
+	return ""
 }
 
 func (s *search) inOne(box int) string {

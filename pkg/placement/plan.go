@@ -3,7 +3,6 @@ package placement
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"coppice.dev/coppice/pkg/topology"
@@ -12,9 +11,9 @@ import (
 // Plan decides where a gang goes. The same cluster and request always give the
 // same result, unless ctx ends first.
 func Plan(ctx context.Context, cluster *topology.Cluster, req Request) Result {
-	levels := levelsFor(cluster, req.Root, req.Levels)
-	if why := malformed(req.Root, levels); why != "" {
-		return Result{Reason: NeverFits, Message: why}
+	levels, refusal := admit(cluster, req)
+	if refusal != "" {
+		return Result{Reason: NeverFits, Message: refusal}
 	}
 
 	// Classes and resources nearly always tell the whole story, and are cached.
@@ -24,9 +23,9 @@ func Plan(ctx context.Context, cluster *topology.Cluster, req Request) Result {
 		return result
 	}
 
-	p = newProblem(ctx, cluster, levels, req.Root, func(pod Pod) *topology.Class {
-		return &topology.Class{Refuse: func(node string) string { return req.Filters.Screen(pod.Name, node) }}
-	})
+	if !slices.ContainsFunc(p.members, func(m member) bool { return m.shape >= maxKinds }) {
+		p = newProblem(ctx, cluster, levels, req.Root, screenedClass(ctx, req.Filters))
+	}
 	p.judge, p.objections = req.Filters, map[string]int{}
 	result = p.plan(ctx, req)
 	result.Filtered = true
@@ -34,6 +33,19 @@ func Plan(ctx context.Context, cluster *topology.Cluster, req Request) Result {
 }
 
 func ownClass(pod Pod) *topology.Class { return pod.Shape.Class }
+
+// screenedClass makes each shape a kind of its own, and asks the filters about it on every
+// node. Once ctx has ended it admits the rest unasked, which only leaves more to the judge.
+func screenedClass(ctx context.Context, filters Filters) func(Pod) *topology.Class {
+	return func(pod Pod) *topology.Class {
+		return &topology.Class{Refuse: func(node string) string {
+			if ctx.Err() != nil {
+				return ""
+			}
+			return filters.Screen(pod.Name, node)
+		}}
+	}
+}
 
 func (p *problem) plan(ctx context.Context, req Request) Result {
 	p.steps = cmp.Or(req.Steps, DefaultSteps)
@@ -85,22 +97,4 @@ func accepts(filters Filters, assignments []Assignment) bool {
 		defer filters.Undo() // Each pod stays in place until the last has been judged.
 	}
 	return true
-}
-
-// malformed says why no cluster could take a group, or returns "".
-func malformed(g *Group, levels []topology.Level) string {
-	switch {
-	case len(levels) > topology.MaxLevels:
-		return fmt.Sprintf("%s names %d topology keys; use at most %d", g.Name, len(levels), topology.MaxLevels)
-	case g.Later:
-		return ""
-	case g.Min > len(g.Pods):
-		return fmt.Sprintf("%s needs %d pods and has %d", g.Name, g.Min, len(g.Pods))
-	}
-	for _, child := range g.Groups {
-		if why := malformed(child, levels); why != "" {
-			return why
-		}
-	}
-	return ""
 }

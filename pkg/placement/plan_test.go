@@ -245,6 +245,10 @@ func TestPlanExplains(t *testing.T) {
 			"88", role("a", 1, wholeHost).in("example.com/row"), placement.NeverFits,
 			"a must be in one row, but no node is labelled example.com/row",
 		},
+		"a resource that no node has": {
+			"88", role("a", 1, &placement.Shape{Class: anywhere, Request: topology.Resources{"nvidia.com/gpus": 8}}), placement.NeverFits,
+			"a needs 1 host (8 nvidia.com/gpus); even with nothing else running, the cluster has room for 0; no node has nvidia.com/gpus",
+		},
 		"no nodes": {
 			"", role("a", 1, leader), placement.NeverFits,
 			"a needs 1 host (1500m cpu, 8 nvidia.com/gpu); even with nothing else running, the cluster has room for 0",

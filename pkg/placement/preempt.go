@@ -57,8 +57,8 @@ type Preemption struct {
 // estimate, and then an exact search runs for as long as the request's steps
 // allow, which is enough for the victims of a rack or two.
 func Preempt(ctx context.Context, cluster *topology.Cluster, req Request, occupancy Occupancy) Preemption {
-	levels := levelsFor(cluster, req.Root, req.Levels)
-	if malformed(req.Root, levels) != "" {
+	levels, refusal := admit(cluster, req)
+	if refusal != "" {
 		return Preemption{}
 	}
 	vacate := func(pods []Resident, gone bool) {

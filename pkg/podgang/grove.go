@@ -69,10 +69,14 @@ func FromPodGang(pg *scheduling.PodGang, members []*corev1.Pod) (*Gang, error) {
 	return gang, nil
 }
 
+// maxNesting bounds the groups around a role, which each step of a search visits.
+const maxNesting = 16
+
 var tooLarge = fmt.Sprintf("a gang may need %d pods at most: split it", grove.MaxGangPods)
 
 type podGangReader struct {
 	pg       *scheduling.PodGang
+	roles    []*Group
 	owner    map[string]*Group // the group directly around each role
 	listedIn map[string]string // each listed pod's role
 	errs     field.ErrorList
@@ -111,7 +115,7 @@ func (r *podGangReader) readRoles(root *Group) {
 		}
 		role := r.group(group.Name, group.TopologyConstraint, path.Index(i))
 		role.Min = int(group.MinReplicas)
-		root.Groups, r.owner[group.Name] = append(root.Groups, role), root
+		r.roles, r.owner[group.Name] = append(r.roles, role), root
 
 		for j, ref := range group.PodReferences {
 			at := path.Index(i).Child("podReferences").Index(j)
@@ -135,6 +139,9 @@ func (r *podGangReader) readGroups(root *Group) {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(configs[b].PodGroupNames), len(configs[a].PodGroupNames)) })
 
+	type nested struct{ group, parent *Group }
+	var groups []nested
+	depth := map[*Group]int{}
 	for _, i := range order {
 		config, path := configs[i], field.NewPath("spec", "topologyConstraintGroupConfigs").Index(i)
 		group := r.group(config.Name, config.TopologyConstraint, path)
@@ -142,13 +149,20 @@ func (r *podGangReader) readGroups(root *Group) {
 		if parent == nil {
 			continue
 		}
-		parent.Groups = append(slices.DeleteFunc(parent.Groups, func(role *Group) bool {
-			if len(role.Groups) > 0 || !slices.Contains(config.PodGroupNames, role.Name) {
-				return false
-			}
-			group.Groups, r.owner[role.Name] = append(group.Groups, role), group
-			return true
-		}), group)
+		if depth[group] = depth[parent] + 1; depth[group] > maxNesting {
+			r.errs = append(r.errs, field.Invalid(path.Child("name"), config.Name, fmt.Sprintf("groups may nest %d deep: merge those that hold the same podgroups", maxNesting)))
+			return
+		}
+		for _, role := range config.PodGroupNames {
+			r.owner[role] = group
+		}
+		groups = append(groups, nested{group, parent})
+	}
+	for _, role := range r.roles {
+		r.owner[role.Name].Groups = append(r.owner[role.Name].Groups, role)
+	}
+	for _, n := range groups {
+		n.parent.Groups = append(n.parent.Groups, n.group)
 	}
 }
 

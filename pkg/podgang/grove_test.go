@@ -76,6 +76,10 @@ topologyConstraintGroupConfigs: [{name: x, podGroupNames: [a], topologyConstrain
 		},
 		"too many pods":  {spec: "podgroups: [{name: a, minReplicas: 8192}, {name: b, minReplicas: 1}]", wantErr: "podgroups[1].minReplicas: Invalid value: 1: a gang may need 8192 pods"},
 		"too many roles": {spec: "podgroups: [" + strings.Repeat("{},", 8193) + "]", wantErr: "split the gang"},
+		"nested too deep": {
+			spec:    threeRoles + "topologyConstraintGroupConfigs: [" + strings.Repeat("{name: x, podGroupNames: [a]},", 17) + "]",
+			wantErr: "spec.topologyConstraintGroupConfigs[16].name: Invalid value: \"x\": groups may nest 16 deep",
+		},
 		"no roles":       {spec: "podgroups: []", wantErr: "spec.podgroups: Required"},
 		"a role twice":   {spec: "podgroups: [{name: a}, {name: a}]", wantErr: "spec.podgroups[1].name"},
 		"a pod twice":    {spec: "podgroups: [{name: a, podReferences: [{name: p}]}, {name: b, podReferences: [{name: p}]}]", wantErr: "podgroup a lists this pod too"},

@@ -182,6 +182,9 @@ func TestFromPodGroups(t *testing.T) {
 	gang, err := podgang.FromPodGroup(&coscheduling.PodGroup{ObjectMeta: meta, Spec: coscheduling.PodGroupSpec{MinMember: 3}}, pods, rackOnly)
 	wantGang(t, gang, err, "g:3!x/rack~kubernetes.io/hostname")
 
+	gang, err = podgang.FromPodGroup(&coscheduling.PodGroup{ObjectMeta: meta, Spec: coscheduling.PodGroupSpec{MinMember: 8193}}, pods, rackOnly)
+	wantGang(t, gang, err, "error: spec.minMember is 8193, and a gang may need 8192")
+
 	native := &schedulingv1beta1.PodGroup{ObjectMeta: meta}
 	gang, err = podgang.FromNativePodGroup(native, nil, rackOnly)
 	wantGang(t, gang, err, "g:1!x/rack")
@@ -190,6 +193,10 @@ func TestFromPodGroups(t *testing.T) {
 	native.Spec.SchedulingConstraints = &schedulingv1beta1.PodGroupSchedulingConstraints{Topology: []schedulingv1beta1.TopologyConstraint{{Key: "x/block"}}}
 	gang, err = podgang.FromNativePodGroup(native, nil, rackOnly)
 	wantGang(t, gang, err, "g:2!x/block")
+
+	native.Spec.SchedulingPolicy.Gang.MinCount = 8193
+	gang, err = podgang.FromNativePodGroup(native, nil, rackOnly)
+	wantGang(t, gang, err, "error: spec.schedulingPolicy.gang.minCount is 8193")
 
 	native.Spec.ParentCompositePodGroupName = new("parent")
 	gang, err = podgang.FromNativePodGroup(native, nil, rackOnly)
