@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -27,6 +28,7 @@ type controller struct {
 	gateImage string
 	pacer     report.Pacer
 	names     podNames
+	quota     quotaLines
 	// losses slows the replacement of pods that are killed again and again, as by
 	// a kubelet that rejects them.
 	losses *flowcontrol.Backoff
@@ -40,10 +42,17 @@ func New(s *store.Store, gateImage string, options operator.Options) operator.Ru
 	o := operator.New(options, c.reconcile)
 	enqueue := func(namespace, name string) { o.Enqueue(types.NamespacedName{Namespace: namespace, Name: name}) }
 
+	enqueueGang := func(namespace, gang string) {
+		for _, clique := range s.Cliques.Find(store.InGang(namespace, gang)) {
+			enqueue(namespace, clique.Name)
+		}
+	}
+	c.quota = quotaLines{lacksPods: c.lacksPods, wake: enqueueGang, lines: map[types.NamespacedName]*line{}}
 	operator.Watch(o, s.Cliques.Informer, func(before, after *grovev1.PodClique) {
 		switch {
 		case after == nil:
 			enqueue(before.Namespace, before.Name)
+			c.quota.advance(setOf(before))
 		// Reacting to our own report of an error would defeat the back-off.
 		case store.SpecChanged(before, after) || !equality.Semantic.DeepEqual(before.Labels, after.Labels):
 			enqueue(after.Namespace, after.Name)
@@ -52,9 +61,7 @@ func New(s *store.Store, gateImage string, options operator.Options) operator.Ru
 	operator.WatchEach(o, s.Pods.Informer, func(pod *roster.Pod) { enqueue(pod.Namespace, pod.Clique) })
 	operator.Watch(o, s.Gangs.Informer, func(before, after *schedulerv1.PodGang) {
 		if report.Ended(before) && !report.Ended(after) {
-			for _, clique := range s.Cliques.Find(store.InGang(before.Namespace, before.Name)) {
-				enqueue(clique.Namespace, clique.Name)
-			}
+			enqueueGang(before.Namespace, before.Name)
 		}
 	})
 	store.WatchBlueprints(s, o, func(set types.NamespacedName, _ int) {
@@ -90,14 +97,23 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 		step.create = slices.DeleteFunc(step.create, c.Pods.Usurped(clique).Has)
 	}
 	step.remove = append(step.remove, v.doomed()...)
+	allowed := c.allowance(v)
+	step.limit(v.pods.Members, allowed)
 	err = c.take(ctx, key, v, step)
 	if err == nil && len(step.create)+len(step.remove) > 0 {
 		// The runtime calls again once the cache shows the new pods.
 		return operator.Result{}, nil
 	}
 
-	s := v.status(err)
+	shown := err
+	if shown == nil && allowed < int(clique.Spec.Replicas) {
+		shown = errInLine
+	}
+	s := v.status(shown)
 	result, statusErr := c.writeStatus(ctx, key, clique, s, now)
+	if refusedByQuota(err) && c.quota.standing(setOf(clique), clique.Labels[grovev1.LabelPodGang]) == first {
+		result = result.OrAfter(quotaPoll)
+	}
 	if v.tied || v.hasTurn && updating(s.RollingUpdateProgress) {
 		result = result.OrAfter(updatePoll)
 	}
@@ -105,9 +121,7 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 }
 
 func (c *controller) read(clique *grovev1.PodClique, now time.Time) (v view, err error) {
-	v = view{clique: clique, pods: c.Pods.Roster(clique), now: now}
-	v.ended = clique.Spec.PodSpec.RestartPolicy != corev1.RestartPolicyAlways && !report.Fresh(clique) &&
-		report.Ended(c.Gangs.Get(clique.Namespace, clique.Labels[grovev1.LabelPodGang]))
+	v = view{clique: clique, pods: c.Pods.Roster(clique), now: now, ended: c.ended(clique)}
 	place, inSet := expand.PlaceOf(clique)
 	if blueprint := c.Blueprint(clique.Namespace, place.Set); inSet && blueprint != nil && blueprint.Valid() {
 		v.blueprint, v.newest = blueprint, blueprint.Describes(clique)
@@ -121,6 +135,12 @@ func (c *controller) read(clique *grovev1.PodClique, now time.Time) (v view, err
 		}
 	}
 	return v, err
+}
+
+// ended reports whether a clique is part of a job that is over.
+func (c *controller) ended(clique *grovev1.PodClique) bool {
+	return clique.Spec.PodSpec.RestartPolicy != corev1.RestartPolicyAlways && !report.Fresh(clique) &&
+		report.Ended(c.Gangs.Get(clique.Namespace, clique.Labels[grovev1.LabelPodGang]))
 }
 
 func (c *controller) gangHasNodes(clique *grovev1.PodClique) bool {
@@ -163,12 +183,18 @@ func (c *controller) take(ctx context.Context, key types.NamespacedName, v view,
 		return err
 	})
 	names := c.names.reserve(key, s.create)
+	var created atomic.Int32
 	createErr := slowStart(s.create, func(index int) error {
 		pod := expand.Pod(v.templateFor(index), index, c.gateImage)
 		pod.Name = names[index]
 		err := c.Pods.Create(ctx, pod)
-		c.names.settle(key, index, err)
+		if c.names.settle(key, index, err); err == nil {
+			created.Add(1)
+		}
 		return err
 	})
+	if refusedByQuota(createErr) && v.blueprint != nil && int32(len(v.pods.Members))+created.Load() < v.clique.Spec.Minimum() {
+		c.getInLine(v)
+	}
 	return errors.Join(removeErr, createErr)
 }
