@@ -13509,6 +13509,10 @@ rules:
   - apiGroups: [grove.io, scheduler.grove.io]
     resources: [podcliquesets, podgangs]
     verbs: [create, update, patch, delete, deletecollection]
+  # That is how a job is run again, and a stalled replica is moved.
+  - apiGroups: [grove.io]
+    resources: [podcliques]
+    verbs: [delete, deletecollection]
   - apiGroups: [grove.io]
     resources: [podcliquesets/scale, podcliques/scale, podcliquescalinggroups/scale]
     verbs: [get, update, patch]
@@ -13524,7 +13528,7 @@ rules:
     resourceNames: [coppice]
     verbs: [list, watch, update]
   - apiGroups: [grove.io]
-    resources: [podcliquesets, clustertopologies, clustertopologybindings]
+    resources: [podcliquesets, podcliques, podcliquescalinggroups, clustertopologies, clustertopologybindings]
     verbs: [get]
   - apiGroups: [orkestra.azure.microsoft.com]
     resources: [applicationgroups]
@@ -13865,6 +13869,23 @@ webhooks:
           ['grove.io/auto-mnnvl', 'grove.io/mnnvl-group'].exists(key,
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]
+  - name: validate.scale.coppice.dev
+    clientConfig:
+      service: {namespace: "coppice-system", name: coppice-webhooks, path: /validate-scale}
+    rules:
+      - apiGroups: [grove.io]
+        apiVersions: [v1alpha1]
+        resources: [podcliquesets/scale, podcliquescalinggroups/scale, podcliques/scale]
+        operations: [UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: scales-out
+        expression: object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)
+    # Autoscalers go on while the controller is down.
+    failurePolicy: Ignore
     sideEffects: None
     timeoutSeconds: 10
     admissionReviewVersions: [v1]

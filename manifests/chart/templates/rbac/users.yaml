@@ -21,6 +21,10 @@ rules:
   - apiGroups: [grove.io, scheduler.grove.io]
     resources: [podcliquesets, podgangs]
     verbs: [create, update, patch, delete, deletecollection]
+  # That is how a job is run again, and a stalled replica is moved.
+  - apiGroups: [grove.io]
+    resources: [podcliques]
+    verbs: [delete, deletecollection]
   - apiGroups: [grove.io]
     resources: [podcliquesets/scale, podcliques/scale, podcliquescalinggroups/scale]
     verbs: [get, update, patch]
