@@ -82,7 +82,7 @@ func behindProxy(t *testing.T, c *harness.Cluster, program, name string) replica
 var crash = regexp.MustCompile(`(?m)^(panic|fatal error): .*(\n.*){0,20}`)
 
 func startSecond(t *testing.T, c *harness.Cluster, program, name string) {
-	spec, port := process.Spec{Name: name, Path: filepath.Join(harness.Root(), "bin", program)}, harness.UnusedPort(t)
+	spec, port := process.Spec{Name: name, Path: harness.Binary(program)}, harness.UnusedPort(t)
 	if program == sandbox.Scheduler {
 		spec.ReadyURL = fmt.Sprintf("https://127.0.0.1:%d/healthz", port)
 		spec.Args = append(schedulerFlags(true), "--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -51,7 +50,7 @@ func (term *terminal) asTenant(role string) *terminal {
 }
 
 func (term *terminal) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(term.t.Context(), filepath.Join(harness.Root(), "bin", "kubectl-coppice"), append(args, term.flags...)...)
+	cmd := exec.CommandContext(term.t.Context(), harness.Binary("kubectl-coppice"), append(args, term.flags...)...)
 	cmd.Dir, cmd.Env = harness.Root(), append(cmd.Environ(), "KUBECONFIG="+term.Dir.Kubeconfig())
 	return cmd
 }

@@ -69,7 +69,7 @@ func (r *controllerReplica) command(ctx context.Context) *exec.Cmd {
 		Contexts:       map[string]*clientcmdapi.Context{"c": {Cluster: "c", AuthInfo: "c"}},
 		CurrentContext: "c",
 	}, kubeconfig))
-	cmd := exec.CommandContext(ctx, filepath.Join(harness.Root(), "bin", "controller"), "--config", filepath.Join(r.dir, "config"), "--kubeconfig", kubeconfig)
+	cmd := exec.CommandContext(ctx, harness.Binary("controller"), "--config", filepath.Join(r.dir, "config"), "--kubeconfig", kubeconfig)
 	cmd.SysProcAttr = process.Tethered()
 	return cmd
 }

@@ -87,7 +87,7 @@ func startCandidate(t *testing.T, c *harness.Cluster, p program, lease time.Dura
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	harness.Must(t, err)
 	defer log.Close()
-	cmd := exec.Command(filepath.Join(harness.Root(), "bin", p.name), append(p.flags(t, lease), "--kubeconfig="+kubeconfigOf(t, c, p))...)
+	cmd := exec.Command(harness.Binary(p.name), append(p.flags(t, lease), "--kubeconfig="+kubeconfigOf(t, c, p))...)
 	cmd.Stderr, cmd.SysProcAttr = log, process.Tethered()
 	harness.Must(t, cmd.Start())
 

@@ -58,7 +58,7 @@ func (k *katalogTest) runApp(entry string) *katalogProcess {
 // plugin runs `kubectl coppice katalog` in the test's directory. Only retire is given a cluster.
 func (k *katalogTest) plugin(args ...string) (string, error) {
 	k.t.Helper()
-	cmd := exec.CommandContext(k.t.Context(), filepath.Join(harness.Root(), "bin", "kubectl-coppice"), append([]string{"katalog"}, args...)...)
+	cmd := exec.CommandContext(k.t.Context(), harness.Binary("kubectl-coppice"), append([]string{"katalog"}, args...)...)
 	cmd.Dir, cmd.Env = k.dir, []string{"HOME=" + k.dir}
 	if args[0] == "retire" {
 		cmd.Env = append(cmd.Env, "KUBECONFIG="+k.Dir.Kubeconfig())
@@ -176,7 +176,7 @@ server:
 	defer log.Close()
 
 	p := &katalogProcess{k: k, how: how, line: newKatalogLine(t, k.Cluster), url: fmt.Sprint("http://127.0.0.1:", port), token: katalogToken, log: log.Name(), exited: make(chan struct{})}
-	cmd := exec.Command(cmp.Or(how.program, filepath.Join(harness.Root(), "bin", "controller")),
+	cmd := exec.Command(cmp.Or(how.program, harness.Binary("controller")),
 		"--katalog-only", "--katalog", how.file, "--config", config, "--kubeconfig", p.line.kubeconfig(token))
 	cmd.Env = append(append(cmd.Environ(), "COPPICE_KATALOG_TOKEN="+katalogToken), how.env...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, process.Tethered()

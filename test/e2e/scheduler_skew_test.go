@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -68,7 +67,7 @@ func TestTheSchedulerMatchesItsAPIServer(t *testing.T) {
 func schedulerLogUntil(t *testing.T, text string, flags ...string) string {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, filepath.Join(harness.Root(), "bin", "scheduler"), append(flags, "--secure-port=0", "-v=2")...)
+	cmd := exec.CommandContext(ctx, harness.Binary("scheduler"), append(flags, "--secure-port=0", "-v=2")...)
 	cmd.SysProcAttr = process.Tethered()
 	stderr, err := cmd.StderrPipe()
 	harness.Must(t, err)

@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -182,7 +181,7 @@ func TestUIRefusesBadFlags(t *testing.T) {
 		"--controller-namespace=../x": "cannot be a namespace",
 		"--context=missing":           "missing",
 	} {
-		cmd := exec.CommandContext(t.Context(), filepath.Join(harness.Root(), "bin", "kubectl-coppice"), "ui", "--kubeconfig", cluster.Dir.Kubeconfig(), flag)
+		cmd := exec.CommandContext(t.Context(), harness.Binary("kubectl-coppice"), "ui", "--kubeconfig", cluster.Dir.Kubeconfig(), flag)
 		if output, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
 			t.Errorf("with %s it ended with %v and printed %q, want a failure with %q", flag, err, output, want)
 		}

@@ -192,7 +192,7 @@ server:
   webhooks: {bindAddress: 127.0.0.1, port: %d}
 topologyAwareScheduling: {enabled: %t, levels: [%s]}`, probes, metrics, harness.UnusedPort(t), levels != "", levels), 0o600))
 
-	cmd := exec.Command(filepath.Join(harness.Root(), "bin", "controller"), "--config", config, "--kubeconfig", c.Dir.Kubeconfig())
+	cmd := exec.Command(harness.Binary("controller"), "--config", config, "--kubeconfig", c.Dir.Kubeconfig())
 	cmd.Stderr, cmd.SysProcAttr = t.Output(), process.Tethered()
 	harness.Must(t, cmd.Start())
 	stop = sync.OnceFunc(func() {

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,8 +48,18 @@ var Root = sync.OnceValue(func() string {
 	return filepath.Dir(strings.TrimSpace(string(gomod)))
 })
 
-// Build brings the named binaries up to date.
+const binVariable = "COPPICE_TEST_BIN"
+
+// Binary returns the path of one of Coppice's programs.
+func Binary(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv(binVariable), filepath.Join(Root(), "bin")), name)
+}
+
+// Build brings the named binaries up to date, unless the environment supplies them.
 func Build(ctx context.Context, commands ...string) error {
+	if os.Getenv(binVariable) != "" {
+		return nil
+	}
 	cmd := exec.CommandContext(ctx, "make", "--silent", "--directory", Root(), "build", "COMMANDS="+strings.Join(commands, " "))
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	if err := cmd.Run(); err != nil {
@@ -59,7 +70,7 @@ func Build(ctx context.Context, commands ...string) error {
 
 // Sandbox returns a bin/sandbox command that does not outlive this process.
 func Sandbox(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(Root(), "bin", "sandbox"), args...)
+	cmd := exec.CommandContext(ctx, Binary("sandbox"), args...)
 	cmd.SysProcAttr = process.Tethered()
 	return cmd
 }

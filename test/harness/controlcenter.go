@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,7 +15,7 @@ import (
 // address that it printed. The test fails unless an interrupt ends it cleanly.
 func (c *Cluster) ControlCenter(t testing.TB, flags ...string) (address string) {
 	t.Helper()
-	cmd := exec.Command(filepath.Join(Root(), "bin", "kubectl-coppice"), append([]string{"ui"}, flags...)...)
+	cmd := exec.Command(Binary("kubectl-coppice"), append([]string{"ui"}, flags...)...)
 	var complaints bytes.Buffer
 	cmd.Env, cmd.Stderr, cmd.SysProcAttr = append(cmd.Environ(), "KUBECONFIG="+c.Dir.Kubeconfig()), &complaints, process.Tethered()
 	output, err := cmd.StdoutPipe()

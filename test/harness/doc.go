@@ -19,4 +19,6 @@
 // COPPICE_TEST_KUBERNETES is the version that its API server must report.
 // COPPICE_TEST_CONTROL_PLANE is a directory with that version's programs; without
 // it, the built-in ones emulate the version.
+//
+// COPPICE_TEST_BIN is a directory with Coppice's programs to use in place of bin.
 package harness
