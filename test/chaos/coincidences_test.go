@@ -37,6 +37,7 @@ func TestCoincidences(t *testing.T) {
 		"a scheduler takes over with old caches":        staleSchedulerTakesOver,
 		"an eviction of unbound pods is cut short":      evictionIsCutShort,
 		"a pod is created for a clique that has gone":   podOutlivesItsClique,
+		"a gang and its rivals come in one list":        gangComesWithItsRivals,
 		"a release is held up":                          releaseIsHeldUp,
 		"a binding lands unheard and unseen":            bindingLandsUnheard,
 		"a breach ends while its status cannot be told": breachEndsUntold,
@@ -138,6 +139,38 @@ func staleSchedulerTakesOver(t *testing.T, r *round) {
 	harness.Must(t, r.apply(t.Context(), workload{shape: urgent, Name: "urgent", Size: 1}))
 	r.awaitReady(t, "urgent", 3)
 	r.handOver(t, leader, standby, blindUntil)
+}
+
+// gangComesWithItsRivals has the scheduler learn from one list, in no order, of a gang and of the pods that fill every host.
+func gangComesWithItsRivals(t *testing.T, r *round) {
+	leader, _ := r.pair(t, sandbox.Scheduler)
+	leader.proxy.StallWatches(patience)
+	pods, rivals := r.Kube.CoreV1().Pods(r.namespace), metav1.ListOptions{LabelSelector: "rival"}
+	// Most have no GPUs, and only make the list long.
+	for i := range 20 * len(hosts) {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("rival-", i), Labels: map[string]string{"rival": ""}}, Spec: harness.PodSpec(0)}
+		if i < len(hosts) {
+			pod.Spec = harness.PodSpec(fleet.GPUsPerHost)
+		}
+		pod.Spec.NodeName = hosts[i%len(hosts)].Name
+		_, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
+		harness.Must(t, err)
+	}
+	harness.Must(t, r.apply(t.Context(), workload{shape: job, Name: "job", Size: 1}))
+	awaitMembers := func(what string, conditions int) {
+		r.Eventually(t, what, func() error {
+			list, err := pods.List(t.Context(), metav1.ListOptions{LabelSelector: "job-name"})
+			if err == nil && (len(list.Items) < 3 || len(list.Items[0].Status.Conditions) < conditions) {
+				return errors.New("not yet")
+			}
+			return err
+		})
+	}
+	awaitMembers("the Job has its pods", 0)
+	leader.proxy.CutWatches(true)
+	leader.proxy.StallWatches(0)
+	awaitMembers("the scheduler has answered", 1)
+	harness.Must(t, pods.DeleteCollection(t.Context(), *metav1.NewDeleteOptions(0), rivals))
 }
 
 // bindingLandsUnheard binds one of two pods that must share a host, and tells the scheduler that both failed.

@@ -43,7 +43,9 @@ func TestSoak(t *testing.T) {
 		}
 		for name := range s.programs {
 			for _, g := range gauges {
-				samples[name+g.name] = append(samples[name+g.name], s.sample(t, name, g))
+				value := s.sample(t, name, g)
+				samples[name+g.name] = append(samples[name+g.name], value)
+				t.Logf("after %v, the %s has %d %s", time.Since(began).Round(time.Second), name, value, g.name)
 			}
 		}
 	}
@@ -52,9 +54,9 @@ func TestSoak(t *testing.T) {
 	}
 	for name := range s.programs {
 		for _, g := range gauges {
-			t.Logf("the %s's %s: %v", name, g.name, samples[name+g.name])
-			if early, late, flat := g.compare(samples[name+g.name]); !flat {
-				t.Errorf("the %s's %s grew from %d to %d", name, g.name, early, late)
+			early, late, flat := g.compare(samples[name+g.name])
+			if t.Logf("the %s's %s went from %d to %d", name, g.name, early, late); !flat {
+				t.Error("that is growth")
 			}
 		}
 	}

@@ -37,14 +37,14 @@ var (
 	urgent     = shape{"urgent", sets, 2, 0, 3}
 	steady     = shape{"steady", sets, 3, 0, 2}
 	hopeless   = shape{"hopeless", sets, 1, 0, 3}
+	job        = shape{"job", jobs, 1, 0, 0}
 	everything = shape{"everything", sets, len(hosts), 0, 1}
 
 	shapes = []shape{
 		flat,
 		{"nested", sets, 3, 1, 3},
 		urgent,
-		{"job", jobs, 1, 0, 0},
-		{"job", jobs, 1, 0, 0},
+		job, job,
 		{"model", observer.ModelResource, 2, 0, 2},
 		{"group", observer.GroupResource, 2, 0, 2},
 		steady, hopeless,

@@ -17,7 +17,7 @@ import (
 	"coppice.dev/coppice/test/harness"
 )
 
-// TestHostileTenants runs both programs under a memory cap. The cluster fails the test if either dies of it.
+// TestHostileTenants runs both programs under a memory cap.
 func TestHostileTenants(t *testing.T) {
 	t.Parallel()
 	// The sandbox's own rate would let a huge set take both cores from the other tests.
@@ -25,7 +25,14 @@ func TestHostileTenants(t *testing.T) {
 	harness.Must(t, os.WriteFile(config, []byte("runtimeClientConnection: {qps: 100, burst: 120}"), 0o600))
 	c := harness.Private(t, "--config="+config)
 	for _, program := range []string{sandbox.Scheduler, sandbox.Controller} {
-		c.CapMemory(t, program, 512<<20)
+		pid, err := c.Dir.PID(program)
+		harness.Must(t, err)
+		harness.CapMemory(t, pid, 512<<20)
+		defer func() {
+			if now, _ := c.Dir.PID(program); now != pid {
+				t.Errorf("the %s did not survive", program)
+			}
+		}()
 	}
 	t.Run("scaling past a limit is refused", func(t *testing.T) { testScaleIsRefused(t, c) })
 	t.Run("and without the webhook makes no pods", func(t *testing.T) { testScaleWithoutWebhook(t, c) })

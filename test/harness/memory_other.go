@@ -5,6 +5,6 @@ package harness
 import "testing"
 
 // CapMemory needs Linux.
-func (c *Cluster) CapMemory(t testing.TB, name string, _ uint64) {
-	t.Logf("the %s runs without a memory cap on this system", name)
+func CapMemory(t testing.TB, pid int, _ uint64) {
+	t.Logf("process %d runs without a memory cap on this system", pid)
 }

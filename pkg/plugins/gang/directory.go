@@ -32,6 +32,7 @@ import (
 
 const (
 	byGang = "coppice.dev/gang" // pods, by the gang that they name
+	byNode = "coppice.dev/node" // pods, by the node that they are bound to
 	byPod  = "coppice.dev/pod"  // PodGangs, by the pods that they list
 )
 
@@ -81,6 +82,12 @@ func newDirectory(ctx context.Context, handle fwk.Handle, client versioned.Inter
 		}
 		return nil
 	}
+	nodeOf := func(pod *corev1.Pod) []string {
+		if pod.Spec.NodeName == "" {
+			return nil
+		}
+		return []string{pod.Spec.NodeName}
+	}
 	podsListed := func(pg *scheduling.PodGang) []string {
 		names := podgang.Listed(pg)
 		for i, name := range names {
@@ -89,7 +96,7 @@ func newDirectory(ctx context.Context, handle fwk.Handle, client versioned.Inter
 		return names
 	}
 	return d, errors.Join(
-		d.pods.index(byGang, gangNamed), d.pods.indexByNamespace(), d.budgets.indexByNamespace(),
+		d.pods.index(byGang, gangNamed), d.pods.index(byNode, nodeOf), d.pods.indexByNamespace(), d.budgets.indexByNamespace(),
 		d.succeeded.index(byGang, gangNamed), d.succeeded.reduce(remains),
 		d.podGangs.index(byPod, podsListed), d.podGangs.reduce(func(pg *scheduling.PodGang) *scheduling.PodGang { pg.ManagedFields = nil; return pg }),
 		decodeInto(&d.podGroups, generic, podGroups),

@@ -41,6 +41,10 @@ func (q *queue) try(ctx context.Context, g *gang) {
 	klog.FromContext(ctx).V(2).Info("Planned a gang", "gang", g.key, "placed", len(result.Assignments), "reason", result.Reason, "message", result.Message, "took", time.Since(start))
 
 	switch {
+	case result.Outcome == placement.Placed && q.plannedBlind(limited, result.Assignments):
+		q.lookAgain()
+		q.makeDue(g)
+	case result.Outcome == placement.Placed && q.keepsItsPlace(ctx, g, req):
 	case result.Outcome == placement.Placed:
 		if g.need == needMinimum {
 			g.score = &result.Score

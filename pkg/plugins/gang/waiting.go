@@ -3,11 +3,13 @@ package gang
 import (
 	"cmp"
 	"container/heap"
+	"context"
 	"slices"
 	"time"
 
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 
+	"coppice.dev/coppice/pkg/plugins/topologypack"
 	"coppice.dev/coppice/pkg/topology"
 )
 
@@ -75,6 +77,22 @@ func (q *queue) refresh(gangs []*gang) {
 			q.remind(g, g.refreshAt)
 		}
 	}
+}
+
+// keepsItsPlace puts back in line a gang that fits, but was planned only to learn its
+// reason. The room is for the first, whose retry may be resting.
+func (q *queue) keepsItsPlace(ctx context.Context, g *gang, req topologypack.Request) bool {
+	if g.refreshAt.IsZero() || g.hold != nil {
+		return false
+	}
+	wish := q.planner.Wish(ctx, req)
+	first := q.ahead(g, wish)
+	if first == nil {
+		return false
+	}
+	q.wait(g, wish, g.why)
+	q.retry(first)
+	return true
 }
 
 // leaveLine ends a gang's wait. If it was first, the next may fit where it did, or may preempt.

@@ -9,6 +9,7 @@ import (
 	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	resourcehelper "k8s.io/component-helpers/resource"
+	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"coppice.dev/coppice/pkg/topology"
@@ -83,6 +84,17 @@ func (p *Planner) Residents(exists func(*corev1.Pod) bool) iter.Seq2[*corev1.Pod
 			}
 		}
 	}
+}
+
+// Unseen returns those of a node's pods that the latest [Planner.Sync] did not find there. It reuses the slice.
+func (p *Planner) Unseen(node string, pods []*corev1.Pod) []*corev1.Pod {
+	info, err := p.snapshot.Get(node)
+	if err != nil {
+		return pods
+	}
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(info.GetPods(), func(seen fwk.PodInfo) bool { return seen.GetPod().UID == pod.UID })
+	})
 }
 
 // ClaimsOf returns those of a pod's ResourceClaims that exist.
