@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 const (
 	firstRetry   = 10 * time.Millisecond
 	slowestRetry = 30 * time.Second
+	// ownerRetry caps the back-off while the API server has yet to learn an owner's kind.
+	ownerRetry = 2 * time.Second
 )
 
 // A Reconciler moves whatever key stands for towards its desired state. It
@@ -172,13 +175,21 @@ func (o *Operator[K]) process(ctx context.Context, key K) {
 		o.queue.AddAfter(key, result.RequeueAfter)
 	}
 	if err != nil {
-		o.queue.AddRateLimited(key)
+		if o.queue.AddRateLimited(key); IsUnknownOwner(err) {
+			o.queue.AddAfter(key, ownerRetry)
+		}
 		return
 	}
 	o.queue.Forget(key)
 	if wrote {
 		o.queue.Add(key)
 	}
+}
+
+// IsUnknownOwner reports whether the API server refused an owner reference for its kind. One that
+// polices them does so for up to 30 seconds after it starts, or after a CRD is installed.
+func IsUnknownOwner(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot find RESTMapping")
 }
 
 // contain calls the reconciler and turns a panic into an error.

@@ -12,7 +12,9 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
@@ -208,6 +210,23 @@ func TestRecentFiguresForgetAfterAMinute(t *testing.T) {
 		time.Sleep(time.Minute)
 		if health := o.Health(); health.RecentP95 != 0 || health.RecentFailureRate != 0 || health.Reconciles != 20 {
 			t.Errorf("a minute later, health is %+v", health)
+		}
+	})
+}
+
+func TestAnUnknownOwnerIsRetriedSoon(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		known := time.Now().Add(30 * time.Second)
+		late := make(chan time.Duration, 1)
+		start(t, operator.Options{Workers: 1}, func(context.Context, string) (operator.Result, error) {
+			if time.Now().Before(known) {
+				return operator.Result{}, apierrors.NewForbidden(schema.GroupResource{Resource: "pods"}, "p", errors.New("cannot find RESTMapping for Kind PodClique"))
+			}
+			late <- time.Since(known)
+			return operator.Result{}, nil
+		}, "key")
+		if by := <-late; by > 2*time.Second {
+			t.Errorf("it succeeded %v after it could have", by)
 		}
 	})
 }
