@@ -62,12 +62,9 @@ test: build ## Run the unit and end-to-end tests (flags: ARGS='-run Gang -v')
 test-chaos: build ## Run seeded schedules of faults (flags: ARGS='-seed 7 -seeds 1 -faults 50', ARGS='-soak 30m')
 	go test -vet=off -ldflags '-s -w' -count=1 -timeout 0 -v ./test/chaos -seeds 20 $(ARGS)
 
-# The race detector needs cgo, and so compiles all that these import once more. That
-# rules out the packages that import kube-scheduler or Helm's SDK.
-RACE_PACKAGES ?= ./pkg/operator ./pkg/dag ./internal/report ./internal/startgate ./internal/helm/fetch ./internal/katalog/oncop
-
-test-race: ## Test the concurrent packages under the race detector (needs a C compiler)
-	CGO_ENABLED=1 go test -race -vet=off -count=1 $(RACE_PACKAGES) $(ARGS)
+# The race detector needs cgo, and so compiles kube-scheduler and Helm once more.
+test-race: build ## Test the programs and the concurrent packages under the race detector (needs a C compiler; E2E=. for all tests)
+	@LDFLAGS='$(LDFLAGS)' hack/test-race.sh $(ARGS)
 
 test-ui: build ## Test the Control Center in headless Chromium (flags: ARGS='-shots /tmp/shots')
 	go test -vet=off -ldflags '-s -w' -count=1 -timeout 20m ./test/ui -browser $(ARGS)
