@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"syscall"
 	"testing"
@@ -79,8 +78,6 @@ func behindProxy(t *testing.T, c *harness.Cluster, program, name string) replica
 	return replica{name, p}
 }
 
-var crash = regexp.MustCompile(`(?m)^(panic|fatal error): .*(\n.*){0,20}`)
-
 func startSecond(t *testing.T, c *harness.Cluster, program, name string) {
 	spec, port := process.Spec{Name: name, Path: harness.Binary(program)}, harness.UnusedPort(t)
 	if program == sandbox.Scheduler {
@@ -95,10 +92,8 @@ func startSecond(t *testing.T, c *harness.Cluster, program, name string) {
 	child := process.Start(t.Context(), c.Dir, spec)
 	t.Cleanup(func() {
 		child.Stop()
-		log, err := os.ReadFile(c.Dir.Log(name))
-		harness.Must(t, err)
-		if trace := crash.Find(log); trace != nil {
-			t.Errorf("%s crashed:\n%s", name, trace)
+		if err := harness.Crash(c.Dir.Log(name)); err != nil {
+			t.Error(err)
 		}
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), patience)

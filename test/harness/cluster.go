@@ -139,16 +139,17 @@ func (c *Cluster) Stop() error { return errors.Join(c.Signal(syscall.SIGTERM), c
 
 var crash = regexp.MustCompile(`(?m)^(panic|fatal error): .*(\n.*){0,20}`)
 
-// crashes finds what the tests would miss, since the sandbox restarts a program that dies.
-func (c *Cluster) crashes() error {
-	var errs []error
-	for _, name := range []string{"scheduler", "controller"} {
-		log, _ := os.ReadFile(c.Dir.Log(name)) // It has none if it was left out.
-		if trace := crash.Find(log); trace != nil {
-			errs = append(errs, fmt.Errorf("the %s crashed:\n%s", name, trace))
-		}
+// Crash returns the first crash in a program's log. A test would miss it if the program is restarted.
+func Crash(path string) error {
+	log, _ := os.ReadFile(path) // It has none if it never ran.
+	if trace := crash.Find(log); trace != nil {
+		return fmt.Errorf("%s shows a crash:\n%s", path, trace)
 	}
-	return errors.Join(errs...)
+	return nil
+}
+
+func (c *Cluster) crashes() error {
+	return errors.Join(Crash(c.Dir.Log("scheduler")), Crash(c.Dir.Log("controller")))
 }
 
 // Signal sends the sandbox a signal, waits for it to end, and returns how it exited.

@@ -23,24 +23,21 @@ const discoveryInterval = 5 * time.Second
 func runOptional(ctx context.Context, client discovery.DiscoveryInterfaceWithContext, resource schema.GroupVersionResource, informer cache.SharedIndexInformer) error {
 	logger := klog.FromContext(ctx).WithValues("resource", resource.GroupResource())
 	var has bool
-	answered := func(ctx context.Context) (bool, error) {
+	answered := func() bool {
 		var err error
 		if has, err = served.Has(ctx, client, resource); err != nil {
 			logger.Error(err, "Could not ask whether a resource is served; will ask again")
 		}
-		return err == nil, nil
+		return err == nil
 	}
-	if err := wait.PollUntilContextCancel(ctx, discoveryInterval, true, answered); err != nil {
+	if err := wait.PollUntilContextCancel(ctx, discoveryInterval, true, func(context.Context) (bool, error) { return answered(), nil }); err != nil {
 		return fmt.Errorf("looking for %s: %w", resource.GroupResource(), err)
 	}
 
 	if !has {
 		logger.Info("The cluster does not serve a resource; it will be used once it does")
 		go func() {
-			if wait.PollUntilContextCancel(ctx, discoveryInterval, false, func(ctx context.Context) (bool, error) {
-				_, err := answered(ctx)
-				return has, err
-			}) == nil {
+			if wait.PollUntilContextCancel(ctx, discoveryInterval, false, func(context.Context) (bool, error) { return answered() && has, nil }) == nil {
 				informer.RunWithContext(ctx)
 			}
 		}()
