@@ -16,13 +16,15 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
+	"coppice.dev/coppice/internal/helm/cell"
 	"coppice.dev/coppice/internal/helm/split"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 )
 
 // Rehearse renders the part as its install or upgrade would, and writes nothing. If the
 // cluster is going to change first, it overlooks the errors that such a change may cure.
-func (r *Release) Rehearse(ctx context.Context, history History, part *split.Part, options *orkestrav1.Release, clusterWillChange bool) error {
+// The guard gets the chart first.
+func (r *Release) Rehearse(ctx context.Context, guard *cell.Cell, history History, part *split.Part, options *orkestrav1.Release, clusterWillChange bool) error {
 	capabilities, err := r.client.capabilities()
 	if err != nil {
 		return err
@@ -45,10 +47,13 @@ func (r *Release) Rehearse(ctx context.Context, history History, part *split.Par
 		return fmt.Errorf("the chart needs Kubernetes %s, and this is %s", required, capabilities.KubeVersion.Version)
 	}
 
+	identity := common.ReleaseOptions{Name: r.Name, Namespace: r.Namespace, Revision: history.Latest() + 1, IsInstall: !upgrade, IsUpgrade: upgrade}
+	if err := guard.Try(ctx, loaded, values, identity, capabilities); err != nil {
+		return err
+	}
 	if err := chartutil.ProcessDependencies(loaded, values); err != nil {
 		return history.redact(err, values)
 	}
-	identity := common.ReleaseOptions{Name: r.Name, Namespace: r.Namespace, Revision: history.Latest() + 1, IsInstall: !upgrade, IsUpgrade: upgrade}
 	scope, err := util.ToRenderValues(loaded, values, identity, capabilities)
 	if err != nil {
 		return history.redact(err, values)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"coppice.dev/coppice/internal/finalizers"
+	"coppice.dev/coppice/internal/helm/cell"
 	"coppice.dev/coppice/internal/helm/plan"
 	"coppice.dev/coppice/internal/helm/release"
 	"coppice.dev/coppice/internal/report"
@@ -59,6 +60,10 @@ func (p *pass) converge(ctx context.Context) error {
 		return err
 	}
 	p.reportRefusal(err)
+	if refused, _ := errors.AsType[refusals](err); slices.ContainsFunc(refused, func(r *refusal) bool { return errors.Is(r.err, cell.ErrLimit) }) {
+		// Each try is dear, and only a new version of the chart could end otherwise.
+		err = resumeAfter(p.group.Spec.CheckInterval())
+	}
 	if failed != nil {
 		// A spec that cannot start must not leave the last one's rollback half done.
 		err = errors.Join(err, p.rollBack(ctx))

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"coppice.dev/coppice/internal/helm/cell"
 	"coppice.dev/coppice/internal/helm/fetch"
 	"coppice.dev/coppice/internal/helm/plan"
 	"coppice.dev/coppice/internal/helm/release"
@@ -74,11 +75,13 @@ func (p *pass) rehearse(ctx context.Context, steps []plan.Step) ([]*task, error)
 	for i := range steps {
 		tasks[i] = &task{Step: &steps[i]}
 	}
+	var guard cell.Cell
+	defer guard.Close()
 	needs, changing := needsOf(tasks), make([]bool, len(tasks))
 	err := dag.Walk(ctx, tasks, needs, parallelism, func(ctx context.Context, t *task) error {
 		i := slices.Index(tasks, t)
 		changesFirst := slices.ContainsFunc(needs(t), func(need *task) bool { return changing[slices.Index(tasks, need)] })
-		if err := p.rehearseOne(ctx, t, changesFirst); err != nil {
+		if err := p.rehearseOne(ctx, &guard, t, changesFirst); err != nil {
 			refused[i] = &refusal{orkestrav1.ReasonPlanFailed, t.Application, t.Part.Subchart, err}
 		}
 		changing[i] = changesFirst || t.due
@@ -90,7 +93,7 @@ func (p *pass) rehearse(ctx context.Context, steps []plan.Step) ([]*task, error)
 	return tasks, refused.orNil()
 }
 
-func (p *pass) rehearseOne(ctx context.Context, t *task, clusterWillChange bool) (err error) {
+func (p *pass) rehearseOne(ctx context.Context, guard *cell.Cell, t *task, clusterWillChange bool) (err error) {
 	t.due = true
 	if err := p.accounts.checkNamespace(ctx, t.Namespace); err != nil {
 		return err
@@ -123,7 +126,7 @@ func (p *pass) rehearseOne(ctx context.Context, t *task, clusterWillChange bool)
 	if !t.due {
 		return nil
 	}
-	return t.release.Rehearse(ctx, history, &t.Part, t.Options, clusterWillChange)
+	return t.release.Rehearse(ctx, guard, history, &t.Part, t.Options, clusterWillChange)
 }
 
 func needsOf(tasks []*task) func(*task) []*task {
