@@ -20,6 +20,10 @@ const (
 	MaxListed = 100
 )
 
+// RememberedEvents is how many events a recorder keeps, to merge repeats into. It never forgets one
+// for its age, and with client-go's 4,096 the heap would creep up for hours.
+const RememberedEvents = 256
+
 // Describe returns the text of err for a status, which is empty for nil.
 func Describe(err error) string {
 	if err == nil {

@@ -23,6 +23,7 @@ import (
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/nvidia"
+	"coppice.dev/coppice/internal/report"
 	"coppice.dev/coppice/internal/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -98,7 +99,8 @@ func New(kube kubernetes.Interface, grove versioned.Interface, domains *nvidia.C
 	// By default all of an object's events share a budget, and an update's would
 	// crowd out a warning.
 	s.broadcaster = record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
-		SpamKeyFunc: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
+		LRUCacheSize: report.RememberedEvents,
+		SpamKeyFunc:  func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
 	}))
 	s.eventSink = &corev1client.EventSinkImpl{Interface: kube.CoreV1().Events(all)}
 	s.Events = s.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: FieldManager})

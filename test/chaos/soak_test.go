@@ -13,7 +13,7 @@ import (
 	"coppice.dev/coppice/test/harness"
 )
 
-// gauge is a figure that must not grow by more than a tenth, plus its noise.
+// gauge is a figure that must not grow by more than a twentieth, plus its noise.
 type gauge struct {
 	name, profile string
 	pattern       *regexp.Regexp
@@ -22,7 +22,7 @@ type gauge struct {
 
 var gauges = []gauge{
 	{"goroutines", "goroutine?debug=1", regexp.MustCompile(`goroutine profile: total (\d+)`), 10},
-	{"live heap bytes", "heap?debug=1&gc=1", regexp.MustCompile(`# HeapAlloc = (\d+)`), 2 << 20},
+	{"live heap bytes", "heap?debug=1&gc=1", regexp.MustCompile(`# HeapAlloc = (\d+)`), 256 << 10},
 }
 
 // fewestSamples is one for each third.
@@ -68,7 +68,7 @@ func (g gauge) compare(samples []int) (early, late int, flat bool) {
 	third := len(samples) / 3
 	median := func(values []int) int { return slices.Sorted(slices.Values(values))[len(values)/2] }
 	early, late = median(samples[third:2*third]), median(samples[len(samples)-third:])
-	return early, late, late <= early+early/10+g.noise
+	return early, late, late <= early+early/20+g.noise
 }
 
 func (s *site) pids(t *testing.T) (pids []int) {

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"coppice.dev/coppice/internal/helm/fetch"
+	"coppice.dev/coppice/internal/report"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
@@ -84,8 +85,9 @@ func New(server *rest.Config, config *configv1.OperatorConfiguration, namespace 
 		return string(event.InvolvedObject.UID) + event.Reason + event.Message
 	}
 	c.broadcaster = record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
-		SpamKeyFunc: byMessage,
-		KeyFunc:     func(event *corev1.Event) (string, string) { return byMessage(event), event.Message },
+		LRUCacheSize: report.RememberedEvents,
+		SpamKeyFunc:  byMessage,
+		KeyFunc:      func(event *corev1.Event) (string, string) { return byMessage(event), event.Message },
 	}))
 	c.events = c.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "coppice"})
 
