@@ -11,7 +11,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"coppice.dev/coppice/internal/controlcenter/view"
-	"coppice.dev/coppice/internal/standing"
 )
 
 const (
@@ -38,7 +37,6 @@ func (s *Server) startSession(ctx context.Context) *session {
 	news := sections{}
 	put(news, "context", s.options.Context)
 	put(news, "namespace", s.options.Namespace)
-	put(news, "causes", standing.Causes)
 	session.board.post(news)
 
 	go session.follow(ctx, s.cluster)

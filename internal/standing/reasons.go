@@ -16,9 +16,9 @@ const (
 
 // A Cause is what is known of a reason.
 type Cause struct {
-	Advice string `json:"advice"`
+	Advice string
 	// Room is set if a forecast has something to add.
-	Room bool `json:"-"`
+	Room bool
 }
 
 // Causes has each of the scheduler's reasons. docs/reasons.md lists them.
@@ -38,6 +38,22 @@ var Causes = map[string]Cause{
 	string(placement.DomainSplit):          {"Restore the nodes' labels. If it is the constraint that changed, delete the pods.", false},
 	string(placement.FilterConflict):       {"Check the pods' affinity, spreading, host ports and volumes against each other.", true},
 	string(placement.SearchUndecided):      {"Wait, free some room, or use fewer pod sizes and rules between pods.", false},
+}
+
+// Advise returns the advice for one of the scheduler's reasons, fitted to what its message points out.
+func Advise(reason, message string) string {
+	switch advice := Causes[reason].Advice; {
+	case advice == "":
+		return ""
+	case strings.Contains(message, "; no node has "):
+		return "Check the resource's spelling, and that its device plugin or DRA driver runs; or add nodes that have it."
+	case strings.Contains(message, " is labelled "):
+		return "Give the nodes that label, or ask for another level."
+	case strings.Contains(message, "; not counted: "):
+		return `First mend what "not counted" names, if those nodes should take it. Otherwise ` + strings.ToLower(advice[:1]) + advice[1:]
+	default:
+		return advice
+	}
 }
 
 // IsOurs reports whether a reason is one that Coppice's scheduler gives.

@@ -37,6 +37,9 @@ func Check(ctx context.Context, documents []manifest.Document, faults []*yamlfil
 		} else {
 			report.Skipped++
 		}
+		if document.Type.Kind == "Katalog" {
+			report.Notes = append(report.Notes, fmt.Sprintf("%s:%d is a Katalog: check it with kubectl coppice katalog validate.", document.File, document.Line))
+		}
 		slices.SortStableFunc(r.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 		report.Problems = append(report.Problems, r.problems...)
 	}
@@ -47,16 +50,16 @@ func Check(ctx context.Context, documents []manifest.Document, faults []*yamlfil
 // setting is what is known of the cluster that the documents are meant for.
 type setting struct {
 	config     *configv1.OperatorConfiguration
+	assumed    bool                               // No configuration was given.
 	topologies map[string][]grovev1.TopologyLevel // broadest first
 	schemas    schemas
 }
 
 func newSetting(documents []manifest.Document, config *configv1.OperatorConfiguration) *setting {
-	s := &setting{config: config, topologies: map[string][]grovev1.TopologyLevel{}, schemas: schemas{}}
+	s := &setting{config: config, assumed: config == nil, topologies: map[string][]grovev1.TopologyLevel{}, schemas: schemas{}}
 	if config == nil {
 		s.config = &configv1.OperatorConfiguration{}
 		s.config.Default()
-		s.config.Network.AutoMNNVLEnabled = true
 		s.config.ApplicationGroups.Enabled, s.config.ApplicationGroups.SecretNamespaces = true, []string{configv1.AnyNamespace}
 	} else {
 		var levels []grovev1.TopologyLevel
@@ -106,7 +109,7 @@ func (r *review) run(ctx context.Context) bool {
 
 	switch object := decoded.Object.(type) {
 	case *grovev1.PodCliqueSet:
-		r.checkSet(ctx, decoded.JSON)
+		r.checkSet(ctx, object, decoded.JSON)
 	case *orkestrav1.ApplicationGroup:
 		if !r.config.ApplicationGroups.Enabled {
 			r.add(Error, "kind", "ApplicationGroups are switched off: set applicationGroups.enabled in the controller's configuration")
@@ -116,7 +119,7 @@ func (r *review) run(ctx context.Context) bool {
 		r.checkPodGang(object)
 	default:
 		if workload, ok := manifest.WorkloadOf(object); ok {
-			r.checkWorkload(ctx, object, workload)
+			r.checkWorkload(ctx, workload)
 		}
 	}
 	// Where both find fault, admission's message is the one with the cure.
@@ -124,8 +127,13 @@ func (r *review) run(ctx context.Context) bool {
 	return true
 }
 
-func (r *review) checkSet(ctx context.Context, document map[string]any) {
-	offline := admission.Offline{Config: r.config, Levels: r.levels, DryRun: func(object metav1.Object) field.ErrorList {
+func (r *review) checkSet(ctx context.Context, set *grovev1.PodCliqueSet, document map[string]any) {
+	config := *r.config
+	if r.assumed {
+		// Multi-node NVLink is on only for a set that asks for it, as admission would add it to any other.
+		config.Network.AutoMNNVLEnabled = len(grovev1.ValidateWithoutMNNVL(set)) > 0
+	}
+	offline := admission.Offline{Config: &config, Levels: r.levels, DryRun: func(object metav1.Object) field.ErrorList {
 		object.SetNamespace(metav1.NamespaceDefault)
 		return manifest.DryRun(ctx, object)
 	}}

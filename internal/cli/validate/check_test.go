@@ -57,8 +57,19 @@ func TestAPodGangWithTooManyPodgroupsIsRefused(t *testing.T) {
 	}
 }
 
+func TestAKatalogIsSentToItsOwnCommand(t *testing.T) {
+	documents, err := manifest.Parse("f.yaml", []byte("{apiVersion: orkestra.orkspace.io/v1, kind: Katalog}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if report := Check(t.Context(), documents, nil, nil); len(report.Problems) > 0 || !strings.Contains(fmt.Sprint(report.Notes), "katalog validate") {
+		t.Errorf("got %+v", report)
+	}
+}
+
 func TestCheck(t *testing.T) {
 	edit := func(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
+	gpus := set + "            resources: {limits: {nvidia.com/gpu: 8}}\n          schedulerName: default-scheduler\n"
 	for name, test := range map[string]struct {
 		text, config string
 		// Each is a line, a severity, and words of the field or message.
@@ -90,12 +101,19 @@ func TestCheck(t *testing.T) {
 		"yes and no are booleans, as for kubectl": {
 			text: set + "            stdin: yes\n            args: ['no']\n            env: [{name: A, value: no}]\n", want: []string{"18 error put it in quotes"},
 		},
-		"a misspelt annotation":     {text: edit(job, "dev/pack", "dev/pakc"), want: []string{"10 error is unknown"}},
-		"a level that cannot exist": {text: edit(job, "rack", "rak"), want: []string{"10 error is no level"}},
-		"a size without quotes":     {text: edit(job, `"4"`, "4"), want: []string{"9 error put it in quotes"}},
-		"too few pods at once":      {text: edit(job, "parallelism: 4", "parallelism: 2"), want: []string{"9 error parallelism must be at least"}},
-		"the default scheduler":     {text: edit(job, "schedulerName: coppice", ""), want: []string{"11 error set it to coppice"}},
-		"annotations on the Job":    {text: edit(job, "{name: j}", "{name: j, annotations: {coppice.dev/pack: rack}}", "        coppice.dev/", "        example.com/"), want: []string{"3 error move it under spec.template.metadata"}},
+		"a misspelt annotation":          {text: edit(job, "dev/pack", "dev/pakc"), want: []string{"10 error is unknown"}},
+		"a level that cannot exist":      {text: edit(job, "rack", "rak"), want: []string{"10 error is no level that Coppice knows"}},
+		"a level that the cluster lacks": {text: job, config: "topologyAwareScheduling: {enabled: true, levels: [{domain: zone, key: z}]}", want: []string{"10 error is no level of this cluster"}},
+		"a version that never was":       {text: edit(job, "batch/v1", "batch/v1x"), want: []string{"1 error a Job has apiVersion batch/v1"}},
+		"a version that is gone":         {text: "{apiVersion: batch/v1beta1, kind: CronJob}", want: []string{"1 error a CronJob has apiVersion batch/v1"}},
+		"a version that is served":       {text: "{apiVersion: resource.k8s.io/v1beta2, kind: ResourceClaim}"},
+		"NVLink is not assumed":          {text: gpus},
+		"NVLink that a set asks for":     {text: edit(gpus, "{name: s}", "{name: s, annotations: {grove.io/auto-mnnvl: enabled}}"), want: []string{"3 warning NVLink"}},
+		"NVLink that is configured":      {text: edit(gpus, "topologyConstraint: {packDomain: rack}", ""), config: "network: {autoMNNVLEnabled: true}", want: []string{"3 warning NVLink"}},
+		"a size without quotes":          {text: edit(job, `"4"`, "4"), want: []string{"9 error put it in quotes"}},
+		"too few pods at once":           {text: edit(job, "parallelism: 4", "parallelism: 2"), want: []string{"9 error parallelism must be at least"}},
+		"the default scheduler":          {text: edit(job, "schedulerName: coppice", ""), want: []string{"11 error set it to coppice"}},
+		"annotations on the Job":         {text: edit(job, "{name: j}", "{name: j, annotations: {coppice.dev/pack: rack}}", "        coppice.dev/", "        example.com/"), want: []string{"3 error move it under spec.template.metadata"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			documents, err := manifest.Parse("f.yaml", []byte(test.text))

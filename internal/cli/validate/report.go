@@ -13,6 +13,8 @@ type Report struct {
 	Checked  int       `json:"checked"`
 	Skipped  int       `json:"skipped"`
 	Problems []Problem `json:"problems"`
+	// Notes say how to check what was skipped.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Severity says whether a problem makes its object invalid.
@@ -56,4 +58,7 @@ func (r *Report) Draw(page *output.Page) {
 		summary += fmt.Sprintf(" and skipped %d of other kinds", r.Skipped)
 	}
 	page.Linef("%s: %s, %s.", summary, output.Count(counts[Error], "error"), output.Count(counts[Warning], "warning"))
+	for _, note := range r.Notes {
+		page.Linef("%s", note)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"coppice.dev/coppice/internal/cli/manifest"
@@ -48,8 +49,9 @@ func (r *review) checkType() {
 	for _, kind := range manifest.Kinds {
 		version := kind.GroupVersion().String()
 		_, nearVersion := yamlfile.Closest(d.TextAt("apiVersion"), []string{version})
-		// Other projects have a Job too, and Kubernetes may have other versions of its own kinds.
-		if kind.Kind == d.Type.Kind && (isOurs(kind) || nearVersion && kind.Group != d.Type.Group) {
+		// Other projects have a Job too. Of Kubernetes' kinds, only DRA's are still served in other versions.
+		served := d.Type.Group == resourceapi.GroupName && scheme.Scheme.Recognizes(d.Type)
+		if kind.Kind == d.Type.Kind && !served && (isOurs(kind) || nearVersion || kind.Group == d.Type.Group) {
 			r.add(Error, "apiVersion", fmt.Sprintf("a %s has apiVersion %s", kind.Kind, version))
 			return
 		}

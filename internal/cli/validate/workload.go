@@ -17,10 +17,8 @@ import (
 // mostMustered bounds the pods that are made to see whether a gang would have enough.
 const mostMustered = 10_000
 
-var gangKeys = []string{podgang.AnnotationSize, podgang.AnnotationPack, podgang.AnnotationPrefer, podgang.LabelGang}
-
 // checkWorkload checks a workload's pod as the API server would, and its gang as the scheduler would.
-func (r *review) checkWorkload(ctx context.Context, object metav1.Object, w *manifest.Workload) {
+func (r *review) checkWorkload(ctx context.Context, w *manifest.Workload) {
 	var prefix string
 	if w.Path != nil {
 		prefix = w.Path.String() + "."
@@ -34,24 +32,15 @@ func (r *review) checkWorkload(ctx context.Context, object metav1.Object, w *man
 	}
 	r.refuse(errs)
 
+	for _, slip := range w.Slips() {
+		r.add(Error, slip.Path, slip.Message)
+	}
 	key, inGang := podgang.NamedBy(pod)
-	if !inGang {
-		for _, name := range gangKeys {
-			for section, has := range map[string]map[string]string{"annotations": object.GetAnnotations(), "labels": object.GetLabels()} {
-				if _, misplaced := has[name]; misplaced {
-					r.add(Error, "metadata."+section+"["+name+"]", "is read only from pods: move it under "+prefix+"metadata")
-				}
-			}
-		}
-		return
+	if !inGang || key.Source != podgang.SourceOwner && key.Source != podgang.SourceLabel {
+		return // It has no gang, or another object describes that.
 	}
-	if key.Source != podgang.SourceOwner && key.Source != podgang.SourceLabel {
-		return // Another object describes the gang.
-	}
-	switch name, path := pod.Spec.SchedulerName, prefix+"spec.schedulerName"; {
-	case name == "" || name == corev1.DefaultSchedulerName:
-		r.add(Error, path, "the default scheduler ignores gang annotations, and would place the pods one by one: set it to "+grovev1.SchedulerName)
-	case name != grovev1.SchedulerName && !slices.Contains(r.config.Scheduler.Names(), name):
+	name, path := pod.Spec.SchedulerName, prefix+"spec.schedulerName"
+	if name != grovev1.SchedulerName && !slices.Contains(r.config.Scheduler.Names(), name) && !refused(r.problems, path) {
 		r.add(Warning, path, "only Coppice reads gang annotations: set it to "+grovev1.SchedulerName+", unless Coppice answers to this name too")
 	}
 	r.checkGang(key, w, prefix)
@@ -61,8 +50,12 @@ func (r *review) checkGang(key podgang.Key, w *manifest.Workload, prefix string)
 	pod := w.Pod(0)
 	gang, err := podgang.FromAnnotations(key, []*corev1.Pod{pod}, func(name string) []topology.Level { return r.levelsFor(name, pod) })
 	if err != nil {
-		if path := prefix + blame(pod, err.Error()); !refused(r.problems, path) {
-			r.add(Error, path, strings.ReplaceAll(err.Error(), " on pod "+pod.Name, ""))
+		message := strings.ReplaceAll(err.Error(), " on pod "+pod.Name, "")
+		if _, known := r.levels(pod.Annotations[grovev1.AnnotationTopologyName]); !known {
+			message = strings.Replace(message, "no level of this cluster", "no level that Coppice knows", 1)
+		}
+		if path := prefix + blame(pod, message); !refused(r.problems, path) {
+			r.add(Error, path, message)
 		}
 		return
 	}

@@ -47,7 +47,8 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 		}
 		findings = append(findings, Finding{Subject: f.subject(), Reason: reason, Message: refusal})
 	}
-	for _, g := range gangsOf(f) {
+	gangs := gangsOf(f)
+	for _, g := range gangs {
 		for _, finding := range g.unplaced(scheduler, now) {
 			if finding.Reason != standing.WaitingForPods || len(f.refusals) == 0 {
 				findings = append(findings, finding)
@@ -55,10 +56,12 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 		}
 	}
 	findings = append(findings, unready(f.pods)...)
+	w.Waiting = len(findings) > 0
+	findings = append(findings, remarks(f, gangs)...)
 
 	for i := range findings {
 		finding, cause := &findings[i], causeOf(findings[i].Reason)
-		if finding.Advice = cmp.Or(finding.Advice, cause.Advice); !cause.Room {
+		if finding.Advice = cmp.Or(standing.Advise(finding.Reason, finding.Message), cause.Advice); !cause.Room {
 			finding.pending = nil
 		}
 		// What holds it up is beyond the part that was asked about.
@@ -66,15 +69,17 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 			finding.Advice = "For the cause, run: kubectl coppice why " + f.whole.String()
 		}
 	}
-	w.Findings, w.Waiting = collapse(findings), len(findings) > 0
+	w.Findings = collapse(findings)
 	return w
 }
 
-// gang is a gang, or a pod in none, with its pods that have no node.
+// gang is a gang, or a pod in none.
 type gang struct {
 	subject string
 	object  *schedulerv1.PodGang // nil for other kinds of gang
-	pending []*corev1.Pod
+	// Its pods, by whether they have a node. Those that have ended or are leaving are in neither.
+	pending, bound []*corev1.Pod
+	succeeded      int
 }
 
 func gangsOf(f facts) []*gang {
@@ -84,9 +89,6 @@ func gangsOf(f facts) []*gang {
 		gangs[subject] = &gang{subject: subject, object: object}
 	}
 	for _, pod := range f.pods {
-		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod) {
-			continue
-		}
 		subject := "Pod " + pod.Name
 		if key, ok := listings.GangOf(pod); ok && key.Source == podgang.SourcePodGang {
 			subject = "PodGang " + key.Name
@@ -96,7 +98,15 @@ func gangsOf(f facts) []*gang {
 		if gangs[subject] == nil {
 			gangs[subject] = &gang{subject: subject}
 		}
-		gangs[subject].pending = append(gangs[subject].pending, pod)
+		switch g := gangs[subject]; {
+		case pod.Status.Phase == corev1.PodSucceeded:
+			g.succeeded++
+		case pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod):
+		case pod.Spec.NodeName == "":
+			g.pending = append(g.pending, pod)
+		default:
+			g.bound = append(g.bound, pod)
+		}
 	}
 	return slices.SortedFunc(maps.Values(gangs), func(a, b *gang) int { return natural.Compare(a.subject, b.subject) })
 }
@@ -164,6 +174,8 @@ func unready(pods []*corev1.Pod) []Finding {
 		p, subject := roster.Condense(pod), "Pod "+pod.Name
 		switch {
 		case !p.Bound || p.DeletionTimestamp != nil || p.State == roster.Ready || p.State == roster.Succeeded:
+		case onSilentNode(pod):
+			troubled = append(troubled, Finding{Subject: "Node " + pod.Spec.NodeName, Reason: reasonNodeNotReady, Message: "it is not Ready, so neither are the pods on it"})
 		case p.Trouble != nil:
 			troubled = append(troubled, Finding{Subject: subject, Reason: reasonPodTrouble, Message: "it " + p.Trouble.What})
 		case p.StartGate != "" && p.StartGate != startgate.Open:
@@ -175,18 +187,26 @@ func unready(pods []*corev1.Pod) []Finding {
 	return slices.Concat(troubled, starting, held)
 }
 
-var index = regexp.MustCompile(`-\d+\b`)
+// onSilentNode needs no right to read nodes. Of a pod with ready containers, a kubelet says that
+// it is not Ready only for a readiness gate. Otherwise the control plane has, for its node.
+func onSilentNode(pod *corev1.Pod) bool {
+	ready := podutil.GetPodReadyCondition(pod.Status)
+	return ready != nil && ready.Status == corev1.ConditionFalse && ready.Reason != "ReadinessGatesNotReady" &&
+		podutil.IsContainersReadyConditionTrue(pod.Status) && !podutil.IsPodTerminal(pod)
+}
 
-// collapse keeps the first of findings that differ only in the indices in their names.
+// incidental matches the object that was refused, counts that were each taken at another time, and the indices in names.
+var incidental = regexp.MustCompile(`^.*? is forbidden: |(, requested: |; not counted).*|-\d+\b`)
+
+// collapse keeps the first of findings that differ only in what is incidental.
 func collapse(findings []Finding) (kept []Finding) {
 	first := map[string]int{}
 	for _, f := range findings {
-		gist, _, _ := strings.Cut(f.Message, "; not counted") // Each gang's counts are refreshed in its turn.
-		key := f.Reason + index.ReplaceAllString(gist, "")
+		key := f.Reason + incidental.ReplaceAllString(f.Message, "")
 		i, seen := first[key]
 		if !seen {
 			first[key], kept = len(kept), append(kept, f)
-		} else if _, name, _ := strings.Cut(f.Subject, " "); f.Subject != kept[i].Subject {
+		} else if _, name, _ := strings.Cut(f.Subject, " "); f.Subject != kept[i].Subject && !slices.Contains(kept[i].Alike, name) {
 			kept[i].Alike = append(kept[i].Alike, name)
 		}
 	}

@@ -2,6 +2,7 @@ package why
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,6 +36,17 @@ func TestDiagnose(t *testing.T) {
 			Phase: phase, Conditions: []metav1.Condition{{Type: "Scheduled", Status: metav1.ConditionFalse, Reason: "WaitingForPods"}},
 		}}, nil)
 	}
+	refused := func(refusals ...string) facts {
+		return facts{kind: kube.Job, object: &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "j"}}, refusals: refusals}
+	}
+	notReady := func(gang, node, reason string) *corev1.Pod {
+		p := pod(gang, 0).Node(node).Phase(corev1.PodRunning).Obj()
+		p.Status.ContainerStatuses = []corev1.ContainerStatus{{Ready: true, Started: new(true), State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}
+		p.Status.Conditions = []corev1.PodCondition{
+			{Type: corev1.ContainersReady, Status: corev1.ConditionTrue}, {Type: corev1.PodReady, Status: corev1.ConditionFalse, Reason: reason},
+		}
+		return p
+	}
 
 	for name, test := range map[string]struct {
 		facts     facts
@@ -57,7 +69,16 @@ func TestDiagnose(t *testing.T) {
 		"a refusal that is past is forgotten": {job(batchv1.JobSpec{}, "exceeded quota: q", pod("g", 0).Node("n").Obj()), running, []string{"Pod g-x Starting []"}},
 		"a suspended Job":                     {job(batchv1.JobSpec{Suspend: new(true)}, "old"), running, []string{"Job j Suspended []"}},
 		"a PodGang with no pods":              {empty(schedulerv1.PodGangPending), running, []string{"PodGang g WaitingForPods []"}},
-		"a PodGang that has ended":            {empty(schedulerv1.PodGangSucceeded), running, nil},
+		"a PodGang that has ended":            {empty(schedulerv1.PodGangSucceeded), running, []string{"PodGang g Ended []"}},
+		"one quota is one finding, whichever pods it refused": {
+			refused(`pods "s-0-a-bcd" is forbidden: exceeded quota: q, requested: pods=1, used: pods=2`, `pods "s-1-b-fgh" is forbidden: exceeded quota: q, requested: pods=1, used: pods=3`,
+				`pods "s-0-c-jkl" is forbidden: exceeded quota: other, requested: cpu=1`),
+			running, []string{"Job j QuotaExceeded []", "Job j QuotaExceeded []"},
+		},
+		"nodes that are down are each named once": {
+			of(notReady("a", "n-1", ""), notReady("b", "n-2", ""), notReady("c", "n-2", "")), running, []string{"Node n-1 NodeNotReady [n-2]"},
+		},
+		"a readiness gate is not the node's fault": {of(notReady("a", "n", "ReadinessGatesNotReady")), running, []string{"Pod a-x PodTrouble []"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
@@ -66,6 +87,52 @@ func TestDiagnose(t *testing.T) {
 			}
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestWhatAFindingSays(t *testing.T) {
+	pod := func(phase corev1.PodPhase) *corev1.Pod {
+		return st.MakePod().Name("p").Label(grovev1.LabelPodGang, "g").Node("n").Phase(phase).Req(map[corev1.ResourceName]string{"nvidia.com/gpu": "8"}).
+			Condition(corev1.PodReady, corev1.ConditionTrue, "").Obj()
+	}
+	told := func(scheduler, message string) facts {
+		p := st.MakePod().Name("p").SchedulerName(scheduler).Obj()
+		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: message}}
+		return factsOfPod(p, nil)
+	}
+	gang := func(phase schedulerv1.PodGangPhase, pods ...*corev1.Pod) facts {
+		return factsOfGang(&schedulerv1.PodGang{ObjectMeta: metav1.ObjectMeta{Name: "g"}, Status: schedulerv1.PodGangStatus{Phase: phase}}, pods)
+	}
+	worker, size := pod(corev1.PodRunning), map[string]string{"coppice.dev/gang-size": "1"}
+	job := func(own, pods map[string]string, scheduler string) facts {
+		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "j", Annotations: own}}
+		job.Spec.Template.Annotations, job.Spec.Template.Spec.SchedulerName = pods, scheduler
+		return factsOfOwner(kube.Job, job, []*corev1.Pod{worker}, "")
+	}
+
+	for name, test := range map[string]struct {
+		facts   facts
+		waiting bool
+		want    string // words of the last finding, if there is to be one
+	}{
+		"advice follows the message":          {told("coppice", "NeverFits: m; no node has a/b"), true, "device plugin"},
+		"a scheduler's name cannot be edited": {told("copice", "m"), true, "create it again"},
+		"a Job with its gang":                 {job(nil, size, "coppice"), false, ""},
+		"a Job of the default scheduler":      {job(nil, size, "default-scheduler"), false, "NoGang spec.template.spec.schedulerName: the default scheduler ignores"},
+		"annotations on the Job":              {job(size, nil, "coppice"), false, "move it under spec.template.metadata"},
+		"a gang that runs":                    {gang(schedulerv1.PodGangRunning, worker), false, ""},
+		"a launcher has succeeded":            {gang(schedulerv1.PodGangRunning, pod(corev1.PodSucceeded), worker, worker), false, "Ended 1 pod succeeded, and will not run again; it still holds 16 GPUs, with 2 pods"},
+		"a launcher has failed":               {gang(schedulerv1.PodGangFailed, pod(corev1.PodFailed), worker), true, "Ended it has failed, and is not recreated; it still holds 8 GPUs, with 1 pod"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, got := diagnose(test.facts, running, time.Time{}), ""
+			for _, f := range w.Findings {
+				got = f.Reason + " " + f.Message + " " + f.Advice
+			}
+			if w.Waiting != test.waiting || !strings.Contains(got, test.want) || test.want == "" && got != "" {
+				t.Errorf("got %+v, want waiting %t and %q", w, test.waiting, test.want)
 			}
 		})
 	}

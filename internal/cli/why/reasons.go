@@ -16,9 +16,14 @@ const (
 	reasonGated         = "SchedulingGated"
 	reasonUnschedulable = "Unschedulable"
 	reasonPodTrouble    = "PodTrouble"
+	reasonNodeNotReady  = "NodeNotReady"
 	reasonStarting      = "Starting"
 	reasonStartOrder    = "StartOrder"
+	reasonNoGang        = "NoGang"
+	reasonEnded         = "Ended"
 )
+
+const createAgain = "A set, a Job or a pod refuses that edit, so delete it and create it again."
 
 var ownCauses = map[string]standing.Cause{
 	reasonNoController:  {Advice: "If this lasts, check that Coppice's controller runs: kubectl get pods -n coppice-system"},
@@ -28,13 +33,16 @@ var ownCauses = map[string]standing.Cause{
 	ReasonQuota:         {Advice: "Free or raise the quota (kubectl describe quota), or ask for less. A gang waits for all of its minimum."},
 	ReasonRefused:       {Advice: "Mend what the message names. It is tried again by itself."},
 	reasonNoScheduler:   {Advice: "Check that Coppice's scheduler runs: kubectl get pods -n coppice-system", Room: true},
-	reasonOtherSched:    {Advice: "For Coppice to place it, set schedulerName: coppice in the pod template."},
+	reasonOtherSched:    {Advice: "For Coppice to place it, set schedulerName: coppice in the pod template. " + createAgain},
 	reasonNotSeenYet:    {Advice: "Ask again in a moment.", Room: true},
 	reasonGated:         {Advice: "Whatever added the gate has to remove it."},
-	reasonUnschedulable: {Advice: "Wait, add nodes, or ask for less.", Room: true},
+	reasonUnschedulable: {Advice: "Mend what the message names, such as a missing volume. If it only lacks room, wait, add nodes, or ask for less.", Room: true},
 	reasonPodTrouble:    {Advice: "Look at the pod with kubectl describe and kubectl logs."},
+	reasonNodeNotReady:  {Advice: "Look at the node with kubectl describe. If it stays down, Kubernetes evicts the pods, by default after 5 minutes."},
 	reasonStarting:      {Advice: "Images are being pulled, or init containers are running."},
 	reasonStartOrder:    {Advice: "It starts once minAvailable pods of each of those are Ready."},
+	reasonNoGang:        {Advice: "Change what the message names. " + createAgain},
+	reasonEnded:         {Advice: "Once its work is over, delete the workload. To run a set again, use kubectl coppice rollout restart."},
 }
 
 func causeOf(reason string) standing.Cause {

@@ -32,7 +32,7 @@ type Workload struct {
 	Findings []Finding `json:"findings,omitempty"`
 }
 
-// Finding is one thing that some part of a workload waits for.
+// Finding is one thing that some part of a workload waits for, or a remark on it.
 type Finding struct {
 	// Subject is as in "PodGang llm-0". Alike are the names of others of which the same could be said.
 	Subject string   `json:"subject"`

@@ -51,9 +51,10 @@ type Gang struct {
 	Roles   []Role    `json:"roles,omitempty"`
 	Score   *float64  `json:"score,omitempty"`
 	Created time.Time `json:"created"`
-	// Why and Since are about the gang if it waits, or else about its pods that do.
-	Why   Why       `json:"why,omitzero"`
-	Since time.Time `json:"since,omitzero"`
+	// Why, Advice and Since are about the gang if it waits, or else about its pods that do.
+	Why    Why       `json:"why,omitzero"`
+	Advice string    `json:"advice,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
 
 	onMap bool
 }
@@ -217,6 +218,7 @@ func (g *Gang) count(pods []*Pod) {
 		})
 		g.Why, g.Since = first.why, first.created
 	}
+	g.Advice = standing.Advise(g.Why.Reason, g.Why.Message)
 }
 
 // mark lets each gang on the map keep its mark, and gives the others the lowest

@@ -52,7 +52,7 @@ function ofHost(name, { hosts, gangs, layout, pods }) {
   };
 }
 
-function ofGang(id, { gangs, hosts, layouts, layout, pods, causes }) {
+function ofGang(id, { gangs, hosts, layouts, layout, pods }) {
   const gang = byID(gangs).get(id);
   if (!gang) return null;
   const levelOf = (key) => layouts.flatMap(({ levels }) => levels ?? []).find((level) => level.key === key)?.domain ?? key;
@@ -61,7 +61,7 @@ function ofGang(id, { gangs, hosts, layouts, layout, pods, causes }) {
     title: [gang.mark && tag(gang), gang.name],
     subtitle: `${gang.kind} in ${gang.namespace}`,
     body: [
-      gang.why && explanation(gang, causes),
+      gang.why && explanation(gang),
       facts([
         ['State', badge(gang.state)],
         ['Pods', dotted(`${figure(gang.bound)} placed`, `${figure(gang.ready)} ready`, gang.waiting && `${figure(gang.waiting)} waiting`)],
@@ -80,13 +80,13 @@ function ofGang(id, { gangs, hosts, layouts, layout, pods, causes }) {
   };
 }
 
-function explanation(gang, causes) {
+function explanation(gang) {
   // The command is for pasting into a shell, and a pod may give its owner any name at all.
   const explainable = ['PodGang', 'Job', 'Pod'].includes(gang.kind) && /^[\w.-]+$/.test(gang.name);
   return h('div', { key: 'why', class: 'why' },
     reasonOf(gang),
     h('p', null, gang.why.message),
-    h('small', null, causes[gang.why.reason]?.advice),
+    h('small', null, gang.advice),
     explainable && h('code', null, `kubectl coppice why ${gang.kind.toLowerCase()}/${gang.name} -n ${gang.namespace}`));
 }
 

@@ -15,7 +15,7 @@ const element = (id) => document.getElementById(id);
 
 const state = {
   // The server's sections.
-  context: '', namespace: '', causes: {}, revision: 0, access: {}, hosts: [], layouts: [], gangs: [], groups: [], runtimes: null,
+  context: '', namespace: '', revision: 0, access: {}, hosts: [], layouts: [], gangs: [], groups: [], runtimes: null,
   connection: 'connecting', heard: null,
   // The user's choices. selected is an item's KIND:ID, pods are its pods, and pointed is a host's name.
   query: '', topology: null, show: null, size: null, selected: null, pods: null, pointed: null,
