@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,7 +19,7 @@ import (
 // mostPods is as many as Kubernetes supports in a whole cluster.
 const mostPods = 150_000
 
-var errTooLarge = fmt.Errorf("it has over %d pods, which is more than a cluster holds: lower its replicas", mostPods)
+var errTooLarge = fmt.Errorf("it has over %d pods, which is more than a cluster holds", mostPods)
 
 // A draft is a workload, and all that would be made for it.
 type draft struct {
@@ -43,6 +44,9 @@ func (d *draft) note(format string, args ...any) {
 
 // expandSet does the work of all the workload controllers. Pods are named by their hostnames.
 func (d *draft) expandSet(blueprint *expand.Blueprint) error {
+	if countPods(blueprint.Set) > mostPods {
+		return fmt.Errorf("%w: lower its replicas", errTooLarge)
+	}
 	for replica := range int(blueprint.Set.Spec.Replicas) {
 		children := blueprint.Replica(replica)
 		cliques := children.Cliques
@@ -62,9 +66,6 @@ func (d *draft) expandSet(blueprint *expand.Blueprint) error {
 			}
 		}
 		for _, clique := range cliques {
-			if len(d.Pods)+int(clique.Spec.Replicas) > mostPods {
-				return errTooLarge
-			}
 			for index := range int(clique.Spec.Replicas) {
 				pod := expand.Pod(clique, index, startgate.Name)
 				pod.Name, d.Pods = pod.Spec.Hostname, append(d.Pods, pod)
@@ -78,9 +79,24 @@ func (d *draft) expandSet(blueprint *expand.Blueprint) error {
 	return nil
 }
 
+// countPods takes a valid set, whose counts cannot overflow.
+func countPods(set *grovev1.PodCliqueSet) (pods int64) {
+	for _, clique := range set.Spec.Template.Cliques {
+		copies := int64(set.Spec.Replicas)
+		if group := set.Spec.Template.ScalingGroupOf(clique.Name); group != nil {
+			copies *= int64(*group.Replicas)
+		}
+		pods += copies * int64(clique.Spec.Replicas)
+	}
+	return pods
+}
+
 func (d *draft) expandWorkload(w *manifest.Workload) error {
 	if w.Count > mostPods {
-		return errTooLarge
+		if d.document.Type.Group == batchv1.GroupName {
+			return fmt.Errorf("%w: lower its parallelism", errTooLarge)
+		}
+		return fmt.Errorf("%w: lower its replicas", errTooLarge)
 	}
 	for index := range w.Count {
 		pod := w.Pod(index)

@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	st "k8s.io/kubernetes/pkg/scheduler/testing"
 
+	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/settest"
@@ -53,10 +55,36 @@ func TestASetBecomesItsGangsAndPods(t *testing.T) {
 }
 
 func TestASetThatNoClusterHoldsIsNotExpanded(t *testing.T) {
-	d := &draft{}
-	set := settest.Set("s", settest.Clique("a", 1), settest.Clique("b", mostPods)).Replicas(100_000).Build()
-	if err := d.expandSet(expand.New(set, expand.Topology{})); !errors.Is(err, errTooLarge) {
-		t.Errorf("got %v", err)
+	for name, set := range map[string]*settest.SetBuilder{
+		"a large clique": settest.Set("s", settest.Clique("a", 1), settest.Clique("b", mostPods)).Replicas(100_000),
+		"many replicas":  settest.Set("s", settest.Clique("a", 10)).Replicas(100_000),
+		"many copies":    settest.Set("s", settest.Clique("a", 10)).Group("g", 1000, 1, "", "a").Replicas(16),
+	} {
+		d := &draft{}
+		if err := d.expandSet(expand.New(set.Build(), expand.Topology{})); !errors.Is(err, errTooLarge) || len(d.Pods) > 0 {
+			t.Errorf("%s: got %v after %d pods", name, err, len(d.Pods))
+		}
+	}
+}
+
+func TestWhatCannotBePlannedIsToldItsOwnCure(t *testing.T) {
+	for text, want := range map[string]string{
+		"{apiVersion: batch/v1, kind: Job, spec: {parallelism: 200000}}":    "lower its parallelism",
+		"{apiVersion: apps/v1, kind: Deployment, spec: {replicas: 200000}}": "lower its replicas",
+		"{apiVersion: scheduler.grove.io/v1alpha1, kind: PodGang}":          "give its pods too",
+		"{apiVersion: v1, kind: Service}":                                   "give a PodCliqueSet",
+	} {
+		documents, err := manifest.Parse("f.yaml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := &planner{Client: &kube.Client{}}
+		if err = p.sort(documents); err == nil {
+			err = p.expand(t.Context(), p.drafts[0])
+		}
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
 	}
 }
 

@@ -96,10 +96,14 @@ func (p *planner) sort(documents []manifest.Document) error {
 			}
 		}
 	}
-	if len(p.drafts) == 0 {
+	switch {
+	case len(p.drafts) > 0:
+		return nil
+	case len(p.gangs) > 0:
+		return errors.New("there is nothing to plan: a PodGang makes no pods, so give its pods too, or the workload that makes them")
+	default:
 		return errors.New("there is nothing to plan: give a PodCliqueSet, Job, CronJob, StatefulSet, Deployment or Pod")
 	}
-	return nil
 }
 
 func (p *planner) passOver(document manifest.Document) {
