@@ -32,7 +32,7 @@ func (kinds Kinds) Complete(flags *genericclioptions.ConfigFlags) cobra.Completi
 
 func (kinds Kinds) names(ctx context.Context, flags *genericclioptions.ConfigFlags, word, prefix string) []string {
 	target, err := kinds.Parse([]string{word})
-	if err != nil {
+	if err != nil || target.Name != "" {
 		return nil
 	}
 	return target.Kind.Names(ctx, flags, prefix)

@@ -34,6 +34,14 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestTheOnlyKindNeedNotBeNamed(t *testing.T) {
+	for args, want := range map[string]Target{"llm": {PodCliqueSet, "llm"}, "pcs": {PodCliqueSet, ""}, "job/llm": {}, "job llm": {}} {
+		if got, err := (Kinds{PodCliqueSet}).Parse(strings.Fields(args)); got != want || (err != nil) != (want.Kind == nil) {
+			t.Errorf("%s: got %q and %v", args, got.Name, err)
+		}
+	}
+}
+
 func TestPlace(t *testing.T) {
 	atlas := Atlas{
 		Levels: []grovev1.TopologyLevel{{Domain: "block", Key: "b"}, {Domain: "rack", Key: "r"}, {Domain: "host", Key: corev1.LabelHostname}},

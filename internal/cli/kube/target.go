@@ -87,7 +87,8 @@ func WholeOf(part metav1.Object) Target {
 // Kinds are those that a command takes.
 type Kinds []*Kind
 
-// Parse reads TYPE/NAME, TYPE NAME or TYPE. With no arguments, the target has no kind.
+// Parse reads TYPE/NAME, TYPE NAME or TYPE, and a bare NAME if there is only one kind.
+// With no arguments, the target has no kind.
 func (kinds Kinds) Parse(args []string) (Target, error) {
 	if len(args) == 0 {
 		return Target{}, nil
@@ -103,6 +104,9 @@ func (kinds Kinds) Parse(args []string) (Target, error) {
 	}
 	if i := slices.IndexFunc(kinds, func(k *Kind) bool { return k.answersTo(word) }); i >= 0 {
 		return Target{kinds[i], name}, nil
+	}
+	if len(kinds) == 1 && len(args) == 1 && !slash {
+		return Target{kinds[0], word}, nil
 	}
 	if name == "" {
 		return Target{}, fmt.Errorf("%q is not a type: write TYPE/NAME, as in %s/%s", word, kinds[0].ShortNames[0], word)

@@ -29,6 +29,8 @@ import (
 
 var bindings = &kube.Kind{Resource: grovev1.SchemeGroupVersion.WithResource("clustertopologybindings"), ClusterWide: true}
 
+var errRights = errors.New("this needs the right to list nodes, and pods in all namespaces, and to get clustertopologies and clustertopologybindings: ask an administrator")
+
 type options struct {
 	name, level, resource, selector string
 }
@@ -82,6 +84,9 @@ func (o options) run(ctx context.Context, client *kube.Client) (*Report, error) 
 		return nil, fmt.Errorf("--selector: %w", err)
 	}
 	levels, err := client.Levels(ctx, o.name)
+	if apierrors.IsForbidden(err) {
+		return nil, errRights
+	}
 	if err != nil && (o.name != "" || !apierrors.IsNotFound(err)) {
 		return nil, fmt.Errorf("reading the topology: %w", err)
 	}
@@ -98,7 +103,7 @@ func (o options) run(ctx context.Context, client *kube.Client) (*Report, error) 
 		return nil, err
 	}
 	if !cluster.Sees("nodes") || !cluster.Sees("pods") {
-		return nil, errors.New("this needs the right to list nodes, and pods in all namespaces")
+		return nil, errRights
 	}
 	var hosts []host
 	resource, offered := corev1.ResourceName(o.resource), sets.New[string]()

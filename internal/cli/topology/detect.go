@@ -90,7 +90,8 @@ func (p *Proposal) Draw(page *output.Page) {
 		page.Linef("# %s could also be the %s: it has %s on %s.", c.Key, c.Domain, output.Count(c.Values, "value"), output.Count(c.Nodes, "node"))
 	}
 	page.Linef("# A set chooses this with topologyName. To make the levels the default for all sets,")
-	page.Linef("# list them under topologyAwareScheduling in the controller's configuration instead.")
+	page.Linef("# list them in the chart's topology.levels instead, or without the chart, under")
+	page.Linef("# topologyAwareScheduling in the controller's configuration.")
 	page.Linef("apiVersion: %s", grovev1.SchemeGroupVersion)
 	page.Linef("kind: ClusterTopologyBinding")
 	page.Linef("metadata:")
