@@ -111,6 +111,8 @@ func TestRolloutStatusStopsOnceThePodsHaveEnded(t *testing.T) {
 	term.wantText(viewer.coppice("rollout", "status", "pcs/good", "--timeout=90s"), "all its pods have succeeded")
 	term.wantText(viewer.pipe("", 1, "rollout", "status", "pcs/bad", "--timeout=90s"), "has ended, with failed pods in bad-0")
 
-	term.coppice("rollout", "restart", "pcs/good")
+	term.wantText(viewer.awaitWhy("pcs/bad", "PodCliqueSet bad: PodTrouble", "PodCliqueSet bad: Ended"), "it has failed, and is not recreated")
+
+	term.coppice("rollout", "restart", "good")
 	term.wantText(viewer.coppice("rollout", "status", "pcs/good", "--timeout=90s"), "1 replica updated and available")
 }

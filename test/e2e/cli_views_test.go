@@ -77,7 +77,7 @@ func TestTopologyCountsGPUsAndFindsUnlabelledNodes(t *testing.T) {
 	term.wantText(term.coppice("topology", "-l", pool, "--resource=cpu", "-o", "yaml"), "unit: millicores")
 	term.wantText(term.coppice("topology", "-l", pool, "--resource=cpus"), `No node has "cpus": did you mean "cpu"?`)
 	term.wantText(term.pipe("", 1, "topology", "--level=rak"), `"rack"`)
-	term.wantText(term.asTenant("view").pipe("", 1, "topology"), "forbidden")
+	term.wantText(term.asTenant("view").pipe("", 1, "topology"), "this needs the right to list nodes")
 }
 
 func TestTopologyDetectProposesABindingThatApplies(t *testing.T) {
@@ -89,6 +89,7 @@ func TestTopologyDetectProposesABindingThatApplies(t *testing.T) {
 	})
 	pool := harness.PoolKey + "=" + term.pool.Name
 	proposal := term.coppice("topology", "detect", "-l", pool, "--name", term.ns)
+	term.wantText(proposal, "the chart's topology.levels")
 	term.wantText(proposal, "# rack "+subblock+" 3/3 2 GKE")
 	term.applyText(proposal)
 	term.wantText(term.coppice("topology", "-l", pool, "--name", term.ns), "rack "+term.pool.Name+"-b0-r0 2 2 16")

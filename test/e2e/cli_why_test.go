@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/internal/settest"
@@ -99,6 +101,25 @@ func TestWhyFindsAQuota(t *testing.T) {
 	term.wantText(tenant.awaitWhy("podgang/s-0", "PodGang s-0: WaitingForPods"), "kubectl coppice why pcs/s")
 	term.createJob("train", 2, 2, inRackOf("2"))
 	term.wantText(tenant.awaitWhy("job/train", "Job train: QuotaExceeded"), "exceeded quota: gpus")
+}
+
+func TestWhyNamesAMissingResourceOrVolumeAndANodeThatIsDown(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{2}})
+	tenant := term.asTenant("view")
+	term.createJob("typo", 1, 1, inRackOf("1"), func(pod *corev1.Pod) {
+		pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{Limits: corev1.ResourceList{"nvidia.com/gpus": resource.MustParse("8")}}
+	})
+	term.createJob("volume", 1, 1, inRackOf("1"), func(pod *corev1.Pod) {
+		pod.Spec.Volumes = []corev1.Volume{{Name: "v", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "weights"}}}}
+	})
+	term.wantText(tenant.awaitWhy("job/typo", "Job typo: NeverFits"), "no node has nvidia.com/gpus", "device plugin")
+	term.wantText(term.awaitWhy("job/volume", "Job volume: InsufficientCapacity"), `"weights" not found`, `First mend what "not counted" names`)
+
+	term.w.create(settest.Set("s", settest.Clique("a", 1)))
+	term.w.awaitAvailable("s")
+	node := term.w.pod("s-0-a-0").Spec.NodeName
+	term.Stage(t, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, fleet.Down)
+	term.wantText(tenant.awaitWhy("pcs/s", "PodCliqueSet s: NodeNotReady"), "Node "+node)
 }
 
 func TestWhyMissesTheSchedulerAndTheController(t *testing.T) {
