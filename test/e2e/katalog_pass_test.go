@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -129,6 +130,11 @@ operatorBox:
 	k.awaitEvent("a", "Reconciled", "")
 	p.checkSettled("app", 6)
 
+	// A child is made like this while the API server has yet to learn its owner's kind.
+	p.stop()
+	owner := k.get("apps/a")
+	k.patch("secrets/plain", fmt.Sprintf("{metadata: {ownerReferences: [{apiVersion: %s, kind: App, name: a, uid: %q, controller: true}]}}",
+		owner.GetAPIVersion(), owner.GetUID()))
 	p = p.restart()
 	p.awaitPasses("app", 5)
 	if writes := p.line.written(); len(writes) > 0 {

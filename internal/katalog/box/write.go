@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -94,11 +93,8 @@ func (p *pass) apply(ctx context.Context, child *render.Child, uid types.UID) er
 	}
 	options := metav1.ApplyOptions{FieldManager: fieldManager, Force: true}
 	written, err := client.Apply(ctx, child.Name, object, options)
-	if owners := object.GetOwnerReferences(); len(owners) > 0 && apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot find RESTMapping") {
-		// Where owner references are policed, a new CRD's resources cannot be blocked for up to 30 s.
-		owners[0].BlockOwnerDeletion = nil
-		object.SetOwnerReferences(owners)
-		written, err = client.Apply(ctx, child.Name, object, options)
+	if operator.IsUnknownOwner(err) {
+		written, err = client.Apply(ctx, child.Name, unblocked(object), options)
 	}
 	if err != nil {
 		return fmt.Errorf("apply %s: %w", child.Key, err)
@@ -119,6 +115,17 @@ func (p *pass) apply(ctx context.Context, child *render.Child, uid types.UID) er
 	return nil
 }
 
+// unblocked takes blockOwnerDeletion off an object. The API server refuses that field while
+// it has yet to learn the owner's kind, so a child without it has not drifted.
+func unblocked(object *unstructured.Unstructured) *unstructured.Unstructured {
+	owners := object.GetOwnerReferences()
+	for i := range owners {
+		owners[i].BlockOwnerDeletion = nil
+	}
+	object.SetOwnerReferences(owners)
+	return object
+}
+
 func (p *pass) noteChild(ctx context.Context, key render.Key, written *unstructured.Unstructured) (err error) {
 	if before := p.live[key]; before == nil || before.ResourceVersion != written.GetResourceVersion() {
 		p.noteWrite(ctx, p.children[key.GVK], written)
@@ -129,7 +136,7 @@ func (p *pass) noteChild(ctx context.Context, key render.Key, written *unstructu
 
 // compare returns digests of a child's declared fields, as wanted and as they are.
 func compare(child *render.Child, have *kinds.Object) (wanted, live digest) {
-	object := kinds.Conceal(child.Object()).Object
+	object := kinds.Conceal(unblocked(child.Object())).Object
 	return digestOf(object), digestOf(render.Declared(object, have.Decode().Object))
 }
 
