@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -190,19 +189,17 @@ server:
 	return p
 }
 
-var katalogCrash = regexp.MustCompile(`(?m)^(panic|fatal error): `)
-
 func (p *katalogProcess) finish() {
 	t := p.k.t
 	p.stop()
 	if refused := p.line.refusals(); len(refused) > 0 && p.how.rightsOf == "" {
 		t.Errorf("`katalog rbac` left out a right: %s", strings.Join(refused, "\n"))
 	}
-	log := p.logged()
-	if katalogCrash.MatchString(log) {
-		t.Error("the controller crashed")
+	if err := harness.Crash(p.log); err != nil {
+		t.Error(err)
 	}
 	if t.Failed() {
+		log := p.logged()
 		t.Logf("the controller's log ends with:\n%s", log[max(0, len(log)-6000):])
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"coppice.dev/coppice/internal/decode"
 	"coppice.dev/coppice/internal/yamlfile"
 )
-
-var quantityPattern = regexp.MustCompile(decode.QuantityPattern)
 
 // Coerce returns a JSON value as the type that s asks for, sharing nothing with it.
 // Nothing, or "", gives "" where the schema takes that, and otherwise nil. Without a schema, each stays itself.
@@ -61,7 +58,7 @@ func (s *Shape) coerceScalar(value any) (any, bool) {
 		number, ok := AsNumber(value)
 		return FromNumber(number), ok
 	case Quantity:
-		return text, quantityPattern.MatchString(text)
+		return text, decode.IsQuantity(text)
 	case IntOrString:
 		if integer, ok := asInteger(value); ok {
 			return integer, true
