@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	"coppice.dev/coppice/internal/katalog/expr"
 	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/render"
 	"coppice.dev/coppice/internal/katalog/spec"
@@ -54,7 +55,8 @@ type Box struct {
 }
 
 func newBox(r *Runtime, o *spec.Operator, code typed.Registry) (*Box, error) {
-	b := &Box{Spec: o, runtime: r, children: map[schema.GroupVersionKind]*kinds.Kind{}, introspects: mentions(o, "metrics", "health")}
+	b := &Box{Spec: o, runtime: r, children: map[schema.GroupVersionKind]*kinds.Kind{}}
+	b.introspects = o.Reads(expr.Path{"metrics"}.Overlaps) || o.Reads(expr.Path{"health"}.Overlaps)
 	var err error
 	if b.resources, err = r.kinds.Kind(o.APITypes.GVK(), kinds.Resources); err != nil {
 		return nil, err

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"coppice.dev/coppice/internal/katalog/expr"
 	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/render"
 )
@@ -81,14 +81,9 @@ func (p *pass) syncChildren(ctx context.Context) error {
 	return nil
 }
 
-var (
-	crossRead  = regexp.MustCompile(`\.cross\b`)
-	crossFound = regexp.MustCompile(`\.cross\.\w+\.found\b`)
-)
-
-// usesOthersValues reports whether a template reads more of another operator than whether it was found.
-func usesOthersValues(source string) bool {
-	return crossRead.MatchString(crossFound.ReplaceAllString(source, ""))
+// isOthersValue reports whether a path gives more of another operator than whether it was found.
+func isOthersValue(path expr.Path) bool {
+	return path.Overlaps(expr.Path{"cross"}) && (len(path) != 3 || path[2] != "found")
 }
 
 func (p *pass) ensure(ctx context.Context, child *render.Child) error {
@@ -100,7 +95,7 @@ func (p *pass) ensure(ctx context.Context, child *render.Child) error {
 	switch {
 	case have != nil && have.DeletionTimestamp != nil:
 		return nil
-	case p.uncertain && (have != nil || !child.Repair) && child.Entry.Mentions(usesOthersValues):
+	case p.uncertain && (have != nil || !child.Repair) && child.Entry.ShapedBy(isOthersValue):
 		return nil // Blanks would restart it, or stay in it for good.
 	case !due && !child.Repair && have.Mark.Keep != child.Mark.Keep:
 		// Its entry has moved between onCreate and onReconcile.

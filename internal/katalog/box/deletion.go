@@ -64,7 +64,7 @@ func (p *pass) prepareDeletion(ctx context.Context) error {
 	}
 	denials, _, err := p.resource.Validate()
 	if p.denial = strings.Join(denials, "; "); err != nil {
-		p.denial = p.brief(err).Error()
+		p.denial = err.Error()
 	}
 	p.readChildren()
 	if err := p.readOthers(ctx); err != nil {
@@ -75,7 +75,7 @@ func (p *pass) prepareDeletion(ctx context.Context) error {
 		p.warn("DeletionOutOfOrder", "With --cascade=foreground, the garbage collector deletes all children at once")
 	}
 	// A source that is down for a moment must not get the backup skipped. One that stays down is gone.
-	if left := p.timeLeft(); p.uncertain && left > 0 && mentions(deletion.Groups, "cross") {
+	if left := p.timeLeft(); p.uncertain && left > 0 && deletion.Ordered && deletion.All().Reads(expr.Path{"cross"}.Overlaps) {
 		p.result = p.result.OrAfter(left)
 		return setback{warning{"DeletionWaits", "the deletion depends on an operator that cannot be read, and waits for it until its timeout"}}
 	}
@@ -86,7 +86,7 @@ func (p *pass) timeLeft() time.Duration {
 	return p.cached.DeletionTimestamp.Add(p.Spec.Box.OnDelete.Timeout.Duration).Sub(p.now)
 }
 
-func (p *pass) skip(cause error) { p.warn("DeletionStepSkipped", p.brief(cause).Error()) }
+func (p *pass) skip(cause error) { p.warn("DeletionStepSkipped", cause.Error()) }
 
 func (p *pass) runDeleteHook(ctx context.Context, now bool) error {
 	if !now || p.hooks.OnDelete == nil {

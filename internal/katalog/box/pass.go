@@ -1,12 +1,8 @@
 package box
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +15,6 @@ import (
 	"coppice.dev/coppice/internal/katalog/expr"
 	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/render"
-	"coppice.dev/coppice/internal/katalog/spec"
 	"coppice.dev/coppice/pkg/operator"
 )
 
@@ -117,12 +112,6 @@ func (p *pass) look() {
 	p.status = p.resource.Status()
 }
 
-// mentions reports whether a part of a Katalog may read any of these roots.
-func mentions[T *spec.Operator | []spec.Block](part T, roots ...string) bool {
-	written, err := json.Marshal(part)
-	return err != nil || slices.ContainsFunc(roots, func(root string) bool { return bytes.Contains(written, []byte(root)) })
-}
-
 func (p *pass) converge(ctx context.Context) error {
 	if err := p.admit(ctx); err != nil {
 		return err
@@ -185,7 +174,6 @@ func (p *pass) conclude(ctx context.Context, outcome error) error {
 	if errors.Is(outcome, errGone) || apierrors.IsConflict(outcome) || ctx.Err() != nil || deleting && outcome == nil {
 		return outcome
 	}
-	outcome = p.brief(outcome)
 	failure := outcome
 	if s, ok := errors.AsType[setback](outcome); ok {
 		p.warnings, failure = append(p.warnings, s.warning), nil
@@ -207,16 +195,6 @@ func (p *pass) conclude(ctx context.Context, outcome error) error {
 	}
 	if failure != nil {
 		return failure
-	}
-	return err
-}
-
-// brief drops the Katalog's directory from an error: the owner of a resource has no use for it.
-func (p *pass) brief(err error) error {
-	if dir := filepath.Dir(p.Spec.Node.File) + string(filepath.Separator); err != nil && filepath.IsAbs(dir) && len(dir) > 2 && strings.Contains(err.Error(), dir) {
-		if _, ok := errors.AsType[setback](err); !ok {
-			return errors.New(strings.ReplaceAll(err.Error(), dir, ""))
-		}
 	}
 	return err
 }

@@ -48,6 +48,11 @@ func (g Gate) Open(facts Facts) (bool, error) {
 // All returns the conditions of both lists.
 func (g Gate) All() []*Condition { return slices.Concat(g.When, g.AnyOf) }
 
+// Reads reports whether any of the conditions reads a path that matches.
+func (g Gate) Reads(matches func(expr.Path) bool) bool {
+	return slices.ContainsFunc(g.All(), func(c *Condition) bool { return c.Reads(matches) })
+}
+
 // A Condition tests a field, the clock or both. All of its tests must pass.
 type Condition struct {
 	Node *yamlfile.Node
@@ -152,6 +157,12 @@ func (c *Condition) complete() (err error) {
 
 // Unique reports whether the condition compares its Path with other resources'.
 func (c *Condition) Unique() bool { return c.Operator == "unique" }
+
+// Reads is [expr.Tree.Reads] for the condition's field and operands.
+func (c *Condition) Reads(matches func(expr.Path) bool) bool {
+	return c.Path != nil && matches(c.Path) || c.Field.Reads(matches) ||
+		slices.ContainsFunc(c.tests, func(t test) bool { return t.operand.Reads(matches) })
+}
 
 // MarshalJSON writes the condition as its author did.
 func (c *Condition) MarshalJSON() ([]byte, error) { return json.Marshal(c.Node.Value()) }

@@ -206,3 +206,34 @@ func FuzzTemplate(f *testing.F) {
 		}
 	})
 }
+
+func TestReferences(t *testing.T) {
+	for source, want := range map[string]string{
+		`/healthz .health {{ "health" }} {{/* .health */}}`: "",
+		`{{ .spec.health }}`:                                        ".spec.health",
+		`{{ default .a (toLower .b.c) | eq $.d }}`:                  ".a .b.c .d",
+		`{{ if .a }}{{ .b }}{{ else if .c }}{{ .d }}{{ end }}`:      ".a .b .c .d",
+		`{{ with .a }}{{ .b }}{{ $.c }}{{ else }}{{ .d }}{{ end }}`: ".a .c .d",
+		`{{ range $x := .a }}{{ . }}{{ $x.b }}{{ end }}`:            ".a",
+		`{{ get .cross "my-db" "found" }} {{ index . "a" .b "c" }}`: ".cross.my-db.found .a .b",
+		`{{ (coalesce .a .b).c }} {{ toString . }}`:                 ".a .b .",
+		`{{ printf "}%s" (randomHex 4) }}`:                          "random",
+		`{{ print " randomHex" .randomHex }} {{/* randomHex 4 */}}`: ".randomHex",
+	} {
+		tree, err := compile(t, strconv.Quote(source))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		tree.Reads(func(path expr.Path) bool {
+			got = append(got, "."+path.String())
+			return false
+		})
+		if tree.Random() {
+			got = append(got, "random")
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s refers to %q, want %q", source, got, want)
+		}
+	}
+}

@@ -26,6 +26,12 @@ func ParsePath(dotted string) (Path, error) {
 
 func (p Path) String() string { return strings.Join(p, ".") }
 
+// Overlaps reports whether one of the paths begins with the other.
+func (p Path) Overlaps(other Path) bool {
+	shared := min(len(p), len(other))
+	return slices.Equal(p[:shared], other[:shared])
+}
+
 // Lookup returns what path leads to, or nil. Several steps may stand for one key with dots in it.
 func Lookup(value any, path Path) any {
 	if len(path) == 0 {

@@ -53,6 +53,7 @@ type compiled struct {
 	whole bool
 	// path is set if that action only names a field, which needs no execution.
 	path []string
+	references
 }
 
 var undefinedFunction = regexp.MustCompile(`function "(\w+)" not defined`)
@@ -73,6 +74,7 @@ func compile(source, filter string) (*compiled, error) {
 	}
 	c := &compiled{template: library.New("")}
 	c.template.Tree = tree
+	c.collect(tree.Root, true)
 	if nodes := tree.Root.Nodes; len(nodes) == 1 && filter == textFilter {
 		if action, ok := nodes[0].(*parse.ActionNode); ok && len(action.Pipe.Decl) == 0 {
 			c.whole, filter = true, jsonFilter

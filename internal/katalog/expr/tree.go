@@ -3,7 +3,6 @@ package expr
 import (
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -69,20 +68,23 @@ func (t *Tree) Get(key string) *Tree {
 }
 
 // Templated reports whether any part of the tree is a template.
-func (t *Tree) Templated() bool { return t.Mentions(func(string) bool { return true }) }
+func (t *Tree) Templated() bool { return t.has(func(*compiled) bool { return true }) }
 
 // Random reports whether rendering the tree twice may give two results.
-func (t *Tree) Random() bool { return t.Mentions(randomCall.MatchString) }
+func (t *Tree) Random() bool { return t.has(func(c *compiled) bool { return c.random }) }
 
-var randomCall = regexp.MustCompile(`\{\{(?:[^}]*[^.\w])?random(?:Alphanumeric|Hex)\b`)
+// Reads reports whether any of the tree's templates reads a path that matches. Such a path
+// stands for all that is under it, and the empty one for the whole scope.
+func (t *Tree) Reads(matches func(Path) bool) bool {
+	return t.has(func(c *compiled) bool { return slices.ContainsFunc(c.reads, matches) })
+}
 
-// Mentions reports whether the source of any of the tree's templates matches.
-func (t *Tree) Mentions(matches func(source string) bool) bool {
+func (t *Tree) has(matches func(*compiled) bool) bool {
 	if t == nil {
 		return false
 	}
-	return t.template != nil && matches(t.Node.Text) ||
-		slices.ContainsFunc(t.Children, func(child *Tree) bool { return child.Mentions(matches) })
+	return t.template != nil && matches(t.template) ||
+		slices.ContainsFunc(t.Children, func(child *Tree) bool { return child.has(matches) })
 }
 
 // Check finds what is wrong with the tree for any resource: unknown keys, and fixed values of the wrong type.

@@ -16,10 +16,10 @@ import (
 )
 
 // completeTypes fills apiTypes in from crdFile, or from what is known of Kubernetes' own kinds.
-func (o *Operator) completeTypes() error {
+func (o *Operator) completeTypes(dir base) error {
 	types := &o.APITypes
 	if o.CRDFile != "" {
-		if err := o.readCRD(); err != nil {
+		if err := o.readCRD(dir); err != nil {
 			return err
 		}
 	}
@@ -52,9 +52,9 @@ func (t *APITypes) completeBuiltIn() bool {
 	return t.Kind != "" && t.Version != "" && (t.Group != "" || scheme.Scheme.Recognizes(t.GVK()))
 }
 
-func (o *Operator) readCRD() error {
+func (o *Operator) readCRD(dir base) error {
 	node, types := o.Node.Get("crdFile"), &o.APITypes
-	documents, err := readBeside(node)
+	documents, err := dir.readBeside(node)
 	if err != nil {
 		return err
 	}

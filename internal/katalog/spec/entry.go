@@ -173,22 +173,6 @@ func (e *Entry) check() error {
 	return errors.Join(errs...)
 }
 
-// Mentions reports whether any template that shapes the entry's children matches.
-func (e *Entry) Mentions(matches func(source string) bool) bool {
-	return slices.ContainsFunc([]*expr.Tree{e.Name, e.Keys, e.Labels, e.Annotations, e.Source(), e.FromNamespace, e.Inputs},
-		func(tree *expr.Tree) bool { return tree.Mentions(matches) })
-}
-
-// Random reports whether the entry would give another child in every pass.
-func (e *Entry) Random() bool {
-	if e.Keys.Random() || e.Labels.Random() || e.Annotations.Random() {
-		return true
-	}
-	return e.Inputs != nil && slices.ContainsFunc(e.Inputs.Children, func(input *expr.Tree) bool {
-		return input.Random() && e.Keys.Mentions(regexp.MustCompile(`\b`+regexp.QuoteMeta(input.Node.Key)+`\b`).MatchString)
-	})
-}
-
 // Suffix follows the owner's name in the default name.
 func (e *Entry) Suffix() string { return cmp.Or(e.Kind.Suffix, "-"+strings.ToLower(e.GVK.Kind)) }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +14,8 @@ import (
 )
 
 // Load reads Katalog files, and the Katalogs among the files of directories. Its error lists
-// each fault on a line of its own.
+// each fault on a line of its own. Files that are given by absolute paths are named from the
+// directory that they share, as errors also reach the owners of resources, who have no use for it.
 func Load(paths ...string) (*Set, error) {
 	var all []*yamlfile.Node
 	var errs []error
@@ -26,15 +26,17 @@ func Load(paths ...string) (*Set, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return Decode(all)
+	return decode(all, rebase(all))
 }
 
-// Decode is Load for documents that have been read. It changes them.
-func Decode(documents []*yamlfile.Node) (*Set, error) {
+// Decode is Load for documents that have been read, which keep their files' names. It changes them.
+func Decode(documents []*yamlfile.Node) (*Set, error) { return decode(documents, "") }
+
+func decode(documents []*yamlfile.Node, dir base) (*Set, error) {
 	set := &Set{}
 	var errs []error
 	for _, document := range documents {
-		katalog, err := decodeKatalog(document)
+		katalog, err := decodeKatalog(document, dir)
 		set.Katalogs, errs = append(set.Katalogs, katalog), append(errs, err)
 	}
 	if err := errors.Join(errs...); err != nil {
@@ -65,7 +67,7 @@ func Find(path string) ([]*yamlfile.Node, error) {
 	var found []*yamlfile.Node
 	for _, entry := range entries {
 		if name := entry.Name(); !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
-			documents, err := readFile(filepath.Join(path, name))
+			documents, err := base("").read(filepath.Join(path, name))
 			if err != nil {
 				return nil, err
 			}
@@ -79,31 +81,6 @@ func Find(path string) ([]*yamlfile.Node, error) {
 		return nil, fmt.Errorf("%s has no .yaml, .yml or .json file with kind: Katalog", path)
 	}
 	return found, nil
-}
-
-func readFile(path string) ([]*yamlfile.Node, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return yamlfile.Read(path, data)
-}
-
-// beside resolves a path against the file that the node is in.
-func beside(node *yamlfile.Node, path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(node.File), path)
-}
-
-// readBeside reads the file that a node names.
-func readBeside(node *yamlfile.Node) ([]*yamlfile.Node, error) {
-	documents, err := readFile(beside(node, node.Text))
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return nil, node.Errorf("%w (a path is relative to this file)", err)
-	}
-	return documents, err
 }
 
 func kindOf(document *yamlfile.Node) string {
@@ -126,7 +103,7 @@ func checkType(document *yamlfile.Node, wanted string) error {
 	return nil
 }
 
-func decodeKatalog(document *yamlfile.Node) (*Katalog, error) {
+func decodeKatalog(document *yamlfile.Node, dir base) (*Katalog, error) {
 	if err := checkType(document, "Katalog"); err != nil {
 		return nil, err
 	}
@@ -150,7 +127,7 @@ func decodeKatalog(document *yamlfile.Node) (*Katalog, error) {
 			errs = append(errs, entry.Errorf("is empty: it needs at least crdFile or apiTypes"))
 		} else {
 			o.Name, o.Katalog = entry.Key, k
-			errs = append(errs, o.complete())
+			errs = append(errs, o.complete(dir))
 		}
 	}
 	return k, errors.Join(errs...)

@@ -43,12 +43,12 @@ func (r *motifResources) DecodeYAML(node *yamlfile.Node) error {
 }
 
 // takeImports merges each Motif into the operator, as if its author had written it there.
-func (o *Operator) takeImports() error {
+func (o *Operator) takeImports(dir base) error {
 	var errs []error
 	var rules Admission
 	var fields []*StatusField
 	for _, i := range o.Imports {
-		m, err := i.load()
+		m, err := i.load(dir)
 		if errs = append(errs, err); err != nil {
 			continue
 		}
@@ -68,11 +68,11 @@ func (o *Operator) takeImports() error {
 	return errors.Join(errs...)
 }
 
-func (i Import) load() (*motif, error) {
+func (i Import) load(dir base) (*motif, error) {
 	if i.Motif == "" {
 		return nil, i.Node.Errorf("needs motif, the path of a file")
 	}
-	documents, err := readBeside(i.Node.Get("motif"))
+	documents, err := dir.readBeside(i.Node.Get("motif"))
 	if err != nil {
 		return nil, err
 	}

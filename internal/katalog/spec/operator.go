@@ -27,15 +27,15 @@ const (
 var operatorName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,62}$`)
 
 // complete defaults, expands and checks an operator that has been decoded.
-func (o *Operator) complete() error {
-	errs := []error{o.completeTypes(), o.completeSettings(), o.takeImports()}
+func (o *Operator) complete(dir base) error {
+	errs := []error{o.completeTypes(dir), o.completeSettings(), o.takeImports(dir)}
 	if !operatorName.MatchString(o.Name) || o.Name == "raw" || o.Name == "enriched" {
 		errs = append(errs, o.Node.Errorf("%q cannot be part of a route: name the operator with up to 63 letters, digits and dashes", o.Name))
 	}
-	o.CRDFile = beside(o.Node, o.CRDFile)
+	o.CRDFile = dir.beside(o.Node, o.CRDFile)
 	for _, paths := range [][]string{o.Setup, o.CRFiles} {
 		for i := range paths {
-			paths[i] = beside(o.Node, paths[i])
+			paths[i] = dir.beside(o.Node, paths[i])
 		}
 	}
 	for i, cross := range o.Box.Cross {

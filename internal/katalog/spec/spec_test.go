@@ -2,13 +2,16 @@ package spec_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
+	"coppice.dev/coppice/internal/katalog/expr"
 	"coppice.dev/coppice/internal/katalog/spec"
 )
 
@@ -215,6 +218,77 @@ func TestADirectoryGivesOnlyItsKatalogs(t *testing.T) {
 	}
 	if _, err := spec.Load("testdata"); err == nil || !strings.Contains(err.Error(), "kind: Katalog") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAbsolutePathsGiveShortNames(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"a/k.yaml":     one("imports: [{motif: motif.yaml}], setup: [setup.yaml]"),
+		"a/motif.yaml": "{apiVersion: orkestra.orkspace.io/v1, kind: Motif, resources: {configMaps: [{name: c}]}}",
+		"b/k.yaml":     header + "spec: {crds: {gadget: {" + gadget + "}}}",
+	} {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for from, paths := range map[string][]string{"": {dir + "/a/k.yaml"}, "a/": {dir + "/a", dir + "/b"}} {
+		set, err := spec.Load(paths...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		o := set.All()[0]
+		got := []string{o.Node.File, o.Entries()[0].Name.Node.File, o.Setup[0]}
+		if diff := cmp.Diff([]string{from + "k.yaml", from + "motif.yaml", dir + "/a/setup.yaml"}, got); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestWhatAnOperatorReads(t *testing.T) {
+	const reads = `"{{ .health.state }}"`
+	box := func(keys string) string { return "operatorBox: {" + keys + "}" }
+	secret := func(keys string) string { return box("onDelete: {ordered: true, secrets: [{" + keys + "}]}") }
+	for keys, want := range map[string]bool{
+		secret(`name: health, data: {health: "/healthz {{ .spec.health }}"}`): false,
+		secret("when: [{field: spec.health, equals: health}]"):                false,
+		secret("data: {a: " + reads + "}"):                                    true,
+		secret("namespace: " + reads):                                         true,
+		secret("toNamespaces: [" + reads + "]"):                               true,
+		secret("forEach: {field: health}"):                                    true,
+		secret("when: [{field: health.state, equals: a}]"):                    true,
+		secret("anyOf: [{field: spec.a, equals: " + reads + "}]"):             true,
+		box("status: {fields: [{path: a, value: " + reads + "}]}"):            true,
+		box("cross: [{crd: widget, selector: {name: " + reads + "}}]"):        true,
+		"normalize: {spec: {a: " + reads + "}}":                               true,
+		"mutation: {rules: [{field: spec.a, default: " + reads + "}]}":        true,
+		"validation: {rules: [{field: " + reads + ", equals: a}]}":            true,
+	} {
+		set, err := parse(one(keys))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := set.Operators[0].Reads(expr.Path{"health"}.Overlaps); got != want {
+			t.Errorf("%s: got %t, want %t", keys, got, want)
+		}
+	}
+}
+
+func TestARandomInputCountsWhereItIsRead(t *testing.T) {
+	for keys, want := range map[string]bool{
+		`data: {a: "{{ .inputs.key }}"}`:      true,
+		`labels: {a: "{{ .inputs.key }}"}`:    true,
+		`data: {a: "{{ toString .inputs }}"}`: true,
+		`data: {a: "key {{ .spec.key }}"}`:    false,
+	} {
+		set, err := parse(one(`operatorBox: {onReconcile: {secrets: [{inputs: {key: "{{ randomHex 4 }}"}, ` + keys + "}]}}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := set.Operators[0].Entries()[0].Random(); got != want {
+			t.Errorf("%s: got %t, want %t", keys, got, want)
+		}
 	}
 }
 
