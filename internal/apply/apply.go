@@ -2,12 +2,9 @@
 package apply
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"io/fs"
+	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,13 +15,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
+
+	"coppice.dev/coppice/internal/yamlfile"
 )
+
+// FieldManager owns the fields that this package applies.
+const FieldManager = "coppice"
 
 // Files applies the files that match each pattern, one pattern after the other.
 // An object that names no namespace goes to the default one. CRDs are
@@ -42,10 +43,11 @@ func Files(ctx context.Context, config *rest.Config, files fs.FS, patterns ...st
 		group, ctx := errgroup.WithContext(ctx)
 		for _, path := range paths {
 			group.Go(func() error {
-				if err := a.file(ctx, files, path); err != nil {
-					return fmt.Errorf("applying %s: %w", path, err)
+				data, err := fs.ReadFile(files, path)
+				if err != nil {
+					return err
 				}
-				return nil
+				return a.documents(ctx, path, data)
 			})
 		}
 		if err := group.Wait(); err != nil {
@@ -55,13 +57,26 @@ func Files(ctx context.Context, config *rest.Config, files fs.FS, patterns ...st
 	return nil
 }
 
+// File applies the documents of a file in order.
+func File(ctx context.Context, config *rest.Config, path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return text(ctx, config, path, data)
+}
+
 // YAML applies the documents in order.
 func YAML(ctx context.Context, config *rest.Config, documents string) error {
+	return text(ctx, config, "", []byte(documents))
+}
+
+func text(ctx context.Context, config *rest.Config, file string, data []byte) error {
 	a, err := newApplier(config)
 	if err != nil {
 		return err
 	}
-	return a.documents(ctx, []byte(documents))
+	return a.documents(ctx, file, data)
 }
 
 type applier struct {
@@ -81,30 +96,27 @@ func newApplier(config *rest.Config) (applier, error) {
 	return applier{client: client, mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))}, nil
 }
 
-func (a applier) file(ctx context.Context, files fs.FS, path string) error {
-	data, err := fs.ReadFile(files, path)
+func (a applier) documents(ctx context.Context, file string, data []byte) error {
+	documents, err := yamlfile.Read(file, data)
 	if err != nil {
 		return err
 	}
-	return a.documents(ctx, data)
-}
-
-func (a applier) documents(ctx context.Context, data []byte) error {
-	documents := yaml.NewYAMLToJSONDecoder(bytes.NewReader(data))
-	for {
-		var object unstructured.Unstructured
-		switch err := documents.Decode(&object.Object); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
+	for _, document := range documents {
+		if err := document.Expect(yamlfile.Map); err != nil {
 			return err
-		case len(object.Object) == 0:
+		}
+		object := &unstructured.Unstructured{Object: document.KubectlValue().(map[string]any)}
+		if len(object.Object) == 0 {
 			continue
 		}
-		if err := a.object(ctx, &object); err != nil {
-			return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
+		if object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "" {
+			return document.Errorf("needs apiVersion, kind and metadata.name")
+		}
+		if err := a.object(ctx, object); err != nil {
+			return document.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 	}
+	return nil
 }
 
 func (a applier) object(ctx context.Context, object *unstructured.Unstructured) error {
@@ -117,7 +129,7 @@ func (a applier) object(ctx context.Context, object *unstructured.Unstructured) 
 		object.SetNamespace(metav1.NamespaceDefault)
 	}
 	resource := a.client.Resource(mapping.Resource).Namespace(object.GetNamespace())
-	if _, err := resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "coppice", Force: true}); err != nil {
+	if _, err := resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: FieldManager, Force: true}); err != nil {
 		return err
 	}
 	if kind.GroupKind() == apiextensionsv1.Kind("CustomResourceDefinition") {

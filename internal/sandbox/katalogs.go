@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -56,12 +55,8 @@ func (s *Sandbox) applyFiles(ctx context.Context, paths []string) error {
 			continue
 		}
 		fmt.Fprintln(s.progress, "Applying", path)
-		data, err := os.ReadFile(path)
-		if err == nil {
-			err = apply.YAML(ctx, s.Config, string(data))
-		}
-		if err != nil {
-			return fmt.Errorf("--katalog: applying %s: %w", path, err)
+		if err := apply.File(ctx, s.Config, path); err != nil {
+			return fmt.Errorf("--katalog: %w", err)
 		}
 	}
 	return nil
