@@ -10,6 +10,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -82,7 +83,7 @@ func (s *Sandbox) installRBAC(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.revokeHelm(ctx); err != nil {
+	if err := s.revoke(ctx); err != nil {
 		return err
 	}
 	// The chart takes these for granted, and a new cluster has none.
@@ -97,21 +98,29 @@ func (s *Sandbox) installRBAC(ctx context.Context) error {
 	return apply.YAML(ctx, s.Config, installer.Namespace+rbac)
 }
 
-// revokeHelm deletes the account and the bindings that ApplicationGroups may have had.
-func (s *Sandbox) revokeHelm(ctx context.Context) error {
-	named := func(name string) metav1.ListOptions {
-		return metav1.ListOptions{FieldSelector: metav1.ObjectNameField + "=" + name}
+// revoke deletes Helm's account, and the bindings that an earlier run applied for it or for the controller.
+func (s *Sandbox) revoke(ctx context.Context) error {
+	applied := func(binding metav1.ObjectMeta, subjects []rbacv1.Subject) bool {
+		return slices.ContainsFunc(binding.ManagedFields, func(fields metav1.ManagedFieldsEntry) bool { return fields.Manager == apply.FieldManager }) &&
+			len(subjects) == 1 && subjects[0].Namespace == manifests.Namespace &&
+			(subjects[0].Name == manifests.HelmAccount || subjects[0].Name == "coppice-"+Controller)
 	}
 	rbac := s.client.RbacV1()
-	errs := []error{s.client.CoreV1().ServiceAccounts(manifests.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, named(manifests.HelmAccount))}
-	for _, name := range []string{"coppice-applicationgroups", "coppice-helm", "coppice-helm-tenants", "coppice-helm-secrets"} {
-		errs = append(errs, rbac.ClusterRoleBindings().DeleteCollection(ctx, metav1.DeleteOptions{}, named(name)))
-		bindings, err := rbac.RoleBindings(metav1.NamespaceAll).List(ctx, named(name))
-		if err != nil {
-			return err
+	wide, wideErr := rbac.ClusterRoleBindings().List(ctx, metav1.ListOptions{})
+	narrow, narrowErr := rbac.RoleBindings(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	if err := errors.Join(wideErr, narrowErr); err != nil {
+		return err
+	}
+	helm := metav1.ListOptions{FieldSelector: metav1.ObjectNameField + "=" + manifests.HelmAccount}
+	errs := []error{s.client.CoreV1().ServiceAccounts(manifests.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, helm)}
+	for _, binding := range wide.Items {
+		if applied(binding.ObjectMeta, binding.Subjects) {
+			errs = append(errs, rbac.ClusterRoleBindings().Delete(ctx, binding.Name, metav1.DeleteOptions{}))
 		}
-		for _, binding := range bindings.Items {
-			errs = append(errs, rbac.RoleBindings(binding.Namespace).Delete(ctx, name, metav1.DeleteOptions{}))
+	}
+	for _, binding := range narrow.Items {
+		if applied(binding.ObjectMeta, binding.Subjects) {
+			errs = append(errs, rbac.RoleBindings(binding.Namespace).Delete(ctx, binding.Name, metav1.DeleteOptions{}))
 		}
 	}
 	return errors.Join(errs...)
