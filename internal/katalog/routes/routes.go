@@ -126,14 +126,23 @@ func (s *server) about(serve func(*http.Request, Operator) (any, int, error)) ro
 	}
 }
 
-var placeInKatalog = regexp.MustCompile(`^[\w.-]+:\d+: [\w.\[\]-]+: `)
+var placeInKatalog = regexp.MustCompile(`^(?:[\w.-]+/)*([\w.-]+:\d+: [\w.\[\]-]+: )`)
+
+// withhold keeps of an error only its place in the Katalog, if it begins with one.
+func withhold(failure string) string {
+	const rest = "a reconcile failed: the controller's log says why"
+	if match := placeInKatalog.FindStringSubmatch(failure); match != nil {
+		return match[1] + rest
+	}
+	return rest
+}
 
 // describe shows the last error only to those who may see the resources, whose names and values it quotes.
 func (s *server) describe(request *http.Request, operator Operator) oncop.Operator {
 	described := operator.Describe()
 	described.Leader = s.Leader()
 	if described.LastError != "" && s.allow(request, operator, "list", cache.ObjectName{}) != nil {
-		described.LastError = placeInKatalog.FindString(described.LastError) + "a reconcile failed: the controller's log says why"
+		described.LastError = withhold(described.LastError)
 	}
 	return described
 }

@@ -49,3 +49,15 @@ func TestDeclarationsHideSecrets(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAWithheldErrorKeepsOnlyItsPlace(t *testing.T) {
+	for failure, want := range map[string]string{
+		`k.yaml:7: spec.crds.a[0]: "SECRET" is not a number`:        "k.yaml:7: spec.crds.a[0]: ",
+		`motifs/m.yaml:7: resources.a[0]: "SECRET" is not a number`: "m.yaml:7: resources.a[0]: ",
+		`apply Secret team/SECRET: k.yaml:7: spec: refused`:         "",
+	} {
+		if got := withhold(failure); got != want+"a reconcile failed: the controller's log says why" {
+			t.Errorf("%s: got %s", failure, got)
+		}
+	}
+}
