@@ -40,14 +40,22 @@ func (b *Box) unreadableKind() error {
 
 func (p *pass) readChildren() {
 	p.uncertain = p.unreadableKind() != nil
-	p.live = p.owned(p.cached.UID)
+	p.live, p.decoded = p.owned(p.cached.UID), map[*kinds.Object]map[string]any{}
 	p.showChildren()
+}
+
+// public is a child's Public, decoded once in a pass. The caller must not change it.
+func (p *pass) public(child *kinds.Object) map[string]any {
+	if p.decoded[child] == nil {
+		p.decoded[child] = child.Public().Object
+	}
+	return p.decoded[child]
 }
 
 func (p *pass) showChildren() {
 	public := make(map[render.Key]map[string]any, len(p.live))
 	for key, child := range p.live {
-		public[key] = child.Public().Object
+		public[key] = p.public(child)
 	}
 	p.resource.SetChildren(public, p.describe)
 }
@@ -111,7 +119,7 @@ func (p *pass) ensure(ctx context.Context, child *render.Child) error {
 	if have == nil {
 		return p.create(ctx, child)
 	}
-	if wanted, live := compare(child, have); !due && (live == wanted || live == p.memo.adjusted[child.Key] && have.Mark == child.Mark) {
+	if wanted, live := p.compare(child, have); !due && (live == wanted || live == p.memo.adjusted[child.Key] && have.Mark == child.Mark) {
 		return nil
 	}
 	return p.apply(ctx, child, have.UID)

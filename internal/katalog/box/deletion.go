@@ -150,7 +150,7 @@ func (p *pass) carryOut(ctx context.Context, entries spec.Block, propagation met
 	// A condition that holds only while a child is well must not end the wait for it.
 	for key, child := range p.live {
 		ending := child.DeletionTimestamp != nil && slices.ContainsFunc(entries, func(e *spec.Entry) bool { return e.GVK == key.GVK })
-		if len(awaited) == 0 && (ending && hasForegroundFinalizer(child) || child.Mark.Farewell && !expr.JobSucceeded(child.Public().Object)) {
+		if len(awaited) == 0 && (ending && hasForegroundFinalizer(child) || child.Mark.Farewell && !expr.JobSucceeded(p.public(child))) {
 			awaited = append(awaited, key.String()+" has not ended")
 		}
 	}
@@ -182,7 +182,7 @@ func (p *pass) runJob(ctx context.Context, job *render.Child) (string, error) {
 		}
 		return "has not started", err
 	}
-	switch fields := have.Public().Object; {
+	switch fields := p.public(have); {
 	case expr.JobSucceeded(fields):
 		return "", nil
 	case expr.JobFailed(fields):

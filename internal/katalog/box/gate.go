@@ -36,12 +36,7 @@ func (b *Box) caches() []*kinds.Kind {
 	if b.plain != nil {
 		all = append(all, b.plain)
 	}
-	for _, cross := range b.Spec.Box.Cross {
-		if other := b.runtime.box(cross.Operator); cross.Source == nil && other != nil {
-			all = append(all, other.resources)
-		}
-	}
-	return all
+	return append(all, b.othersKinds()...)
 }
 
 func (b *Box) lead(logger klog.Logger) {

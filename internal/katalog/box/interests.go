@@ -2,6 +2,7 @@ package box
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -58,12 +59,20 @@ func (i *interests) each(kind *kinds.Kind, changed *kinds.Object, visit func(rea
 	}
 }
 
+// othersKinds returns the caches of the operators in this process that the box reads, each once.
+func (b *Box) othersKinds() (all []*kinds.Kind) {
+	for _, cross := range b.Spec.Box.Cross {
+		if other := b.runtime.box(cross.Operator); cross.Source == nil && other != nil && !slices.Contains(all, other.resources) {
+			all = append(all, other.resources)
+		}
+	}
+	return all
+}
+
 func (b *Box) watchOthers() error {
 	var errs []error
-	for _, cross := range b.Spec.Box.Cross {
-		if other := b.runtime.box(cross.Operator); cross.Source == nil && other != nil {
-			errs = append(errs, other.resources.Subscribe(func(changed *kinds.Object, _ bool) { b.interests.each(other.resources, changed, b.Enqueue) }))
-		}
+	for _, kind := range b.othersKinds() {
+		errs = append(errs, kind.Subscribe(func(changed *kinds.Object, _ bool) { b.interests.each(kind, changed, b.Enqueue) }))
 	}
 	return errors.Join(errs...)
 }

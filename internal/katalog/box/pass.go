@@ -35,6 +35,8 @@ type pass struct {
 	resource *render.Resource
 	// live are the resource's children, and follow them too.
 	live map[render.Key]*kinds.Object
+	// decoded has what public has returned.
+	decoded map[*kinds.Object]map[string]any
 	// status is the next one.
 	status render.Status
 	// uncertain means that something which conditions may test could not be read.

@@ -18,6 +18,7 @@ import (
 
 	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/render"
+	"coppice.dev/coppice/internal/katalog/shorthand"
 	"coppice.dev/coppice/pkg/operator"
 )
 
@@ -106,7 +107,7 @@ func (p *pass) apply(ctx context.Context, child *render.Child, uid types.UID) er
 	if !child.Repair {
 		return nil
 	}
-	if wanted, live := compare(child, p.live[child.Key]); wanted != live {
+	if wanted, live := p.compare(child, p.live[child.Key]); wanted != live {
 		if p.memo.adjusted == nil {
 			p.memo.adjusted = map[render.Key]digest{}
 		}
@@ -135,9 +136,13 @@ func (p *pass) noteChild(ctx context.Context, key render.Key, written *unstructu
 }
 
 // compare returns digests of a child's declared fields, as wanted and as they are.
-func compare(child *render.Child, have *kinds.Object) (wanted, live digest) {
+func (p *pass) compare(child *render.Child, have *kinds.Object) (wanted, live digest) {
 	object := kinds.Conceal(unblocked(child.Object())).Object
-	return digestOf(object), digestOf(render.Declared(object, have.Decode().Object))
+	fields := p.public(have)
+	if child.GVK == shorthand.Secrets.GVK {
+		fields = have.Decode().Object // With the digests of its data.
+	}
+	return digestOf(object), digestOf(render.Declared(object, fields))
 }
 
 // remove deletes an object as it was last seen: since then it may have been orphaned.
