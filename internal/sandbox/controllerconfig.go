@@ -45,7 +45,7 @@ func (s *Sandbox) writeControllerConfig() error {
 			CertProvisionMode: s.certMode,
 		},
 	}
-	config.Debugging.PprofBindHost, config.Debugging.PprofBindPort = loopback, s.state.Ports[controllerProfiling]
+	config.Debugging.PprofBindHost, config.Debugging.PprofBindPort = loopback, s.state.Ports[ControllerProfiling]
 
 	data, err := yaml.Marshal(config)
 	if err != nil {

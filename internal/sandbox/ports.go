@@ -13,15 +13,17 @@ const loopback = "127.0.0.1"
 
 // Listeners besides the one that each process has under its own name.
 const (
-	etcdPeer            = "etcd-peer"
-	controllerMetrics   = "controller-metrics"
-	controllerWebhooks  = "controller-webhooks"
-	controllerProfiling = "controller-profiling"
-	chartRepository     = "chart-repository"
-	controlCenter       = "control-center"
+	etcdPeer           = "etcd-peer"
+	controllerMetrics  = "controller-metrics"
+	controllerWebhooks = "controller-webhooks"
+	chartRepository    = "chart-repository"
+	controlCenter      = "control-center"
 )
 
-var otherListeners = []string{etcdPeer, controllerMetrics, controllerWebhooks, controllerProfiling, chartRepository, controlCenter}
+// ControllerProfiling is the listener with the controller's pprof pages.
+const ControllerProfiling = "controller-profiling"
+
+var otherListeners = []string{etcdPeer, controllerMetrics, controllerWebhooks, ControllerProfiling, chartRepository, controlCenter}
 
 // assignPorts gives every listener a free port: its old one where possible.
 func assignPorts(ports map[string]int) error {

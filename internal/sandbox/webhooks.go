@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"coppice.dev/coppice/internal/apply"
 	"coppice.dev/coppice/internal/installer"
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
@@ -42,7 +43,7 @@ func InstallWebhooks(ctx context.Context, client kubernetes.Interface, baseURL s
 	for _, webhook := range validating.Webhooks {
 		redirect(webhook.ClientConfig)
 	}
-	api, options := client.AdmissionregistrationV1(), metav1.ApplyOptions{FieldManager: "coppice", Force: true}
+	api, options := client.AdmissionregistrationV1(), metav1.ApplyOptions{FieldManager: apply.FieldManager, Force: true}
 	_, mutatingErr := api.MutatingWebhookConfigurations().Apply(ctx, &mutating, options)
 	_, validatingErr := api.ValidatingWebhookConfigurations().Apply(ctx, &validating, options)
 	return errors.Join(mutatingErr, validatingErr)

@@ -43,7 +43,7 @@ type part struct {
 var parts = []part{
 	{"gangs", (*options).raceAll},
 	{"planner", func(_ *options, ctx context.Context) error { return packing.Speed(ctx, os.Stdout) }},
-	{"packing", (*options).replay},
+	{"packing", func(o *options, ctx context.Context) error { return packing.Run(ctx, os.Stdout, o.seeds) }},
 	{"sets", (*options).growSets},
 	{"groups", func(o *options, ctx context.Context) error { return o.groups.run(ctx) }},
 	{"katalog", (*options).runKatalogs},
@@ -88,14 +88,6 @@ func newCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *options) replay(ctx context.Context) error {
-	var seeds []uint64
-	for seed := range o.seeds {
-		seeds = append(seeds, seed+1)
-	}
-	return packing.Run(ctx, os.Stdout, seeds...)
-}
-
 func (o *options) growSets(ctx context.Context) error {
 	o.sets.Runs, o.sets.CPUProfile, o.sets.HeapProfile = o.runs, o.cpuProfile, o.heapProfile
 	return sets.Run(ctx, os.Stdout, o.sets)
@@ -119,6 +111,9 @@ func (o *options) run(ctx context.Context) (err error) {
 	}
 	if o.runs < 1 {
 		return fmt.Errorf("--runs is %d: give 1 or more", o.runs)
+	}
+	if o.seeds < 1 {
+		return errors.New("--seeds is 0: give 1 or more")
 	}
 	if err := errors.Join(o.groups.validate(), o.sets.Validate(), o.katalog.Validate()); err != nil {
 		return err

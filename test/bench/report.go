@@ -42,7 +42,7 @@ func (s *standings) of(name string, figure func(*result) float64) (values []floa
 }
 
 func (s *standings) median(name string, figure func(*result) float64) float64 {
-	return meter.Median(s.of(name, figure))
+	return meter.MedianOf(s.runs[name], figure)
 }
 
 func (s *standings) rate(name string) float64 { return s.median(name, (*result).rate) }

@@ -2,14 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"time"
 
-	"k8s.io/client-go/rest"
-
 	"coppice.dev/coppice/internal/sandbox"
-	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/test/bench/meter"
 )
 
@@ -56,21 +51,8 @@ func (h *heat) settledUsage(ctx context.Context) (u usage, err error) {
 
 // profile saves one of the pprof pages of Coppice's scheduler, if a file is named.
 func (h *heat) profile(ctx context.Context, file, page string) error {
-	if file == "" || h.contender.process != sandbox.Scheduler {
+	if h.contender.process != sandbox.Scheduler {
 		return nil
 	}
-	state, err := h.cluster.Dir.Load()
-	if err != nil {
-		return err
-	}
-	client, err := rest.HTTPClientFor(rest.AnonymousClientConfig(h.cluster.Config))
-	if err != nil {
-		return err
-	}
-	data, err := process.Get(ctx, client, fmt.Sprintf("https://127.0.0.1:%d/debug/pprof/%s", state.Ports[h.contender.process], page))
-	if err != nil {
-		return fmt.Errorf("profiling: %w", err)
-	}
-	h.say("for the profile, run: go tool pprof bin/scheduler %s", file)
-	return os.WriteFile(file, data, 0o600)
+	return meter.SaveProfile(ctx, h.cluster, sandbox.Scheduler, page, file, h.say)
 }

@@ -38,14 +38,6 @@ type report struct {
 
 func peakMiB(r result) float64 { return float64(r.peakBytes) / (1 << 20) }
 
-func (r *report) median(of func(result) float64) float64 {
-	values := make([]float64, len(r.results))
-	for i, run := range r.results {
-		values[i] = of(run)
-	}
-	return meter.Median(values)
-}
-
 // restingWrites is the sum over all runs, since a single one is a fault.
 func (r *report) restingWrites() meter.Writes {
 	writes := meter.Writes{}
@@ -60,7 +52,7 @@ func (r *report) restingWrites() meter.Writes {
 func (r *report) print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	row := func(name, format string, of func(result) float64) {
-		fmt.Fprintf(table, "%s\t"+format+"\n", name, r.median(of))
+		fmt.Fprintf(table, "%s\t"+format+"\n", name, meter.MedianOf(r.results, of))
 	}
 	perResource := func(name string, count func(meter.Writes) int) {
 		row(name, "%.2f", func(run result) float64 {
@@ -88,7 +80,7 @@ func (r *report) print(out io.Writer) error {
 
 func (r *report) missedTargets() error {
 	var errs []error
-	if peak := r.median(peakMiB); peak >= maxPeakMiB {
+	if peak := meter.MedianOf(r.results, peakMiB); peak >= maxPeakMiB {
 		errs = append(errs, fmt.Errorf("missed a target: the controller's peak memory is %.1f MiB, not under %d", peak, maxPeakMiB))
 	}
 	if writes := r.restingWrites(); writes.Total() > 0 {

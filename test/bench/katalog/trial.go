@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"slices"
 	"time"
 
@@ -94,7 +93,9 @@ func (t *trial) run(ctx context.Context, cluster *harness.Cluster) error {
 	if err := t.verifyChildren(ctx); err != nil {
 		return err
 	}
-	return t.saveHeapProfile(ctx)
+	return meter.SaveProfile(ctx, t.cluster, sandbox.Controller, "heap?gc=1", t.HeapProfile, func(format string, args ...any) {
+		fmt.Fprintf(t.out, format+"\n", args...)
+	})
 }
 
 // read waits for the cluster to be at rest.
@@ -140,31 +141,15 @@ func (t *trial) awaitOperators(ctx context.Context, what string, done func(oncop
 
 // operators leaves out the built-in controllers. It fails if any is degraded.
 func (t *trial) operators(ctx context.Context) ([]oncop.Operator, error) {
-	reply, err := t.get(ctx, sandbox.Controller, "/katalog")
+	state, err := t.cluster.Dir.Load()
+	if err != nil {
+		return nil, err
+	}
+	reply, err := process.Get(ctx, http.DefaultClient, fmt.Sprintf("http://127.0.0.1:%d/katalog", state.Ports[sandbox.Controller]))
 	if err != nil {
 		return nil, err
 	}
 	var overview oncop.Overview
 	err = json.Unmarshal(reply, &overview)
 	return slices.DeleteFunc(overview.Operators, func(o oncop.Operator) bool { return o.Katalog == "" }), err
-}
-
-func (t *trial) saveHeapProfile(ctx context.Context) error {
-	if t.HeapProfile == "" {
-		return nil
-	}
-	profile, err := t.get(ctx, "controller-profiling", "/debug/pprof/heap?gc=1")
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(t.out, "for the profile, run: go tool pprof bin/controller", t.HeapProfile)
-	return os.WriteFile(t.HeapProfile, profile, 0o600)
-}
-
-func (t *trial) get(ctx context.Context, listener, route string) ([]byte, error) {
-	state, err := t.cluster.Dir.Load()
-	if err != nil {
-		return nil, err
-	}
-	return process.Get(ctx, http.DefaultClient, fmt.Sprintf("http://127.0.0.1:%d%s", state.Ports[listener], route))
 }

@@ -7,3 +7,12 @@ func Median[T ~int64 | ~float64](values []T) T {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
+
+// MedianOf returns the median of a figure of each run.
+func MedianOf[T any](runs []T, figure func(T) float64) float64 {
+	values := make([]float64, len(runs))
+	for i, run := range runs {
+		values[i] = figure(run)
+	}
+	return Median(values)
+}

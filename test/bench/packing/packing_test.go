@@ -30,7 +30,7 @@ func TestRunIsRepeatable(t *testing.T) {
 func TestRunEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Run(ctx, io.Discard); !errors.Is(err, context.Canceled) {
+	if err := Run(ctx, io.Discard, 1); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want %v", err, context.Canceled)
 	}
 }

@@ -21,12 +21,12 @@ type contender struct {
 
 var contenders = []contender{{"coppice", coppice}, {"first-fit", firstFit}, {"best-fit", bestFit}}
 
-// Run replays a trace for each seed, or for 1, 2 and 3 if none is given, and
-// prints the medians. It returns an error if a placement is wrong, but not if
-// the planner loses.
-func Run(ctx context.Context, out io.Writer, seeds ...uint64) error {
-	if len(seeds) == 0 {
-		seeds = []uint64{1, 2, 3}
+// Run replays the traces of the first so many seeds, and prints the medians. It
+// returns an error if a placement is wrong, but not if the planner loses.
+func Run(ctx context.Context, out io.Writer, count uint64) error {
+	var seeds []uint64
+	for seed := range count {
+		seeds = append(seeds, seed+1)
 	}
 	return standard.run(ctx, out, seeds)
 }

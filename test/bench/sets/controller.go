@@ -4,14 +4,11 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"net/http"
-	"os"
 	"regexp"
 	"strconv"
 	"time"
 
 	"coppice.dev/coppice/internal/sandbox"
-	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/internal/sandbox/statedir"
 	"coppice.dev/coppice/test/bench/meter"
 	"coppice.dev/coppice/test/harness"
@@ -72,10 +69,10 @@ func (t *trial) collectGarbage(ctx context.Context) (memory, error) {
 		return memory{}, err
 	}
 	// What is in a sync.Pool outlasts one collection.
-	if _, err := t.pprof(ctx, "heap?gc=1"); err != nil {
+	if _, err := meter.Profile(ctx, t.cluster, sandbox.Controller, "heap?gc=1"); err != nil {
 		return memory{}, err
 	}
-	page, err := t.pprof(ctx, "heap?gc=1&debug=1")
+	page, err := meter.Profile(ctx, t.cluster, sandbox.Controller, "heap?gc=1&debug=1")
 	if err != nil {
 		return memory{}, err
 	}
@@ -89,25 +86,5 @@ func (t *trial) collectGarbage(ctx context.Context) (memory, error) {
 
 // saveProfile saves one of the controller's pprof pages, if a file is named.
 func (t *trial) saveProfile(ctx context.Context, file, page string) error {
-	if file == "" {
-		return nil
-	}
-	data, err := t.pprof(ctx, page)
-	if err != nil {
-		return err
-	}
-	t.say("for the profile, run: go tool pprof bin/controller %s", file)
-	return os.WriteFile(file, data, 0o600)
-}
-
-func (t *trial) pprof(ctx context.Context, page string) ([]byte, error) {
-	state, err := t.cluster.Dir.Load()
-	if err != nil {
-		return nil, err
-	}
-	data, err := process.Get(ctx, http.DefaultClient, fmt.Sprintf("http://127.0.0.1:%d/debug/pprof/%s", state.Ports["controller-profiling"], page))
-	if err != nil {
-		return nil, fmt.Errorf("profiling: %w", err)
-	}
-	return data, nil
+	return meter.SaveProfile(ctx, t.cluster, sandbox.Controller, page, file, t.say)
 }

@@ -59,22 +59,14 @@ func changeWrites(r result) float64 {
 
 func mebibytes(bytes uint64) float64 { return float64(bytes) / (1 << 20) }
 
-func median[T any](runs []T, of func(T) float64) float64 {
-	values := make([]float64, len(runs))
-	for i, run := range runs {
-		values[i] = of(run)
-	}
-	return meter.Median(values)
-}
-
 func (r *report) print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	row := func(name, format string, of figure) {
-		fmt.Fprintf(table, "%s\t"+format+"\t"+format+"\n", name, median(r.small, of), median(r.large, of))
+		fmt.Fprintf(table, "%s\t"+format+"\t"+format+"\n", name, meter.MedianOf(r.small, of), meter.MedianOf(r.large, of))
 	}
 	perPod := func(name string, of figure) {
 		pods := float64(r.Replicas * podsPerReplica)
-		fmt.Fprintf(table, "%s\t%.2f\t%.2f\n", name, median(r.small, of)/pods, median(r.large, of)/pods/float64(r.Factor))
+		fmt.Fprintf(table, "%s\t%.2f\t%.2f\n", name, meter.MedianOf(r.small, of)/pods, meter.MedianOf(r.large, of)/pods/float64(r.Factor))
 	}
 	writesTo := func(key string) figure { return func(r result) float64 { return float64(r.deployment.writes[key]) } }
 
@@ -93,8 +85,8 @@ func (r *report) print(out io.Writer) error {
 
 	memoryRow := func(name string, of func(memory) uint64) {
 		fmt.Fprintf(table, "%s\t%.1f MiB\t%.1f MiB\n", name,
-			median(r.unrelated, func(g growth) float64 { return mebibytes(of(g.before)) }),
-			median(r.unrelated, func(g growth) float64 { return mebibytes(of(g.after)) }))
+			meter.MedianOf(r.unrelated, func(g growth) float64 { return mebibytes(of(g.before)) }),
+			meter.MedianOf(r.unrelated, func(g growth) float64 { return mebibytes(of(g.after)) }))
 	}
 	fmt.Fprintf(table, "\nbeside %d replicas\tno other pods\t%d unrelated pods\n", r.Replicas, r.UnrelatedPods)
 	memoryRow("controller's live heap", func(m memory) uint64 { return m.liveHeap })
@@ -120,18 +112,18 @@ func (r *report) missedTargets() error {
 		}
 	}
 	ratio := func(of figure) float64 {
-		if small := median(r.small, of); small > 0 {
-			return median(r.large, of) / small
+		if small := meter.MedianOf(r.small, of); small > 0 {
+			return meter.MedianOf(r.large, of) / small
 		}
 		return 0 // This system does not measure it.
 	}
-	atMost("the small set's number of writes a pod", median(r.small, writes)/float64(r.Replicas*podsPerReplica), maxWritesPerPod)
-	atMost("the controller's peak MiB with the small set", median(r.small, peakMiB), maxPeakMiB)
+	atMost("the small set's number of writes a pod", meter.MedianOf(r.small, writes)/float64(r.Replicas*podsPerReplica), maxWritesPerPod)
+	atMost("the controller's peak MiB with the small set", meter.MedianOf(r.small, peakMiB), maxPeakMiB)
 	atMost("the large set's CPU over the small one's", ratio(cpuSeconds), maxCPUPerFactor*float64(r.Factor))
-	atMost("the large set's size in KiB", median(r.large, storedKiB), maxStoredKiB)
+	atMost("the large set's size in KiB", meter.MedianOf(r.large, storedKiB), maxStoredKiB)
 	atMost("the CPU for a pod's change, large set over small,", ratio(changeMilliseconds), maxChangeRatio)
 	atMost("the number of writes for a pod's change, large set over small,", ratio(changeWrites), maxChangeRatio)
-	atMost("the live heap in MiB that unrelated pods add", median(r.unrelated, func(g growth) float64 {
+	atMost("the live heap in MiB that unrelated pods add", meter.MedianOf(r.unrelated, func(g growth) float64 {
 		return mebibytes(g.after.liveHeap) - mebibytes(g.before.liveHeap)
 	}), maxGrowthMiB)
 	return errors.Join(errs...)
