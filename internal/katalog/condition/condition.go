@@ -48,8 +48,8 @@ func (g Gate) Open(facts Facts) (bool, error) {
 // All returns the conditions of both lists.
 func (g Gate) All() []*Condition { return slices.Concat(g.When, g.AnyOf) }
 
-// Reads reports whether any of the conditions reads a path that matches.
-func (g Gate) Reads(matches func(expr.Path) bool) bool {
+// GatedBy reports whether any of the conditions reads a path that matches.
+func (g Gate) GatedBy(matches func(expr.Path) bool) bool {
 	return slices.ContainsFunc(g.All(), func(c *Condition) bool { return c.Reads(matches) })
 }
 
