@@ -40,6 +40,7 @@ func TestCoincidences(t *testing.T) {
 		"a gang and its rivals come in one list":        gangComesWithItsRivals,
 		"a release is held up":                          releaseIsHeldUp,
 		"a binding lands unheard and unseen":            bindingLandsUnheard,
+		"a binding lands, and reading it is forbidden":  bindingCannotBeConfirmed,
 		"a breach ends while its status cannot be told": breachEndsUntold,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -191,6 +192,15 @@ func bindingLandsUnheard(t *testing.T, r *round) {
 	}))()
 	harness.Must(t, r.apply(t.Context(), workload{shape: steady, Name: "steady", Size: 1}))
 	r.awaitReady(t, "steady", 2)
+}
+
+// bindingCannotBeConfirmed also refuses the scheduler's first reads of pods.
+func bindingCannotBeConfirmed(t *testing.T, r *round) {
+	var reads atomic.Int32
+	defer r.programs[sandbox.Scheduler].inject(proxy.When(func(req *http.Request) bool {
+		return req.Method == http.MethodGet && strings.Contains(req.URL.Path, "/pods/") && reads.Add(1) <= 2
+	}, proxy.Forbid))()
+	bindingLandsUnheard(t, r)
 }
 
 // evictionIsCutShort leaves marks on pods that were preempted on their way to a node.

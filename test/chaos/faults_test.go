@@ -95,6 +95,12 @@ func faultsOf(name string) []fault {
 		{"delay the writes of the " + name, connection, spoil(func(s *strike) proxy.Fault {
 			return proxy.Delay(func() time.Duration { return time.Duration(s.roll(1500)) * time.Millisecond })
 		})},
+		{"forbid the reads and writes of the " + name, connection, func(ctx context.Context, s *strike) error {
+			half := func(r *http.Request) bool { return !proxy.IsLease(r) && s.roll(2) == 0 }
+			defer s.programs[name].inject(proxy.When(half, proxy.Forbid))()
+			s.last(ctx)
+			return nil
+		}},
 		{"break the watches of the " + name, connection, func(_ context.Context, s *strike) error {
 			for _, r := range s.programs[name].replicas {
 				r.proxy.CutWatches(s.roll(2) == 0)

@@ -85,7 +85,7 @@ func (s *site) sample(t *testing.T, program string, g gauge) int {
 	harness.Must(t, err)
 	server := fmt.Sprint("https://127.0.0.1:", state.Ports[sandbox.Scheduler])
 	if program == sandbox.Controller {
-		server = fmt.Sprint("http://127.0.0.1:", state.Ports["controller-profiling"])
+		server = fmt.Sprint("http://127.0.0.1:", state.Ports[sandbox.ControllerProfiling])
 	}
 	// Pooled buffers outlive one collection, so the second reading counts.
 	var page []byte

@@ -4,10 +4,12 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
@@ -24,12 +26,20 @@ func (p confirming) RunBindPlugins(ctx context.Context, state fwk.CycleState, po
 	if status.IsSuccess() || status.IsSkip() {
 		return status
 	}
-	// The pod keeps its room until there is an answer.
+	// The pod keeps its room until there is an answer. Forbidden is none: an API
+	// server that has just started says that until it has read the roles.
 	var landed bool
+	complaints := rate.Sometimes{Interval: time.Minute}
 	_ = wait.PollUntilContextCancel(ctx, confirmInterval, true, func(ctx context.Context) (bool, error) { // It fails only when the scheduler stops.
 		stored, err := p.ClientSet().CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
 		landed = err == nil && stored.UID == pod.UID && stored.Spec.NodeName == node
-		return err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err), nil
+		answered := err == nil || apierrors.IsNotFound(err)
+		if !answered {
+			complaints.Do(func() {
+				klog.FromContext(ctx).Error(err, "Cannot tell whether a binding landed; will ask again", "pod", klog.KObj(pod))
+			})
+		}
+		return answered, nil
 	})
 	if landed {
 		return nil

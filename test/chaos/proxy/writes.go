@@ -25,6 +25,11 @@ func Fail(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 	refuse(w, http.StatusInternalServerError, metav1.StatusReasonInternalError)
 }
 
+// Forbid answers 403, as an API server does that has just started and has yet to read the roles.
+func Forbid(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+	refuse(w, http.StatusForbidden, metav1.StatusReasonForbidden)
+}
+
 // Drop hangs up, and passes nothing on. Unlike a 500, kube-scheduler does not retry this by itself.
 func Drop(http.ResponseWriter, *http.Request, http.Handler) { hangUp() }
 
