@@ -10,11 +10,17 @@ import (
 	"coppice.dev/coppice/pkg/podgang"
 )
 
-func TestNominationsDoNotQueueBehindExplanations(t *testing.T) {
-	r, key := newReporter(nil, nil, nil), podgang.Key{Name: "g"}
+// idleReporter queues what it is told, and writes nothing.
+func idleReporter(t *testing.T) *reporter {
+	r := newReporter(nil, nil, nil)
 	for _, l := range []lane{r.gangs, r.pods, r.rewordings} {
 		t.Cleanup(l.ShutDown)
 	}
+	return r
+}
+
+func TestNominationsDoNotQueueBehindExplanations(t *testing.T) {
+	r, key := idleReporter(t), podgang.Key{Name: "g"}
 	pods := []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Name: "p"}}}
 	hasPod := func(l lane) bool {
 		var queued []subject

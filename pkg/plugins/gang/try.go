@@ -37,6 +37,7 @@ func (q *queue) try(ctx context.Context, g *gang) {
 	limited, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
 	req := q.request(g)
+	wishOf := func() string { return q.planner.Wish(ctx, req) }
 	result := q.planner.Plan(limited, req)
 	klog.FromContext(ctx).V(2).Info("Planned a gang", "gang", g.key, "placed", len(result.Assignments), "reason", result.Reason, "message", result.Message, "took", time.Since(start))
 
@@ -44,7 +45,7 @@ func (q *queue) try(ctx context.Context, g *gang) {
 	case result.Outcome == placement.Placed && q.plannedBlind(limited, result.Assignments):
 		q.lookAgain()
 		q.makeDue(g)
-	case result.Outcome == placement.Placed && q.keepsItsPlace(ctx, g, req):
+	case result.Outcome == placement.Placed && q.keepsItsPlace(g, wishOf):
 	case result.Outcome == placement.Placed:
 		if g.need == needMinimum {
 			g.score = &result.Score
@@ -61,7 +62,7 @@ func (q *queue) try(ctx context.Context, g *gang) {
 		g.since = time.Time{}
 		var wish string
 		if result.Outcome == placement.Impossible && g.hold == nil {
-			wish = q.planner.Wish(ctx, req)
+			wish = wishOf()
 		}
 		why := q.makeRoom(limited, g, req, result, q.ahead(g, wish))
 		if g.hold != nil {

@@ -3,13 +3,11 @@ package gang
 import (
 	"cmp"
 	"container/heap"
-	"context"
 	"slices"
 	"time"
 
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 
-	"coppice.dev/coppice/pkg/plugins/topologypack"
 	"coppice.dev/coppice/pkg/topology"
 )
 
@@ -81,11 +79,11 @@ func (q *queue) refresh(gangs []*gang) {
 
 // keepsItsPlace puts back in line a gang that fits, but was planned only to learn its
 // reason. The room is for the first, whose retry may be resting.
-func (q *queue) keepsItsPlace(ctx context.Context, g *gang, req topologypack.Request) bool {
+func (q *queue) keepsItsPlace(g *gang, wishOf func() string) bool {
 	if g.refreshAt.IsZero() || g.hold != nil {
 		return false
 	}
-	wish := q.planner.Wish(ctx, req)
+	wish := wishOf()
 	first := q.ahead(g, wish)
 	if first == nil {
 		return false

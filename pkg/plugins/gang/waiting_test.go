@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"coppice.dev/coppice/pkg/podgang"
@@ -101,6 +102,40 @@ func TestWhenALesserRetryGetsATurn(t *testing.T) {
 			q.shareTurn(high.gang())
 			if got := nameOrNone(q.due.first()); got != tc.want {
 				t.Errorf("%q is due, want %q", got, tc.want)
+			}
+		})
+	}
+}
+
+func TestAGangPlannedForItsReasonDoesNotPassItsLine(t *testing.T) {
+	for name, tc := range map[string]struct {
+		refreshed, holds bool
+		wish             string
+		want             string // the gang that gets the room
+	}{
+		"behind a like gang":           {refreshed: true, wish: "like", want: "first"},
+		"planned for another cause":    {wish: "like", want: "second"},
+		"with room held for it":        {refreshed: true, holds: true, wish: "like", want: "second"},
+		"now that it asks for another": {refreshed: true, wish: "unlike", want: "second"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			q := &queue{lines: map[string]*line{}, asleep: sets.New[*line](), reporter: idleReporter(t)}
+			first, second := queued{name: "first", priority: 1}.gang(), queued{name: "second"}.gang()
+			for _, g := range []*gang{first, second} {
+				q.wait(g, "like", verdict{})
+			}
+			if tc.refreshed {
+				second.refreshAt = time.Now()
+			}
+			if tc.holds {
+				second.hold = &hold{}
+			}
+			next := second
+			if q.keepsItsPlace(second, func() string { return tc.wish }) {
+				next = q.retries.first()
+			}
+			if got := nameOrNone(next); got != tc.want || second.line != first.line {
+				t.Errorf("%q gets the room, want %q; they share a line: %t", got, tc.want, second.line == first.line)
 			}
 		})
 	}
