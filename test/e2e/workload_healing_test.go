@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -166,6 +167,13 @@ func TestEndedGangOutlastsItsPods(t *testing.T) {
 	w.Stage(t, w.pod("job-1-work-0"), fleet.Failed)
 	ended := phases{"job-0": "Succeeded", "job-1": "Failed"}
 	w.awaitPhases(ended)
+	w.Eventually(t, "the set says why it is not available", func() error {
+		message := w.awaitCondition("job", grovev1.ConditionAvailable, metav1.ConditionFalse).Message
+		if !strings.HasSuffix(message, "PodGang job-0 has ended (Succeeded)") {
+			return errors.New(message)
+		}
+		return nil
+	})
 
 	before := w.podUIDs()
 	w.deletePod(w.pod("job-0-work-0"))

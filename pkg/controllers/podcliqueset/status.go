@@ -87,18 +87,22 @@ func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen
 	if s.AvailableReplicas == set.Spec.Replicas {
 		conditions.Set(grovev1.ConditionAvailable, true, grovev1.ReasonAllReplicasAvailable, message)
 	} else {
-		conditions.Set(grovev1.ConditionAvailable, false, grovev1.ReasonReplicasUnavailable, message+whyUnscheduled(seen.gangs))
+		conditions.Set(grovev1.ConditionAvailable, false, grovev1.ReasonReplicasUnavailable, message+whyUnavailable(seen.gangs))
 	}
 	return s
 }
 
-// whyUnscheduled quotes the first base gang that waits for nodes. A scaled gang that
-// waits does not make its replica unavailable.
-func whyUnscheduled(gangs []*schedulerv1.PodGang) string {
+// whyUnavailable names the first base gang that has ended or waits for nodes. A scaled
+// gang does not make its replica unavailable.
+func whyUnavailable(gangs []*schedulerv1.PodGang) string {
 	for _, gang := range gangs {
 		place, _ := expand.PlaceOf(gang)
 		scheduled := meta.FindStatusCondition(gang.Status.Conditions, schedulerv1.ConditionScheduled)
-		if gang.Name == expand.ReplicaName(place.Set, place.Replica) && !report.Ended(gang) && scheduled != nil && scheduled.Status == metav1.ConditionFalse {
+		switch {
+		case gang.Name != expand.ReplicaName(place.Set, place.Replica):
+		case report.Ended(gang):
+			return fmt.Sprintf("; PodGang %s has ended (%s)", gang.Name, gang.Status.Phase)
+		case scheduled != nil && scheduled.Status == metav1.ConditionFalse:
 			return fmt.Sprintf("; PodGang %s is not scheduled (%s): %s", gang.Name, scheduled.Reason, scheduled.Message)
 		}
 	}
