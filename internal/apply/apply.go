@@ -5,6 +5,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -81,7 +83,9 @@ func text(ctx context.Context, config *rest.Config, file string, data []byte) er
 
 type applier struct {
 	client dynamic.Interface
-	mapper meta.RESTMapper
+	mapper meta.ResettableRESTMapper
+	// defined has the GroupKinds of the CRDs applied so far.
+	defined *sync.Map
 }
 
 func newApplier(config *rest.Config) (applier, error) {
@@ -93,7 +97,7 @@ func newApplier(config *rest.Config) (applier, error) {
 	if err != nil {
 		return applier{}, err
 	}
-	return applier{client: client, mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))}, nil
+	return applier{client: client, mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds)), defined: &sync.Map{}}, nil
 }
 
 func (a applier) documents(ctx context.Context, file string, data []byte) error {
@@ -121,7 +125,7 @@ func (a applier) documents(ctx context.Context, file string, data []byte) error 
 
 func (a applier) object(ctx context.Context, object *unstructured.Unstructured) error {
 	kind := object.GroupVersionKind()
-	mapping, err := a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	mapping, err := a.mapping(ctx, kind)
 	if err != nil {
 		return err
 	}
@@ -133,12 +137,25 @@ func (a applier) object(ctx context.Context, object *unstructured.Unstructured) 
 		return err
 	}
 	if kind.GroupKind() == apiextensionsv1.Kind("CustomResourceDefinition") {
-		return waitEstablished(ctx, resource, object.GetName())
+		return a.waitEstablished(ctx, resource, object.GetName())
 	}
 	return nil
 }
 
-func waitEstablished(ctx context.Context, crds dynamic.ResourceInterface, name string) error {
+// mapping waits for discovery to show a kind that has just been defined.
+func (a applier) mapping(ctx context.Context, kind schema.GroupVersionKind) (mapping *meta.RESTMapping, err error) {
+	_, defined := a.defined.Load(kind.GroupKind())
+	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 10*time.Second, true, func(context.Context) (bool, error) { // The last answer stands.
+		if mapping, err = a.mapper.RESTMapping(kind.GroupKind(), kind.Version); !defined || !meta.IsNoMatchError(err) {
+			return true, nil
+		}
+		a.mapper.Reset()
+		return false, nil
+	})
+	return mapping, err
+}
+
+func (a applier) waitEstablished(ctx context.Context, crds dynamic.ResourceInterface, name string) error {
 	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		object, err := crds.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
@@ -148,6 +165,7 @@ func waitEstablished(ctx context.Context, crds dynamic.ResourceInterface, name s
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd); err != nil {
 			return false, err
 		}
+		a.defined.Store(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, true)
 		return apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established), nil
 	})
 }

@@ -36,3 +36,22 @@ func TestKatalogManifestsAreReadHoweverTheyWereSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestAManifestMayDefineAKindAndUseIt(t *testing.T) {
+	t.Parallel()
+	harness.Must(t, apply.YAML(t.Context(), cluster.Config, `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: notes.one-file.coppice.dev}
+spec:
+  group: one-file.coppice.dev
+  scope: Cluster
+  names: {kind: Note, plural: notes}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+---
+apiVersion: one-file.coppice.dev/v1
+kind: Note
+metadata: {name: first}
+`))
+	harness.Must(t, cluster.Kube.Discovery().RESTClient().Get().AbsPath("/apis/one-file.coppice.dev/v1/notes/first").Do(t.Context()).Error())
+}
