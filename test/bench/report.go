@@ -14,16 +14,16 @@ import (
 // result is one run of one contender.
 type result struct {
 	elapsed time.Duration
-	// latencies has one entry for each pod, and is sorted.
+	// latencies has one entry for each pod.
 	latencies []time.Duration
 	usage
 }
 
 func (r *result) rate() float64 { return float64(len(r.latencies)) / r.elapsed.Seconds() }
 
-// percentile is by nearest rank, in seconds.
+// percentile is of the latencies, in seconds.
 func percentile(p int) func(*result) float64 {
-	return func(r *result) float64 { return r.latencies[(len(r.latencies)*p+99)/100-1].Seconds() }
+	return func(r *result) float64 { return meter.Percentile(r.latencies, p).Seconds() }
 }
 
 // standings are each contender's runs.

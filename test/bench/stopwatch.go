@@ -66,11 +66,11 @@ func (s *stopwatch) progress() (bound int, idle time.Duration) {
 	return len(s.latencies), time.Since(s.last)
 }
 
-// read returns the time from first create to last bind, and the sorted latencies.
+// read returns the time from first create to last bind, and the latencies.
 func (s *stopwatch) read() (time.Duration, []time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.last.Sub(s.first), slices.Sorted(slices.Values(s.latencies))
+	return s.last.Sub(s.first), slices.Clone(s.latencies)
 }
 
 // watchPods calls added for each pod that comes to match the field selector.

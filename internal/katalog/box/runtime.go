@@ -22,6 +22,7 @@ import (
 	"coppice.dev/coppice/internal/katalog/oncop"
 	"coppice.dev/coppice/internal/katalog/spec"
 	"coppice.dev/coppice/internal/katalog/typed"
+	"coppice.dev/coppice/internal/report"
 	"coppice.dev/coppice/pkg/dag"
 )
 
@@ -59,7 +60,7 @@ func New(server *rest.Config, set *spec.Set, code typed.Registry) (*Runtime, err
 		server: server, kinds: registry, remote: oncop.NewClient(),
 		// A busy resource's Reconciled events must not use up the allowance of its warnings.
 		broadcaster: record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
-			LRUCacheSize: 256,
+			LRUCacheSize: report.RememberedEvents,
 			SpamKeyFunc:  func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
 		})),
 		sink: &corev1client.EventSinkImpl{Interface: core.Events(metav1.NamespaceAll)},

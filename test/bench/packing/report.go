@@ -1,13 +1,13 @@
 package packing
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"text/tabwriter"
 	"time"
+
+	"coppice.dev/coppice/test/bench/meter"
 )
 
 const day = 24 * time.Hour
@@ -56,7 +56,7 @@ var columns = []struct {
 	{"GPU use", "%.2f%%", func(o outcome) float64 { return 100 * o.overall.use() }},
 	{"while gangs wait", "%.2f%%", func(o outcome) float64 { return 100 * o.contended.use() }},
 	{"whole-rack wait", "%.0f min", func(o outcome) float64 { return mean(o.rackWaits).Minutes() }},
-	{"p95", "%.0f min", func(o outcome) float64 { return percentile(o.rackWaits, 95).Minutes() }},
+	{"p95", "%.0f min", func(o outcome) float64 { return meter.Percentile(o.rackWaits, 95).Minutes() }},
 	{"others' wait", "%.1f min", func(o outcome) float64 { return mean(o.otherWaits).Minutes() }},
 	{"left waiting", "%.0f", func(o outcome) float64 { return float64(o.waiting) }},
 }
@@ -75,7 +75,7 @@ func report(out io.Writer, outcomes [][]outcome) error {
 			for _, o := range outcomes[i] {
 				figures = append(figures, column.of(o))
 			}
-			fmt.Fprintf(table, "\t"+column.format, percentile(figures, 50))
+			fmt.Fprintf(table, "\t"+column.format, meter.Percentile(figures, 50))
 		}
 		fmt.Fprint(table, "\t\n")
 	}
@@ -105,12 +105,4 @@ func mean(waits []time.Duration) time.Duration {
 		sum += float64(wait)
 	}
 	return time.Duration(sum / float64(max(len(waits), 1)))
-}
-
-// percentile is by nearest rank.
-func percentile[T cmp.Ordered](values []T, p int) (value T) {
-	if len(values) == 0 {
-		return value
-	}
-	return slices.Sorted(slices.Values(values))[(len(values)*p+99)/100-1]
 }

@@ -12,6 +12,7 @@ import (
 
 	"coppice.dev/coppice/pkg/placement"
 	"coppice.dev/coppice/pkg/topology"
+	"coppice.dev/coppice/test/bench/meter"
 )
 
 const (
@@ -66,9 +67,9 @@ func (q question) measure(ctx context.Context) (time.Duration, error) {
 			}
 			plans[i] = time.Since(start)
 		}
-		runs[run] = percentile(plans, 50)
+		runs[run] = meter.Percentile(plans, 50)
 	}
-	return percentile(runs, 50), nil
+	return meter.Percentile(runs, 50), nil
 }
 
 // warmCluster has racks of 16 in blocks of 256, with each host as likely to be
