@@ -24,8 +24,8 @@ const (
 	fieldManager = "coppice-helm"
 )
 
-// ErrForeign is the error of an action on a release that belongs to someone else.
-var ErrForeign = errors.New("was not installed by this group")
+// errForeign is the error of an action on a release that belongs to someone else.
+var errForeign = errors.New("was not installed by this group")
 
 // Helm otherwise takes the name of the binary.
 func init() { kube.ManagedFieldsManager = fieldManager }
@@ -81,7 +81,7 @@ func (r *Release) act(ctx context.Context, values map[string]any, action func(*s
 	if err = action(s, history); err == nil {
 		return nil
 	}
-	if errors.Is(err, ErrForeign) {
+	if errors.Is(err, errForeign) {
 		return err
 	}
 	// Helm leaves a rollback pending when one of its hooks fails.
@@ -94,22 +94,22 @@ func (r *Release) Owns(history History) bool {
 	return len(history) > 0 && history.last().Labels[orkestrav1.LabelOwner] == r.owner
 }
 
-// checkOwner returns ErrForeign for a history that is someone else's.
+// checkOwner returns errForeign for a history that is someone else's.
 func (r *Release) checkOwner(history History) error {
 	if len(history) == 0 || r.Owns(history) {
 		return nil
 	}
 	switch other := history.last().Labels[orkestrav1.LabelOwner]; {
 	case history.uninstalled():
-		return fmt.Errorf("release %s %w, and its history was kept: set install.replace to reuse the name", r, ErrForeign)
+		return fmt.Errorf("release %s %w, and its history was kept: set install.replace to reuse the name", r, errForeign)
 	case other != "":
-		return fmt.Errorf("release %s %w, but by the group %s: choose another name or targetNamespace", r, ErrForeign, other)
+		return fmt.Errorf("release %s %w, but by the group %s: choose another name or targetNamespace", r, errForeign, other)
 	default:
-		return fmt.Errorf("release %s %w: uninstall it, or choose another name or targetNamespace", r, ErrForeign)
+		return fmt.Errorf("release %s %w: uninstall it, or choose another name or targetNamespace", r, errForeign)
 	}
 }
 
-// CheckName returns ErrForeign unless the owner may install or upgrade under this name.
+// CheckName returns errForeign unless the owner may install or upgrade under this name.
 func (r *Release) CheckName(history History, install *orkestrav1.Install) error {
 	if install.Replace && history.uninstalled() {
 		return nil

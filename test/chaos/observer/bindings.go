@@ -12,7 +12,7 @@ func (r *replay) checkBinding(m *member) {
 		return
 	}
 	r.Bindings++
-	if m.Labels[HopelessLabel] != "" {
+	if m.Labels[hopelessLabel] != "" {
 		r.violate(Whole, "pod %s was bound, though its gang fits nowhere", m.Name)
 	}
 	open := slices.DeleteFunc(r.nodes[m.Spec.NodeName].during(r.recent), func(node *corev1.Node) bool { return !admits(node, m) })

@@ -44,7 +44,7 @@ func TestWhole(t *testing.T) {
 		"overdue before an outage":   half().wait(limit+moment).outage(moment).run("01", "a2"),
 		"a Job left half bound":      newScript().create("job0", "job1").run("job0", "a1").wait(limit + moment),
 		"half bound in a later life": newScript().serving().evict("00", drained).evict("01", drained).run("00b", "a1").wait(limit + moment),
-		"a hopeless gang was begun":  newScript().edit("00", func(pod *corev1.Pod) { pod.Labels[HopelessLabel] = "true" }).run("00", "a1"),
+		"a hopeless gang was begun":  newScript().edit("00", func(pod *corev1.Pod) { pod.Labels[hopelessLabel] = "true" }).run("00", "a1"),
 	}, map[string]*script{
 		"completed in time":           half().wait(limit).run("01", "a2").wait(time.Hour),
 		"undone in time":              half().wait(limit).evict("00", "GangIncomplete").wait(time.Hour),

@@ -13,8 +13,8 @@ import (
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-// HopelessLabel marks the pods of a gang whose minimum fits nowhere.
-const HopelessLabel = "chaos.coppice.dev/hopeless"
+// hopelessLabel marks the pods of a gang whose minimum fits nowhere.
+const hopelessLabel = "chaos.coppice.dev/hopeless"
 
 const (
 	setLabel                     = "app.kubernetes.io/part-of"

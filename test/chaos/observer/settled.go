@@ -80,7 +80,7 @@ func unsettledSet(set *grovev1.PodCliqueSet, pods []corev1.Pod, wishes map[strin
 		return fmt.Sprintf("has %d pods, not %d", len(pods), wish.Pods)
 	case len(vacant) > 0:
 		return fmt.Sprintf("has no pod with %s as %v", wish.Arg, slices.Sorted(maps.Keys(vacant)))
-	case !meta.IsStatusConditionTrue(set.Status.Conditions, "Available") && set.Labels[HopelessLabel] == "":
+	case !meta.IsStatusConditionTrue(set.Status.Conditions, "Available") && set.Labels[hopelessLabel] == "":
 		return "is not Available"
 	}
 	return ""
@@ -103,7 +103,7 @@ func unsettledPod(pod *corev1.Pod, all []corev1.Pod) string {
 		return "has room reserved on " + pod.Status.NominatedNodeName
 	case condition(pod, corev1.DisruptionTarget) != nil:
 		return "is marked for eviction"
-	case healthy(pod), pod.Labels[HopelessLabel] != "", inJob && pod.Spec.NodeName == "" && peers < job.minimums[job.role]:
+	case healthy(pod), pod.Labels[hopelessLabel] != "", inJob && pod.Spec.NodeName == "" && peers < job.minimums[job.role]:
 		return ""
 	}
 	return fmt.Sprintf("is %s on %q, and not Ready: %s", pod.Status.Phase, pod.Spec.NodeName, WaitsFor(pod))
@@ -129,7 +129,7 @@ func unsettledOther(object *unstructured.Unstructured) string {
 		return "records a release that is " + object.GetLabels()["status"]
 	case kind == "PodGang" && ConditionOf(object, "DisruptionTarget").Status == metav1.ConditionTrue:
 		return "is still being recreated"
-	case kind == "PodGang" && ConditionOf(object, "Scheduled").Status != metav1.ConditionTrue && object.GetLabels()[HopelessLabel] == "":
+	case kind == "PodGang" && ConditionOf(object, "Scheduled").Status != metav1.ConditionTrue && object.GetLabels()[hopelessLabel] == "":
 		return "does not say that it is scheduled: " + ConditionOf(object, "Scheduled").Message
 	case strings.HasPrefix(kind, "PodClique") && ConditionOf(object, "MinAvailableBreached").Status == metav1.ConditionTrue:
 		return "says that it is breached"
