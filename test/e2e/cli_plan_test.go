@@ -252,7 +252,7 @@ func TestPlanTreeAndWhyOnASetThatHasFinished(t *testing.T) {
 	term.awaitBound("s-0-a", 2)
 	term.w.kubectl("annotate", "pods", "--selector", grovev1.LabelPartOf+"=s", fleet.StateAnnotation+"=succeeded")
 	term.w.awaitPhases(map[string]schedulerv1.PodGangPhase{"s-0": schedulerv1.PodGangSucceeded})
-	term.wantText(term.awaitWhy("pcs/s"), "2 pods succeeded")
+	term.wantText(term.awaitWhy("pcs/s", "PodCliqueSet s: Ended"), "2 pods succeeded", "it has succeeded, and is not recreated")
 	term.wantText(term.awaitWhy("pcs"), "Nothing is waiting in "+term.ns)
 	term.Eventually(t, "the tree shows that the set has finished", func() error {
 		if tree := term.coppice("tree", "pcs/s"); strings.Count(tree, "Succeeded") != 5 {
