@@ -279,11 +279,22 @@ spec:
 func testExtraNames(t *testing.T, c *harness.Cluster) {
 	s := siteIn(t, c, harness.Layout{{3}}, cordoned)
 	s.submit(gangOf("kai", hosts("w", 2).with(func(pod *corev1.Pod) { pod.Spec.SchedulerName = "kai-scheduler" })), gangOf("ours", hosts("w", 2)))
+	s.awaitReason("kai", "NeverFits", "")
 	s.awaitReason("ours", "NeverFits", "")
 	s.uncordon(0, 1, 2)
-	s.awaitBound("kai", 2)
-	s.awaitReason("ours", "InsufficientCapacity", "room for 1")
-	s.wantBound("ours", 0)
+	// The other tests keep the queue busy, and then either gang may be next when the room comes.
+	winner, loser := "kai", "ours"
+	s.Eventually(t, "one of them is placed", func() error {
+		if winner, loser = loser, winner; s.podsNamed(winner)[0].Spec.NodeName == "" {
+			return fmt.Errorf("%s is not", winner)
+		}
+		return nil
+	})
+	s.awaitBound(winner, 2)
+	s.awaitReason(loser, "InsufficientCapacity", "room for 1")
+	s.wantBound(loser, 0)
+	s.remove(winner)
+	s.awaitBound(loser, 2)
 }
 
 func TestASecondRunOfBarePodsIsAGangAgain(t *testing.T) {

@@ -60,14 +60,15 @@ type queue struct {
 	loner   *framework.QueuedPodInfo  // a pod in no gang, waiting for gangs that outrank it
 	stopped map[string]*corev1.Pod    // see wakeLoners
 
-	stale     bool     // the planner needs a Sync
-	untried   stimulus // what waiting gangs have not been tried against
-	keenest   stimulus // no line is woken by less
-	rounds    int      // of retries
-	restUntil time.Time
-	refreshes *rate.Limiter
-	stirred   time.Time // when room or a new gang last appeared
-	alarm     *time.Timer
+	stale      bool     // the planner needs a Sync
+	untried    stimulus // what waiting gangs have not been tried against
+	keenest    stimulus // no line is woken by less
+	rounds     int      // of retries
+	roundBegan time.Time
+	restUntil  time.Time
+	refreshes  *rate.Limiter
+	stirred    time.Time // when room or a new gang last appeared
+	alarm      *time.Timer
 
 	passingSince time.Time // see shareTurn
 }

@@ -115,7 +115,12 @@ func (q *queue) leaveLine(g *gang) {
 func (q *queue) wake() {
 	// Every binding is an event, and few gangs care.
 	if q.untried != noStimulus && q.untried >= q.keenest {
-		q.rounds, q.keenest = q.rounds+1, nodesChanged
+		// Room often comes in pieces. Those close together are one round, or whose turn
+		// it happened to be would get the room before an older gang that was just tried.
+		if q.retries.Len() == 0 || time.Since(q.roundBegan) > noticeTime {
+			q.rounds, q.roundBegan = q.rounds+1, time.Now()
+		}
+		q.keenest = nodesChanged
 		for l := range q.asleep {
 			if first := l.gangs[0]; first.wakeOn <= q.untried {
 				q.asleep.Delete(l)

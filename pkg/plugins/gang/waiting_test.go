@@ -140,3 +140,31 @@ func TestAGangPlannedForItsReasonDoesNotPassItsLine(t *testing.T) {
 		})
 	}
 }
+
+func TestWhoIsRetriedWhenMoreRoomComesInARound(t *testing.T) {
+	for name, tc := range map[string]struct {
+		roundAge time.Duration
+		want     string
+	}{
+		"the oldest again, if the round has just begun": {-time.Hour, "older"}, // however long this test takes
+		"the next, if it has waited for its turn":       {time.Hour, "younger"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			q := &queue{lines: map[string]*line{}, asleep: sets.New[*line](), reporter: idleReporter(t)}
+			older, younger := queued{name: "older"}.gang(), queued{name: "younger"}.gang()
+			younger.arrival = 1
+			q.wait(older, "", verdict{})
+			q.wait(younger, "", verdict{})
+			q.untried = roomFreed
+			q.wake()
+
+			q.retries.remove(older)
+			q.wait(older, "", verdict{})
+			q.untried, q.roundBegan = roomFreed, time.Now().Add(-tc.roundAge)
+			q.wake()
+			if got := nameOrNone(q.retries.first()); got != tc.want {
+				t.Errorf("%q is next, want %q", got, tc.want)
+			}
+		})
+	}
+}
