@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"time"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/kube"
@@ -46,6 +47,7 @@ func (r *Release) newSession(ctx context.Context) (*session, error) {
 
 	s := &session{config: action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler)), objects: &objects{Client: kube.New(cluster), release: r.ReleaseRef}}
 	s.objects.Namespace, s.objects.Factory = r.Namespace, withoutSchemas{s.objects.Factory}
+	s.objects.awaitGone = func(list kube.ResourceList, timeout time.Duration) error { return awaitGone(ctx, list, timeout) }
 	s.objects.SetLogger(slog.DiscardHandler)
 	s.config.RESTClientGetter, s.config.KubeClient, s.config.Releases = cluster, s.objects, r.records
 	s.config.SetHookOutputFunc(func(_, _, _ string) io.Writer { return io.Discard })
@@ -89,6 +91,8 @@ type objects struct {
 	lenient bool
 	// updated, if set, runs between an update and the wait for it.
 	updated func(kube.ResourceList) error
+	// awaitGone has the action's context, which Helm does not pass on.
+	awaitGone func(kube.ResourceList, time.Duration) error
 	// deleteErr is what Helm's uninstall knows and does not say.
 	deleteErr error
 }

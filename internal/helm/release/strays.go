@@ -49,20 +49,10 @@ func (r *Release) removeAll(s *session, revisions History, timeout time.Duration
 	if err != nil {
 		return err
 	}
-	// Helm's wait takes an object that it has yet to hear of for gone, so only a look can end this.
-	for deadline := time.Now().Add(timeout); ; {
-		if made, err = r.remove(s, made); err != nil || len(made) == 0 {
-			return err
-		}
-		waiter, err := s.objects.GetWaiterWithOptions(kube.StatusWatcherStrategy, s.waitOptions...)
-		if err != nil {
-			return err
-		}
-		// A timeout of zero would mean Helm's default.
-		if err := waiter.WaitForDelete(made, max(time.Until(deadline), time.Nanosecond)); err != nil {
-			return err
-		}
+	if made, err = r.remove(s, made); err != nil {
+		return err
 	}
+	return s.objects.awaitGone(made, timeout)
 }
 
 // remove deletes those of the objects that exist, are still the release's, and are not to be kept.
