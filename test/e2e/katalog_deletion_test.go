@@ -6,9 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/test/harness"
 )
 
 const (
@@ -175,6 +177,9 @@ app:
 	doomed.awaitReady("apps/a")
 	doomed.patch("stores/main", "metadata: {finalizers: [example.invalid/pin, "+katalogFinalizer+"]}")
 	k.remove("namespaces/$DOOMED")
+	// The namespace controller would do this, but can be minutes behind with other tests' namespaces.
+	apps, _ := doomed.api("apps/a")
+	harness.Must(t, apps.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	doomed.awaitGone("apps/a")
 }
 
