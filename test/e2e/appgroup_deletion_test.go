@@ -58,7 +58,8 @@ func TestGroupOutlastsAFailedUninstall(t *testing.T) {
 	g.patchConfigMap("b", addFinalizer)
 	g.delete()
 	g.awaitReleaseEvent("Warning UninstallFailed", "b")
-	g.await(orkestrav1.ConditionReverse, "False Failed")
+	// Helm's own wait may end before it has heard of the object, and names no finalizer.
+	g.checkSays(g.await(orkestrav1.ConditionReverse, "False Failed"), "still exists, with the finalizers [test.coppice.dev/hold]")
 	// The next try must not take the first one's record for success.
 	g.journalStays(3*glance, "a=1.0.0 b=1.0.0")
 	g.checkReleases("a", "b")
