@@ -153,7 +153,8 @@ func TestGroupChecksEveryChartFirst(t *testing.T) {
 		{"templates/bad.yaml", `{{ if }}`, "bad.yaml"},
 		{"templates/bad.yaml", `kind: [`, "bad.yaml"},
 		{"values.schema.json", `{"required": ["size"]}`, "size"},
-		{"templates/bad.yaml", `{{ repeat 2000000000 "x" }}`, "pass a limit of 512 MiB of memory"},
+		{"templates/bad.yaml", `{{ repeat 2000000000 "x" }}`, "templates pass a limit of 512 MiB of memory"},
+		{"values.yaml", "x: [" + strings.Repeat("{a},", 1_200_000) + "]", "files and values pass a limit of 512 MiB of memory"},
 	} {
 		version := fmt.Sprintf("1.0.%d", i)
 		g.publish(markerChart("bad", version).with(c.file, c.content))

@@ -3,6 +3,7 @@ package cell
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 	"golang.org/x/sync/semaphore"
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"k8s.io/utils/lru"
+
+	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 )
 
 const (
@@ -24,11 +28,14 @@ const (
 	maxTime   = 30 * time.Second
 )
 
-// ErrLimit is in the error of a chart that would render too much, or for too long.
-var ErrLimit = errors.New("the chart's templates pass a limit")
+// ErrLimit is in the error of a chart that would take too much memory or time, or render too much.
+var ErrLimit = errors.New("pass a limit")
 
 // children bounds the memory of all cells together.
 var children = semaphore.NewWeighted(4)
+
+// harmless holds the plans that have passed, so that a settled group starts no child at each interval.
+var harmless = lru.New(1024)
 
 // A Cell tries charts one at a time, in a child that it starts for the first. The zero value is ready to use.
 type Cell struct {
@@ -43,8 +50,35 @@ type Cell struct {
 	spent bool
 }
 
-// Try renders a chart whose dependencies are yet to be processed, and throws the result away.
-func (c *Cell) Try(ctx context.Context, loaded *chart.Chart, values map[string]any, identity common.ReleaseOptions, capabilities *common.Capabilities) error {
+// TryPlan works out an application's steps, and throws them away.
+func (c *Cell) TryPlan(ctx context.Context, application *orkestrav1.Application, archive []byte) error {
+	spec, err := json.Marshal(application)
+	if err != nil {
+		return err
+	}
+	key := [...][sha256.Size]byte{sha256.Sum256(spec), sha256.Sum256(archive)}
+	if _, known := harmless.Get(key); known {
+		return nil
+	}
+	switch err = c.try(ctx, job{Plan: &planning{application, archive}}); {
+	case err == nil:
+		harmless.Add(key, nil)
+	case errors.Is(err, ErrLimit):
+		return fmt.Errorf("the chart's files and values %w: look for a huge values.yaml or CRD, for many aliases, or for references that multiply in values.schema.json", err)
+	}
+	return err
+}
+
+// TryRender renders a chart whose dependencies are yet to be processed, and throws the result away.
+func (c *Cell) TryRender(ctx context.Context, loaded *chart.Chart, values map[string]any, identity common.ReleaseOptions, capabilities *common.Capabilities) error {
+	err := c.try(ctx, job{Render: &rendering{treeOf(loaded), values, identity, capabilities}})
+	if errors.Is(err, ErrLimit) {
+		return fmt.Errorf("the chart's templates %w: look for a loop or a count that is far too large, in the chart or in its values", err)
+	}
+	return err
+}
+
+func (c *Cell) try(ctx context.Context, j job) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.spent {
@@ -55,11 +89,8 @@ func (c *Cell) Try(ctx context.Context, loaded *chart.Chart, values map[string]a
 			return fmt.Errorf("start a process to check the chart in: %w", err)
 		}
 	}
-	err := c.ask(ctx, job{treeOf(loaded), values, identity, capabilities})
-	if errors.Is(err, ErrLimit) {
-		c.spent = true
-		return fmt.Errorf("%w: look for a loop or a count that is far too large, in the chart or in its values", err)
-	}
+	err := c.ask(ctx, j)
+	c.spent = errors.Is(err, ErrLimit)
 	return err
 }
 
@@ -90,7 +121,7 @@ func (c *Cell) ask(ctx context.Context, j job) error {
 		return fmt.Errorf("%w of %d MiB of memory", ErrLimit, maxMemory>>20)
 	default:
 		// The kernel may have killed it for its memory, or the runtime for its stack.
-		return fmt.Errorf("%w, and the process that rendered them ended (%v)", ErrLimit, state)
+		return fmt.Errorf("%w, and the process that tried them ended (%v)", ErrLimit, state)
 	}
 }
 

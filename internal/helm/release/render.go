@@ -48,7 +48,7 @@ func (r *Release) Rehearse(ctx context.Context, guard *cell.Cell, history Histor
 	}
 
 	identity := common.ReleaseOptions{Name: r.Name, Namespace: r.Namespace, Revision: history.Latest() + 1, IsInstall: !upgrade, IsUpgrade: upgrade}
-	if err := guard.Try(ctx, loaded, values, identity, capabilities); err != nil {
+	if err := guard.TryRender(ctx, loaded, values, identity, capabilities); err != nil {
 		return err
 	}
 	if err := chartutil.ProcessDependencies(loaded, values); err != nil {

@@ -12,7 +12,6 @@ import (
 
 	"coppice.dev/coppice/internal/finalizers"
 	"coppice.dev/coppice/internal/helm/cell"
-	"coppice.dev/coppice/internal/helm/plan"
 	"coppice.dev/coppice/internal/helm/release"
 	"coppice.dev/coppice/internal/report"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
@@ -44,19 +43,13 @@ func (p *pass) converge(ctx context.Context) error {
 	}
 	p.settleAfterCrash()
 
-	failed := p.group.Status.FailedAttempt
-	steps, err := p.planSteps(ctx)
-	if err == nil && failed != nil && *failed == plan.Attempt(p.group, steps) {
+	tasks, attempt, err := p.prepare(ctx)
+	switch {
+	case err == nil:
+		return p.rollOut(ctx, tasks, attempt)
+	case errors.Is(err, errFailedBefore):
 		return p.rollBack(ctx)
-	}
-	var tasks []*task
-	if err == nil {
-		tasks, err = p.rehearse(ctx, steps)
-	}
-	if err == nil {
-		return p.rollOut(ctx, tasks, plan.Attempt(p.group, steps))
-	}
-	if ctx.Err() != nil {
+	case ctx.Err() != nil:
 		return err
 	}
 	p.reportRefusal(err)
@@ -64,7 +57,7 @@ func (p *pass) converge(ctx context.Context) error {
 		// Each try is dear, and only a new version of the chart could end otherwise.
 		err = resumeAfter(p.group.Spec.CheckInterval())
 	}
-	if failed != nil {
+	if p.group.Status.FailedAttempt != nil {
 		// A spec that cannot start must not leave the last one's rollback half done.
 		err = errors.Join(err, p.rollBack(ctx))
 	}

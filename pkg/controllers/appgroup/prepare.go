@@ -2,6 +2,7 @@ package appgroup
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -26,26 +27,45 @@ type task struct {
 	deployed release.Revision
 }
 
+var errFailedBefore = errors.New("this very rollout has failed before")
+
+// prepare returns the tasks of a rollout that can start.
+func (p *pass) prepare(ctx context.Context) (tasks []*task, attempt orkestrav1.Attempt, err error) {
+	var guard cell.Cell
+	defer guard.Close()
+	steps, err := p.planSteps(ctx, &guard)
+	if err != nil {
+		return nil, attempt, err
+	}
+	attempt = plan.Attempt(p.group, steps)
+	if failed := p.group.Status.FailedAttempt; failed != nil && *failed == attempt {
+		return nil, attempt, errFailedBefore
+	}
+	tasks, err = p.rehearse(ctx, &guard, steps)
+	return tasks, attempt, err
+}
+
 // planSteps fetches every chart, and returns the group's releases in the spec's order.
-func (p *pass) planSteps(ctx context.Context) ([]plan.Step, error) {
+func (p *pass) planSteps(ctx context.Context, guard *cell.Cell) ([]plan.Step, error) {
 	if errs := plan.Validate(p.group, p.config, p.accounts.ownNamespace); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
 	applications := p.group.Spec.Applications
-	byApplication, refused := make([][]plan.Step, len(applications)), make(refusals, len(applications))
-	indices := make([]int, len(applications))
-	for i := range indices {
-		indices[i] = i
+	charts, byApplication := make([]fetch.Chart, len(applications)), make([][]plan.Step, len(applications))
+	refused := make(refusals, len(applications))
+	// Children are few, so the guard starts none while a repository may keep it waiting.
+	err := p.eachApplication(ctx, refused, orkestrav1.ReasonChartPullFailed, func(ctx context.Context, i int) (err error) {
+		charts[i], err = p.fetch(ctx, &applications[i].Spec.Chart)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	// A walk with no edges is a bounded pool that also contains panics.
-	err := dag.Walk(ctx, indices, func(int) []int { return nil }, parallelism, func(ctx context.Context, i int) error {
-		application := &applications[i]
-		if chart, err := p.fetch(ctx, &application.Spec.Chart); err != nil {
-			refused[i] = &refusal{orkestrav1.ReasonChartPullFailed, application.Name, "", err}
-		} else if byApplication[i], err = plan.Steps(&p.group.Spec, application, chart.Archive); err != nil {
-			refused[i] = &refusal{orkestrav1.ReasonPlanFailed, application.Name, "", err}
+	err = p.eachApplication(ctx, refused, orkestrav1.ReasonPlanFailed, func(ctx context.Context, i int) (err error) {
+		if err = guard.TryPlan(ctx, &applications[i], charts[i].Archive); err == nil {
+			byApplication[i], err = plan.Steps(&p.group.Spec, &applications[i], charts[i].Archive)
 		}
-		return nil
+		return err
 	})
 	if err == nil {
 		err = refused.orNil()
@@ -60,6 +80,23 @@ func (p *pass) planSteps(ctx context.Context) ([]plan.Step, error) {
 	return steps, nil
 }
 
+// eachApplication checks those that are not yet refused, and refuses those that fail.
+func (p *pass) eachApplication(ctx context.Context, refused refusals, reason string, check func(context.Context, int) error) error {
+	var indices []int
+	for i := range refused {
+		if refused[i] == nil {
+			indices = append(indices, i)
+		}
+	}
+	// A walk with no edges is a bounded pool that also contains panics.
+	return dag.Walk(ctx, indices, func(int) []int { return nil }, parallelism, func(ctx context.Context, i int) error {
+		if err := check(ctx, i); err != nil {
+			refused[i] = &refusal{reason, p.group.Spec.Applications[i].Name, "", err}
+		}
+		return nil
+	})
+}
+
 func (p *pass) fetch(ctx context.Context, chart *orkestrav1.ChartRef) (fetch.Chart, error) {
 	secret, err := p.accounts.secretOf(ctx, chart)
 	if err != nil {
@@ -70,18 +107,16 @@ func (p *pass) fetch(ctx context.Context, chart *orkestrav1.ChartRef) (fetch.Cha
 
 // rehearse finds out which steps are due, and that they can start. It goes in graph
 // order, since an error may be overlooked if something before the step is due.
-func (p *pass) rehearse(ctx context.Context, steps []plan.Step) ([]*task, error) {
+func (p *pass) rehearse(ctx context.Context, guard *cell.Cell, steps []plan.Step) ([]*task, error) {
 	tasks, refused := make([]*task, len(steps)), make(refusals, len(steps))
 	for i := range steps {
 		tasks[i] = &task{Step: &steps[i]}
 	}
-	var guard cell.Cell
-	defer guard.Close()
 	needs, changing := needsOf(tasks), make([]bool, len(tasks))
 	err := dag.Walk(ctx, tasks, needs, parallelism, func(ctx context.Context, t *task) error {
 		i := slices.Index(tasks, t)
 		changesFirst := slices.ContainsFunc(needs(t), func(need *task) bool { return changing[slices.Index(tasks, need)] })
-		if err := p.rehearseOne(ctx, &guard, t, changesFirst); err != nil {
+		if err := p.rehearseOne(ctx, guard, t, changesFirst); err != nil {
 			refused[i] = &refusal{orkestrav1.ReasonPlanFailed, t.Application, t.Part.Subchart, err}
 		}
 		changing[i] = changesFirst || t.due
