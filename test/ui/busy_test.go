@@ -137,6 +137,8 @@ func testKeyboard(t *testing.T, c *harness.Cluster) {
 	p.press("/", "llm-0")
 	p.has(".chip", 3)
 	p.tabTo(".chip")
+	// A set's PodGangs are created side by side, so the base need not be the oldest.
+	p.moveTo(`.chip[title="PodGang default/llm-0"]`, kb.ArrowRight)
 	p.press(kb.Enter)
 	p.shows("#details", "PodGang in default", "PodCliqueSet llm", "one block", "prefill-leader-")
 	p.shoot("busy-gang")

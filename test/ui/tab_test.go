@@ -137,13 +137,21 @@ func (p *tab) has(selector string, want int) {
 // tabTo presses Tab until the focus is on an element that the selector matches.
 func (p *tab) tabTo(selector string) {
 	p.t.Helper()
-	const most = 15 // A list is one stop, however long.
+	p.press("\t")
+	p.moveTo(selector, "\t")
+}
+
+// moveTo presses a key for as long as the focus is on no element that the selector matches.
+func (p *tab) moveTo(selector, key string) {
+	p.t.Helper()
+	const most = 15 // For Tab, a list is one stop, however long.
 	for range most {
-		if p.press("\t"); evaluate[bool](p, fmt.Sprintf(`document.activeElement.matches(%q)`, selector)) {
+		if evaluate[bool](p, fmt.Sprintf(`document.activeElement.matches(%q)`, selector)) {
 			return
 		}
+		p.press(key)
 	}
-	p.t.Fatalf("%d presses of Tab did not reach %s", most, selector)
+	p.t.Fatalf("%d presses of %q did not reach %s", most, key, selector)
 }
 
 func (p *tab) choose(id, value string) {
