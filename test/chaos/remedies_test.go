@@ -46,8 +46,11 @@ func (r *round) applyRemedies(ctx context.Context, s observer.Snapshot) (err err
 	return err
 }
 
+// gaveUp holds once for each failure. Asking again meanwhile would hide a request that was lost.
 func gaveUp(group *unstructured.Unstructured) bool {
 	observed, _, _ := unstructured.NestedInt64(group.Object, "status", "observedGeneration")
-	return observed == group.GetGeneration() && observer.ConditionOf(group, "Ready").Reason == "WorkflowFailed" &&
+	answered, _, _ := unstructured.NestedString(group.Object, "status", "failedAttempt", "retry")
+	return observed == group.GetGeneration() && answered == group.GetAnnotations()["coppice.dev/retry"] &&
+		observer.ConditionOf(group, "Ready").Reason == "WorkflowFailed" &&
 		observer.ConditionOf(group, "RollbackWorkflowSucceeded").Status != metav1.ConditionUnknown
 }
