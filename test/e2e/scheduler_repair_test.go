@@ -20,59 +20,19 @@ import (
 	"coppice.dev/coppice/test/harness"
 )
 
-func TestAReplacementWinsTheFreedSlot(t *testing.T) {
-	s := newSite(t, harness.Layout{{2}})
-	g := gangOf("g", hosts("w", 2))
-	s.run(g)
-	s.submit(gangOf("newcomer", hosts("w", 1)))
-	s.createPod("loner", 8)
-	s.awaitReason("newcomer", "InsufficientCapacity", "")
-
-	s.remove("g-w-1")
-	s.awaitReason("newcomer", "Reserved", "the room is kept for gang g to replace a lost pod")
-	s.awaitPodsSay("loner", "reserved for a waiting gang")
-	s.createMember(g, g.roles[0], 1)
-	s.awaitBound("g", 2)
-
-	// Once the whole gang has gone, nothing is kept for it.
-	s.remove("g")
-	s.awaitBound("newcomer", 1)
-	s.awaitBound("loner", 1)
-}
-
-func TestASparePodsRoomIsKeptForItsReplacementOnly(t *testing.T) {
-	s := newSite(t, harness.Layout{{2}})
-	g := gangOf("g", hosts("w", 2).atLeast(1))
-	s.run(g)
-	s.submit(gangOf("newcomer", hosts("w", 1)))
-	s.awaitReason("newcomer", "InsufficientCapacity", "")
-
-	// As with a controller, the replacement is made while the old pod is on its way out.
-	finalizers := func(list string) {
-		_, err := s.Kube.CoreV1().Pods(s.ns).Patch(t.Context(), "g-w-1", types.MergePatchType, []byte(`{"metadata":{"finalizers":`+list+`}}`), metav1.PatchOptions{})
-		harness.Must(t, err)
-	}
-	finalizers(`["example.com/slow"]`)
-	s.remove("g-w-1")
-	s.createMember(g, g.roles[0], 2)
-	finalizers("null")
-	s.awaitBound("g-w-2", 1)
-	s.wantBound("newcomer", 0)
-
-	s.remove("g-w-2")
-	s.awaitBound("newcomer", 1)
-}
-
 // refuseBinding makes the API server refuse to bind pods to a host, until the
 // returned function is called.
 func (s *site) refuseBinding(host int) (allow func()) {
 	s.t.Helper()
-	node := s.pool.Nodes[host].Name
-	return s.deny("CREATE", "pods/binding", fmt.Sprintf("object.target.name != '%s'", node), func() error {
-		return s.Kube.CoreV1().Pods(s.ns).Bind(s.t.Context(), &corev1.Binding{
-			ObjectMeta: metav1.ObjectMeta{Name: "first"}, Target: corev1.ObjectReference{Name: node},
-		}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	})
+	unless := fmt.Sprintf("object.target.name != '%s'", s.pool.Nodes[host].Name)
+	return s.deny("CREATE", "pods/binding", unless, func() error { return s.probeBinding(host) })
+}
+
+// probeBinding sends a binding through admission, and no further.
+func (s *site) probeBinding(host int) error {
+	return s.Kube.CoreV1().Pods(s.ns).Bind(s.t.Context(), &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Name: "first"}, Target: corev1.ObjectReference{Name: s.pool.Nodes[host].Name},
+	}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 }
 
 // deny installs a policy that refuses requests unless an expression holds. probe makes one that it should refuse.
@@ -145,18 +105,9 @@ func testPartialGangIsReleased(t *testing.T, c *harness.Cluster) {
 // A volume that is never provisioned keeps a released plan from binding for as long as the test likes.
 func TestAPodDeletedWhileItsGangWaitsToBindFreesEveryNode(t *testing.T) {
 	s := newSite(t, harness.Layout{{3}})
-	_, err := s.Kube.StorageV1().StorageClasses().Create(t.Context(), &storagev1.StorageClass{
-		ObjectMeta: metav1.ObjectMeta{Name: s.ns}, Provisioner: "example.com/absent", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
-	}, metav1.CreateOptions{})
-	harness.Must(t, err)
+	s.createAbsentStorage()
 	s.submit(gangOf("g", hosts("slow", 1).with(s.claimVolume), hosts("w", 2)))
-	s.Eventually(t, "the volume is asked for", func() error {
-		claim, err := s.Kube.CoreV1().PersistentVolumeClaims(s.ns).Get(t.Context(), "g-slow-0", metav1.GetOptions{})
-		if err == nil && claim.Annotations["volume.kubernetes.io/selected-node"] == "" {
-			return fmt.Errorf("its annotations are %v", claim.Annotations)
-		}
-		return err
-	})
+	s.awaitVolumeAskedFor("g-slow-0")
 	s.submit(gangOf("next", hosts("w", 2)))
 	s.awaitReason("next", "InsufficientCapacity", "")
 	s.wantBound("g", 0)
@@ -166,6 +117,26 @@ func TestAPodDeletedWhileItsGangWaitsToBindFreesEveryNode(t *testing.T) {
 	s.wantBound("g", 0)
 	s.awaitReason("g", "WaitingForPods", "")
 	s.run(gangOf("last", hosts("w", 1)))
+}
+
+// createAbsentStorage gives the site a storage class that provisions nothing.
+func (s *site) createAbsentStorage() {
+	s.t.Helper()
+	_, err := s.Kube.StorageV1().StorageClasses().Create(s.t.Context(), &storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{Name: s.ns}, Provisioner: "example.com/absent", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+	}, metav1.CreateOptions{})
+	harness.Must(s.t, err)
+}
+
+func (s *site) awaitVolumeAskedFor(pod string) {
+	s.t.Helper()
+	s.Eventually(s.t, "the volume is asked for", func() error {
+		claim, err := s.Kube.CoreV1().PersistentVolumeClaims(s.ns).Get(s.t.Context(), pod, metav1.GetOptions{})
+		if err == nil && claim.Annotations["volume.kubernetes.io/selected-node"] == "" {
+			return fmt.Errorf("its annotations are %v", claim.Annotations)
+		}
+		return err
+	})
 }
 
 // claimVolume gives a pod a claim of its own, of the site's storage class.

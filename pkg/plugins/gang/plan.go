@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -28,6 +27,7 @@ type plan struct {
 	gang     *gang
 	tickets  []*ticket
 	barrier  *barrier // nil for surplus pods, which do not need each other
+	repair   *hold    // what the gang held for lost pods, and holds again if the plan is aborted
 	given    int      // how many have been given to the scheduler
 	open     int      // how many have not ended
 	released bool
@@ -64,6 +64,9 @@ func (q *queue) begin(ctx context.Context, g *gang, assignments []placement.Assi
 	for _, a := range assignments {
 		t := &ticket{plan: p, pod: byName[a.Pod], node: a.Node}
 		p.tickets, q.tickets[t.pod.UID] = append(p.tickets, t), t
+	}
+	if g.hold != nil && g.hold.purpose == forRepair {
+		p.repair = g.hold
 	}
 	q.dropHold(ctx, g)
 	g.search.stop()
@@ -142,6 +145,9 @@ func (q *queue) abort(ctx context.Context, p *plan, why string) {
 		q.current = nil
 	}
 	q.setBack(ctx, p, reasonPlanAborted, why)
+	if p.repair != nil {
+		q.holdForRepair(ctx, p.gang, p.repair)
+	}
 	for _, t := range p.tickets {
 		if !t.permitted {
 			q.end(t)
@@ -166,7 +172,7 @@ func (q *queue) fail(ctx context.Context, t *ticket, status *fwk.Status) {
 	}
 	if q.abort(ctx, p, why); !p.aborted {
 		q.setBack(ctx, p, reasonBindFailed, why)
-		q.holdSlot(ctx, p.gang, t.pod, t.node, time.Now())
+		q.holdForRepair(ctx, p.gang, q.slot(t.pod, t.node, time.Now()))
 	}
 	q.end(t)
 }
@@ -190,16 +196,18 @@ func (q *queue) settle(ctx context.Context, g *gang) {
 	if p == nil {
 		return
 	}
-	pending := sets.New[types.UID]()
-	for _, pod := range g.pending {
-		pending.Insert(pod.UID)
-	}
+	pending, bound := uidsOf(g.pending), uidsOf(g.bound)
 	if g.roster == nil {
 		q.abort(ctx, p, g.problem.Error())
 	}
 	for _, t := range slices.DeleteFunc(slices.Clone(p.tickets), func(t *ticket) bool { return pending.Has(t.pod.UID) }) {
-		if latest := q.dir.current(t.pod); !p.released || latest == nil || latest.Spec.NodeName == "" {
+		latest := q.dir.current(t.pod)
+		if !p.released || latest == nil || latest.Spec.NodeName == "" {
 			q.abort(ctx, p, t.pod.Name+" was deleted, or left the gang")
+		}
+		// One that is lost while it binds is never among the gang's bound pods, to be missed there.
+		if lost := latest == nil || latest.DeletionTimestamp != nil; lost && !p.aborted && q.tickets[t.pod.UID] == t && !bound.Has(t.pod.UID) {
+			q.holdLostSlot(ctx, g, t.pod, t.node)
 		}
 		q.end(t)
 	}

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"coppice.dev/coppice/pkg/plugins/topologypack"
 )
 
 // A replacement goes to its group's domain because the planner ties each group
@@ -18,26 +20,34 @@ import (
 // holdLostSlots keeps the room of the members that a gang has just lost.
 // were is its bound pods as last seen.
 func (q *queue) holdLostSlots(ctx context.Context, g *gang, were []*corev1.Pod) {
-	if g.foreign || g.roster == nil {
+	still := uidsOf(g.bound)
+	for _, pod := range were {
+		if !still.Has(pod.UID) {
+			q.holdLostSlot(ctx, g, pod, pod.Spec.NodeName)
+		}
+	}
+}
+
+// holdLostSlot keeps the room of a member that was on a node, or on its way there.
+func (q *queue) holdLostSlot(ctx context.Context, g *gang, pod *corev1.Pod, node string) {
+	if g.foreign || g.roster == nil || q.doomed[pod.UID] != nil || evictionMark(pod) != nil {
 		return
 	}
-	still := sets.New[types.UID]()
-	for _, pod := range g.bound {
-		still.Insert(pod.UID)
+	gone := time.Now()
+	if latest := q.dir.current(pod); latest != nil && latest.DeletionTimestamp != nil {
+		gone = latest.DeletionTimestamp.Time // the end of its grace period
 	}
-	for _, pod := range were {
-		if still.Has(pod.UID) || q.doomed[pod.UID] != nil || evictionMark(pod) != nil {
-			continue
-		}
-		gone := time.Now()
-		if latest := q.dir.current(pod); latest != nil && latest.DeletionTimestamp != nil {
-			gone = latest.DeletionTimestamp.Time // the end of its grace period
-		}
-		q.holdSlot(ctx, g, pod, pod.Spec.NodeName, gone)
-		if h := g.hold; h.purpose == forRepair {
-			h.blockers, h.vacated = append(h.blockers, pod), time.Time{}
-		}
+	slot := q.slot(pod, node, gone)
+	slot.blockers = []*corev1.Pod{pod}
+	q.holdForRepair(ctx, g, slot)
+}
+
+func uidsOf(pods []*corev1.Pod) sets.Set[types.UID] {
+	uids := sets.New[types.UID]()
+	for _, pod := range pods {
+		uids.Insert(pod.UID)
 	}
+	return uids
 }
 
 // replacementTime is how long a gang that has its minimum may take to show that it has not just shrunk.
@@ -59,15 +69,26 @@ func (q *queue) awaitsReplacement(g *gang) bool {
 	return time.Now().Before(deadline)
 }
 
-func (q *queue) holdSlot(ctx context.Context, g *gang, pod *corev1.Pod, node string, from time.Time) {
-	until := from.Add(q.args.HoldLostSlotFor.Duration)
-	if g.hold == nil {
-		q.setHold(ctx, g, &hold{purpose: forRepair, priority: placeOf(pod).priority, until: until})
+// slot is a hold on one pod's room.
+func (q *queue) slot(pod *corev1.Pod, node string, from time.Time) *hold {
+	return &hold{
+		purpose: forRepair, priority: placeOf(pod).priority,
+		rooms: []topologypack.Room{q.planner.RoomOf(pod, node)}, until: from.Add(q.args.HoldLostSlotFor.Duration),
 	}
-	if h := g.hold; h.purpose == forRepair {
-		h.rooms = append(h.rooms, q.planner.RoomOf(pod, node))
-		if until.After(h.until) {
-			h.until = until
+}
+
+// holdForRepair adds to the room that a gang holds, unless that has another purpose.
+func (q *queue) holdForRepair(ctx context.Context, g *gang, more *hold) {
+	switch h := g.hold; {
+	case h == nil:
+		q.setHold(ctx, g, more)
+	case h.purpose == forRepair:
+		h.rooms = append(h.rooms, more.rooms...)
+		if len(more.blockers) > 0 {
+			h.blockers, h.vacated = append(h.blockers, more.blockers...), time.Time{}
+		}
+		if more.until.After(h.until) {
+			h.until = more.until
 		}
 	}
 }
