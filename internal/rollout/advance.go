@@ -25,6 +25,9 @@ type Fleet[ID comparable] struct {
 	Units []Unit[ID]
 	// Size is how many there should be, and Minimum how many must be Ready before one goes.
 	Size, Minimum int
+	// Stranded means that the unit last chosen is back under the same ID, and has waited long
+	// for room. Until then it is awaited, even if another has turned Ready in its place.
+	Stranded bool
 }
 
 // Doomed reports whether a unit is to be replaced now, given the stored selection.
@@ -40,7 +43,7 @@ func (f Fleet[ID]) Advance(last *Selection[ID]) (next *Selection[ID], done bool)
 		switch {
 		case unit.Doomed(last):
 			return last, false
-		case !unit.Ready && (!unit.Roomless || last != nil && last.Current == unit.ID):
+		case !unit.Ready && (!unit.Roomless || last != nil && last.Current == unit.ID && !f.Stranded):
 			return last, false
 		case unit.Old:
 			old = append(old, unit.ID)

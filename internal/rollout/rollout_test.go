@@ -54,6 +54,7 @@ func fleetOf(letters string, minimum int) Fleet[int] {
 func TestAdvance(t *testing.T) {
 	const gone = 99 // A pod's replacement has another name.
 	chose := func(current int, completed ...int) *Selection[int] { return &Selection[int]{current, completed} }
+	stranded := func(f Fleet[int]) Fleet[int] { f.Stranded = true; return f }
 	for name, c := range map[string]struct {
 		fleet      Fleet[int]
 		last, want *Selection[int]
@@ -69,6 +70,8 @@ func TestAdvance(t *testing.T) {
 		"a replacement with no room is not":     {fleet: fleetOf("N?O", 1), last: chose(gone, 0), want: chose(gone, 0)},
 		"unless a spare took its room":          {fleet: fleetOf("N?ON", 1), last: chose(gone, 0), want: chose(2, 0, 3)},
 		"a copy is awaited under its own index": {fleet: fleetOf("N?ON", 1), last: chose(1, 0), want: chose(1, 0)},
+		"until it is stranded and replaced":     {fleet: stranded(fleetOf("N?ON", 1)), last: chose(1, 0), want: chose(2, 0, 3)},
+		"stranded alone is not enough":          {fleet: stranded(fleetOf("N?O?", 1)), last: chose(1, 0), want: chose(1, 0)},
 		"scaling in excuses a replacement":      {fleet: fleetOf("NO", 1), last: chose(gone, 0), want: chose(1, 0)},
 		"the last replacement is awaited too":   {fleet: fleetOf("NNn", 1), last: chose(gone, 0, 1), want: chose(gone, 0, 1)},
 		"all new":                               {fleet: fleetOf("NNN", 1), last: chose(gone, 0, 1), done: true},

@@ -30,7 +30,7 @@ func Suspect(hash string, sameDemands bool, pods []*roster.Pod, now time.Time) b
 		if pod.State == roster.Ready || pod.State == roster.Succeeded {
 			return false
 		}
-		bound, stranded = bound || pod.Bound, stranded || !pod.Bound && pod.Troubled(now)
+		bound, stranded = bound || pod.Bound, stranded || pod.Stranded(now)
 	}
 	return bound || !stranded || !sameDemands
 }

@@ -51,3 +51,6 @@ func troubleOf(pod *corev1.Pod, state State) *Trouble {
 func (p *Pod) Troubled(now time.Time) bool {
 	return p.DeletionTimestamp == nil && p.Trouble != nil && !now.Before(p.Trouble.From)
 }
+
+// Stranded reports whether that trouble is the lack of a node.
+func (p *Pod) Stranded(now time.Time) bool { return !p.Bound && p.Troubled(now) }

@@ -342,6 +342,25 @@ func TestUpdateGetsPastSparesWithNoRoomAndRerunsEndedPods(t *testing.T) {
 	w.awaitVersion("v2", "s-0-job-0", "s-0-g-0-a-0", "s-0-g-1-a-0", "s-0-g-2-a-0")
 }
 
+func TestUpdateGoesOnWhenASpareHasTheRoomOfACopy(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, cluster, harness.Layout{{2}})
+	w.create(settest.Set("s", settest.Clique("a", 1).GPUs(8)).Group("g", 2, 1, "", "a"))
+	w.awaitReady(2)
+	host := w.pod("s-0-g-1-a-0").Spec.NodeName
+	w.kubectl("cordon", host)
+	w.release("s", "v2", "a")
+	w.awaitVersion("v2", "s-0-g-0-a-0", "s-0-g-1-a-0")
+
+	// The scheduler would give it the room only if the second copy's pod came too late for its hold.
+	w.scale("pcsg/s-0-g", 3)
+	w.awaitVersion("v2", "s-0-g-0-a-0", "s-0-g-1-a-0", "s-0-g-2-a-0")
+	harness.Must(t, w.Kube.CoreV1().Pods(w.ns).Bind(t.Context(), &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Name: w.pod("s-0-g-2-a-0").Name}, Target: corev1.ObjectReference{Name: host},
+	}, metav1.CreateOptions{}))
+	w.awaitUpdated("s")
+}
+
 func TestReplicaMovesWhenItsReplacementHasNoRoom(t *testing.T) {
 	t.Parallel()
 	for changed, hostname := range map[string]string{"alone": "s-0-alone-0", "member": "s-0-g-0-member-0"} {

@@ -54,7 +54,7 @@ func (v view) unit(pod *roster.Pod) rollout.Unit[string] {
 		ID:       pod.Name,
 		Old:      v.pods.Old(pod),
 		Ready:    pod.State == roster.Ready || pod.State == roster.Succeeded,
-		Roomless: !pod.Bound && pod.Troubled(v.now),
+		Roomless: pod.Stranded(v.now),
 	}
 }
 
@@ -157,5 +157,5 @@ func (v view) cliqueAt(blueprint *expand.Blueprint) *grovev1.PodClique {
 // a replacement may need the room of a pod that is still shutting down.
 func (v view) stranded() bool {
 	grace := time.Duration(ptr.Deref(v.clique.Spec.PodSpec.TerminationGracePeriodSeconds, 0)) * time.Second
-	return slices.ContainsFunc(v.pods.Members, func(pod *roster.Pod) bool { return !pod.Bound && pod.Troubled(v.now.Add(-grace)) })
+	return slices.ContainsFunc(v.pods.Members, func(pod *roster.Pod) bool { return pod.Stranded(v.now.Add(-grace)) })
 }

@@ -129,19 +129,24 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	now := time.Now()
 	updated := *group
 	place, _ := expand.PlaceOf(group)
+	stranded, mayYet := c.stranded(group, now)
 	updated.Status = view{
-		group: group, blueprint: blueprint, totals: totals,
+		group: group, blueprint: blueprint, totals: totals, stranded: stranded,
 		hasTurn:    c.HasTurn(blueprint, place.Replica),
 		terminated: terminated(c.Gangs.Get(key.Namespace, expand.ReplicaName(place.Set, place.Replica))),
 	}.status(now)
 	// Copies act on an update's progress and on a breach only once those are on record.
 	awaited := report.Breached(updated.Status.Conditions) && !report.Breached(group.Status.Conditions) ||
 		!equality.Semantic.DeepEqual(group.Status.RollingUpdateProgress, updated.Status.RollingUpdateProgress)
-	return c.pacer.Publish(report.Update{
+	result, err := c.pacer.Publish(report.Update{
 		Object:  key,
 		Set:     blueprint.Set.Name,
 		Changed: !equality.Semantic.DeepEqual(group.Status, updated.Status),
 		Interim: totals.Available < group.Spec.Replicas && !awaited,
 		Write:   func() error { return c.Groups.UpdateStatus(ctx, &updated) },
 	}, now)
+	if mayYet {
+		result = result.OrAfter(store.StallPoll)
+	}
+	return result, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/rollout"
+	"coppice.dev/coppice/internal/roster"
 	"coppice.dev/coppice/internal/store"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -107,6 +108,21 @@ func (c *controller) spared(g groupCopy, now time.Time) bool {
 		fleet.Units = append(fleet.Units, unit)
 	}
 	return fleet.Unproven(selected)
+}
+
+// stranded reports whether the copy that an update chose last has waited long for room, and if
+// not, whether it yet may. A copy of the base gang never counts: no spare can stand in for it.
+func (c *controller) stranded(group *grovev1.PodCliqueScalingGroup, now time.Time) (stranded, mayYet bool) {
+	selected := selectionOf(group.Status.RollingUpdateProgress)
+	if selected == nil || selected.Current < group.Spec.Minimum() {
+		return false, false
+	}
+	for _, clique := range c.Cliques.Find(store.InReplica(group.UID, int(selected.Current))) {
+		if slices.ContainsFunc(c.Pods.Roster(clique).Members, func(pod *roster.Pod) bool { return pod.Stranded(now) }) {
+			return true, false
+		}
+	}
+	return false, true
 }
 
 // unit judges a copy, and returns an outdated member if it has one. It looks at pods,
