@@ -138,11 +138,22 @@ func (q *queue) next(ctx context.Context) (framework.QueuedEntityInfo, error) {
 				return entity, err
 			}
 			if noPods = q.inbox.answer(info.Pod); !noPods {
-				q.loner = info
+				q.admit(ctx, info)
 			}
 		}
 	}
 	return nil, nil // This is how the pod queue says that it is closed.
+}
+
+// admit makes a pod the loner. One that has failed before was woken by a change that may help
+// gangs too, so it counts as arriving once they have heard of that, and not at its last failure.
+func (q *queue) admit(ctx context.Context, info *framework.QueuedPodInfo) {
+	if info.Attempts > 1 {
+		q.stale = true
+		q.notice(ctx)
+		info.Timestamp = time.Now()
+	}
+	q.loner = info
 }
 
 // isMember reports whether a pod is waiting to be placed with a gang. Any goroutine may ask.
@@ -186,19 +197,26 @@ func (q *queue) sync(ctx context.Context) bool {
 	return true
 }
 
-// head returns the gang to plan next, if any is due.
-func (q *queue) head(ctx context.Context) *gang {
+// notice wakes the gangs that the latest changes may help, and reports whether any can be planned.
+func (q *queue) notice(ctx context.Context) bool {
 	if len(q.due.gangs) == 0 && len(q.lines) == 0 {
-		return nil
+		return false
 	}
 	if q.stale {
 		if !q.sync(ctx) {
-			return nil
+			return false
 		}
 		q.catchUp(ctx) // with any gang that lost the room just seen
 	}
 	q.wake()
+	return true
+}
 
+// head returns the gang to plan next, if any is due.
+func (q *queue) head(ctx context.Context) *gang {
+	if !q.notice(ctx) {
+		return nil
+	}
 	g := q.mostPressing()
 	if g == nil || g.need != needSurplus || q.due.minimums+q.retries.minimums > 0 || q.loner != nil && g.compare(placeOf(q.loner.Pod)) < 0 {
 		return g

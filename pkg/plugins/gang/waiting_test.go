@@ -35,6 +35,7 @@ func TestWhenARetryGoesWithoutItsRest(t *testing.T) {
 	for name, tc := range map[string]struct {
 		retry, due queued
 		lonerAge   time.Duration
+		failures   int // the loner's
 		want       string
 	}{
 		"before a lesser gang that came after the room": {
@@ -55,12 +56,16 @@ func TestWhenARetryGoesWithoutItsRest(t *testing.T) {
 		"not before one that came before it": {
 			retry: queued{name: "retry", priority: 1, age: time.Second}, lonerAge: time.Minute,
 		},
+		"unless that had failed, and the room woke it": {
+			retry: queued{name: "retry", priority: 1, age: time.Second}, lonerAge: time.Minute, failures: 1, want: "retry",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			q := &queue{restUntil: time.Now().Add(time.Hour), alarm: time.NewTimer(time.Hour)}
 			if tc.lonerAge > 0 {
-				q.loner = &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: &corev1.Pod{}}}
-				q.loner.Timestamp = time.Now().Add(-tc.lonerAge)
+				loner := &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: &corev1.Pod{}}}
+				loner.Timestamp, loner.Attempts = time.Now().Add(-tc.lonerAge), tc.failures+1
+				q.admit(t.Context(), loner)
 			}
 			retry := tc.retry.gang()
 			heap.Push(&q.retries, retry)
