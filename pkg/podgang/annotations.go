@@ -42,6 +42,15 @@ var standardLevels = map[string]string{
 
 var annotations = []string{AnnotationSize, AnnotationPack, AnnotationPrefer}
 
+// isRecord reports whether an annotation is one that Coppice's controller keeps on objects,
+// pods among them, for its own use.
+func isRecord(key string) bool {
+	return slices.Contains([]string{
+		"coppice.dev/child", "coppice.dev/operator", "coppice.dev/finalizers", "coppice.dev/deleted-groups",
+		grove.AnnotationStartGate, grove.AnnotationInheritedLabels, grove.AnnotationInheritedAnnotations,
+	}, key)
+}
+
 // isAnnotated counts mistakes too. To pass over one would bind a gang pod by pod.
 func isAnnotated(pod *corev1.Pod) bool {
 	return mistake(pod) != nil || slices.ContainsFunc(annotations, func(key string) bool { return metav1.HasAnnotation(pod.ObjectMeta, key) })
@@ -59,7 +68,7 @@ func mistake(pod *corev1.Pod) error {
 	}
 	var unknown []string
 	for key := range pod.Annotations {
-		if strings.HasPrefix(key, "coppice.dev/") && key != LabelGang && !slices.Contains(annotations, key) {
+		if strings.HasPrefix(key, "coppice.dev/") && key != LabelGang && !slices.Contains(annotations, key) && !isRecord(key) {
 			unknown = append(unknown, key)
 		}
 	}
@@ -89,17 +98,14 @@ func FromAnnotations(key Key, members []*corev1.Pod, levels Levels) (*Gang, erro
 		gang.Root.Min = 1
 	}
 
+	gang.Created = firstCreated(members)
 	for _, pod := range members {
-		gang.Created = earliest(gang.Created, pod)
 		switch owner := metav1.GetControllerOfNoCopy(pod); {
 		case owner != nil:
 			gang.advice = cmp.Or(advice[owner.Kind], gang.advice)
 		case key.Source == SourceOwner && gang.Root.Min > 1:
 			return nil, fmt.Errorf("annotation %s is %d on a pod with no owner: give the gang's pods the same label %s", AnnotationSize, gang.Root.Min, LabelGang)
 		}
-	}
-	if key.Source == SourceLabel {
-		gang.counts = ofThisRun(members)
 	}
 	return gang, nil
 }
@@ -111,34 +117,14 @@ var advice = map[string]string{
 	"ReplicaSet":  "its replicas must be at least its gang's size",
 }
 
-// ofThisRun tells which succeeded pods count toward a gang that is known only
-// by a label. Each run, such as a CronJob's Job, has the same label, and must not
-// be let off its minimum for what the last one did.
-func ofThisRun(members []*corev1.Pod) func(*corev1.Pod) bool {
-	var began time.Time
-	var started bool
-	owners := map[string]bool{}
+// firstCreated returns when the oldest pod that has yet to end was created.
+func firstCreated(members []*corev1.Pod) (created time.Time) {
 	for _, pod := range members {
-		if pod.Status.Phase != corev1.PodSucceeded {
-			_, owner := ownerOf(pod)
-			began, owners[owner], started = earliest(began, pod), true, started || pod.Spec.NodeName != ""
+		if !hasSucceeded(pod) {
+			created = earlier(created, pod.CreationTimestamp.Time)
 		}
 	}
-	// Times are in seconds. A run that has not started gets no benefit of the doubt.
-	during := func(c corev1.PodCondition) bool {
-		return c.LastTransitionTime.After(began) || started && c.LastTransitionTime.Time.Equal(began)
-	}
-	return func(pod *corev1.Pod) bool {
-		_, owner := ownerOf(pod)
-		return owners[owner] || slices.ContainsFunc(pod.Status.Conditions, during)
-	}
-}
-
-func earliest(t time.Time, pod *corev1.Pod) time.Time {
-	if pod.Status.Phase != corev1.PodSucceeded && (t.IsZero() || pod.CreationTimestamp.Time.Before(t)) {
-		return pod.CreationTimestamp.Time
-	}
-	return t
+	return created
 }
 
 // oneRole returns a gang of a single role, under the constraints annotated on
@@ -179,7 +165,10 @@ func annotation(key string, object *metav1.ObjectMeta, members []*corev1.Pod) (v
 	if object != nil && metav1.HasAnnotation(*object, key) {
 		return strings.TrimSpace(object.Annotations[key]), true, nil
 	}
-	carriers := slices.DeleteFunc(slices.Clone(members), func(pod *corev1.Pod) bool { return !metav1.HasAnnotation(pod.ObjectMeta, key) })
+	counts := finishedInThisRun(members)
+	carriers := slices.DeleteFunc(slices.Clone(members), func(pod *corev1.Pod) bool {
+		return !metav1.HasAnnotation(pod.ObjectMeta, key) || hasSucceeded(pod) && !counts(pod)
+	})
 	if len(carriers) == 0 {
 		return "", false, nil
 	}

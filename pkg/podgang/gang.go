@@ -33,13 +33,15 @@ type Gang struct {
 	Topology string
 	// Indivisible is set if even its surplus pods may be preempted only with the rest.
 	Indivisible bool
+	// Remark tells the gang's owner of something that they asked for and do not get.
+	Remark string
 
 	// roleOf returns the name of a member's role.
 	roleOf func(*corev1.Pod) string
 	// listed has the names of the pods that the gang expects.
 	listed []string
-	// counts reports whether a succeeded pod counts toward the minimum. If nil, all do.
-	counts func(*corev1.Pod) bool
+	// listsRun is set if a controller keeps listed to the pods of the present run.
+	listsRun bool
 	// advice is for when the gang has too few pods.
 	advice string
 }

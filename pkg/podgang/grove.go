@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -60,8 +61,13 @@ func FromPodGang(pg *scheduling.PodGang, members []*corev1.Pod) (*Gang, error) {
 			return cmp.Or(r.listedIn[pod.Name], role)
 		},
 	}
+	gang.listsRun = len(gang.listed) > 0 && metav1.GetControllerOfNoCopy(pg) != nil
 	for _, pod := range members {
 		gang.Base = cmp.Or(gang.Base, pod.Labels[grove.LabelBasePodGang])
+		// To take the class from here would get round a quota on priority classes, which counts pods.
+		if class := pg.Spec.PriorityClassName; class != "" && pod.Spec.PriorityClassName == "" && !hasSucceeded(pod) {
+			gang.Remark = fmt.Sprintf("spec.priorityClassName does not apply, since a gang has the priority of its pods: set priorityClassName: %s on them", class)
+		}
 	}
 	if gang.Base == pg.Name {
 		gang.Base = ""

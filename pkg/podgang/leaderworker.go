@@ -36,8 +36,9 @@ func FromLeaderWorkerSet(key Key, members []*corev1.Pod, leaderFirst bool, level
 	if err != nil {
 		return nil, err
 	}
+	gang.Created = firstCreated(members)
 	for _, pod := range members {
-		size, gang.Created = cmp.Or(size, pod.Labels[lwsSize]), earliest(gang.Created, pod)
+		size = cmp.Or(size, pod.Labels[lwsSize])
 		leaderFirst = leaderFirst || metav1.HasAnnotation(pod.ObjectMeta, lwsExclusive)
 	}
 	if gang.Root.Min, err = count(lwsSize, size); err != nil {

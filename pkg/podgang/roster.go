@@ -37,6 +37,7 @@ type Members struct {
 	// Spare is how many of the bound pods it could lose and still have it.
 	Spare int
 
+	started int // running or finished
 	gated   int
 	gatedBy string
 }
@@ -48,8 +49,9 @@ func Muster(gang *Gang, pods []*corev1.Pod, gate func(*corev1.Pod) string) *Rost
 	for role := range gang.Root.Roles() {
 		r.roles[role.Name] = &Members{Need: role.Min}
 	}
-	unseen := sets.New(gang.listed...)
+	unseen, counts := sets.New(gang.listed...), finishedInThisRun(pods)
 	for _, pod := range slices.SortedFunc(slices.Values(pods), byIndex) {
+		listed := unseen.Has(pod.Name)
 		unseen.Delete(pod.Name)
 		members := r.roles[gang.roleOf(pod)]
 		switch {
@@ -60,13 +62,16 @@ func Muster(gang *Gang, pods []*corev1.Pod, gate func(*corev1.Pod) string) *Rost
 			continue
 		case pod.DeletionTimestamp != nil:
 			continue
-		case pod.Status.Phase == corev1.PodSucceeded:
-			if gang.counts == nil || gang.counts(pod) {
-				members.Need--
+		case hasSucceeded(pod):
+			if gang.listsRun && listed && Finished(pod) || !gang.listsRun && counts(pod) {
+				members.Need, members.started = members.Need-1, members.started+1
 			}
 			continue
 		case pod.Spec.NodeName != "":
 			members.Bound, members.Need = append(members.Bound, pod), members.Need-1
+			if pod.Status.Phase == corev1.PodRunning {
+				members.started++
+			}
 		default:
 			if reason := gate(pod); reason != "" {
 				members.gated, members.gatedBy = members.gated+1, cmp.Or(members.gatedBy, pod.Name+": "+reason)
@@ -120,6 +125,16 @@ func (r *Roster) Bound() []*corev1.Pod {
 func (r *Roster) Whole() bool {
 	for _, members := range r.roles {
 		if members.Need > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Running reports whether every role has its minimum running or finished, whatever its surplus pods do.
+func (r *Roster) Running() bool {
+	for role := range r.Root.Roles() {
+		if r.Of(role).started < role.Min {
 			return false
 		}
 	}

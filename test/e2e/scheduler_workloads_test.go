@@ -215,6 +215,7 @@ func TestAConfiguredScheduler(t *testing.T) {
 		"keeps nothing for a gang behind long-lived work": testNoClaimBehindOldPods,
 		"counts a gang's wait in line toward its claim":   testClaimFromBehindInLine,
 		"lets go of a gang that it cannot finish":         testPartialGangIsReleased,
+		"spares a gang whose surplus pod never started":   testStuckSurplusPod,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -242,6 +243,8 @@ func testCRDsThatArriveLater(t *testing.T, c *harness.Cluster) {
 	// With this policy the workers would never be made while the leader waits for them.
 	s.applyText("---\n{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, metadata: {name: lws}, spec: {startupPolicy: LeaderReady}}")
 	s.awaitBound("lws", 1)
+
+	t.Run("and counts each run of a PodGroup apart", func(t *testing.T) { testPodGroupIsReused(t, c) })
 }
 
 func testNativePodGroup(t *testing.T, c *harness.Cluster) {

@@ -58,6 +58,9 @@ func conditionFor(kind string, obj metav1.Object, present []metav1.Condition, wa
 	if want.whole {
 		c.Status, c.Reason, c.Message = metav1.ConditionTrue, reasonScheduled, "every role has its minimum of pods on nodes"
 	}
+	if want.remark != "" {
+		c.Message = clip(c.Message + "; " + want.remark)
+	}
 	next := slices.Clone(present)
 	changed = meta.SetStatusCondition(&next, c)
 	return metav1ac.Condition().WithType(c.Type).WithStatus(c.Status).WithReason(c.Reason).WithMessage(c.Message).

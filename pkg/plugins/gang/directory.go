@@ -182,9 +182,9 @@ func (d *directory) current(pod *corev1.Pod) *corev1.Pod {
 
 func (d *directory) exists(pod *corev1.Pod) bool { return d.current(pod) != nil }
 
-func (d *directory) hasSucceeded(pod *corev1.Pod) bool {
+func (d *directory) hasFinished(pod *corev1.Pod) bool {
 	ended := d.succeeded.get(pod.Namespace, pod.Name)
-	return ended != nil && ended.UID == pod.UID
+	return ended != nil && ended.UID == pod.UID && podgang.Finished(ended)
 }
 
 // gangOf returns the gang that a pod names, or else the oldest that lists it.

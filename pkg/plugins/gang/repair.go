@@ -57,7 +57,7 @@ const replacementTime = 2 * time.Second
 func (q *queue) awaitsReplacement(g *gang) bool {
 	h := g.hold
 	switch {
-	case len(h.blockers) == 0 || slices.ContainsFunc(h.blockers, q.dir.hasSucceeded):
+	case len(h.blockers) == 0 || slices.ContainsFunc(h.blockers, q.dir.hasFinished):
 		return false
 	case len(g.pending) > 0 || slices.ContainsFunc(h.blockers, q.dir.exists):
 		return true
@@ -96,7 +96,7 @@ func (q *queue) holdForRepair(ctx context.Context, g *gang, more *hold) {
 // restartTime is how long ago a binding may have been cut short by the last leader's end.
 const restartTime = 5 * time.Minute
 
-// hasRun reports whether a gang has been running whole since it was last empty.
+// hasRun reports whether a gang has had its minimum running since it was last empty.
 // were is as for holdLostSlots.
 func (g *gang) hasRun(firstLook bool, were []*corev1.Pod) bool {
 	switch {
@@ -105,7 +105,7 @@ func (g *gang) hasRun(firstLook bool, were []*corev1.Pod) bool {
 	case g.ran || g.roster == nil:
 		return g.ran
 	case g.roster.Whole():
-		return !slices.ContainsFunc(g.bound, func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
+		return g.roster.Running()
 	case !firstLook:
 		return false
 	}

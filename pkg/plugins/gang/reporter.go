@@ -51,6 +51,7 @@ type verdict struct {
 // report is what should be on a gang and its pods.
 type report struct {
 	verdict
+	remark       string
 	whole        bool
 	pending      bool // it wants a minimum that it lacks
 	pendingSince time.Time
@@ -135,8 +136,8 @@ func (r *reporter) set(key podgang.Key, next report) {
 	r.reports[key] = next
 	r.mu.Unlock()
 
-	if known && last.verdict == next.verdict && last.whole == next.whole && slices.Equal(last.pods, next.pods) && slices.Equal(last.strays, next.strays) &&
-		maps.Equal(last.nominations, next.nominations) {
+	if known && last.verdict == next.verdict && last.remark == next.remark && last.whole == next.whole &&
+		slices.Equal(last.pods, next.pods) && slices.Equal(last.strays, next.strays) && maps.Equal(last.nominations, next.nominations) {
 		return
 	}
 	r.gangs.AddAfter(subject{gang: key}, time.Until(next.due))

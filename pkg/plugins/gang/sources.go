@@ -111,14 +111,18 @@ func reference(kind schema.GroupVersionKind, obj metav1.Object) *corev1.ObjectRe
 	return &corev1.ObjectReference{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID()}
 }
 
-// remains reduces a succeeded pod to what says which gang it was in, and when it ended.
+// remains reduces a succeeded pod to what says which gang and which run it was in.
 func remains(pod *corev1.Pod) *corev1.Pod {
-	kept := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion}}
-	kept.Status.Phase, kept.Spec.NodeName, kept.Spec.SchedulerName = corev1.PodSucceeded, pod.Spec.NodeName, pod.Spec.SchedulerName
-	kept.DeletionTimestamp = pod.DeletionTimestamp
+	kept := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+			CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp, OwnerReferences: pod.OwnerReferences,
+		},
+		Spec:   corev1.PodSpec{NodeName: pod.Spec.NodeName, SchedulerName: pod.Spec.SchedulerName, RestartPolicy: pod.Spec.RestartPolicy},
+		Status: corev1.PodStatus{Phase: corev1.PodSucceeded, Conditions: pod.Status.Conditions},
+	}
 	if _, named := podgang.NamedBy(pod); named {
-		kept.Labels, kept.Annotations, kept.OwnerReferences = pod.Labels, pod.Annotations, pod.OwnerReferences
-		kept.CreationTimestamp, kept.Spec.SchedulingGroup, kept.Status.Conditions = pod.CreationTimestamp, pod.Spec.SchedulingGroup, pod.Status.Conditions
+		kept.Labels, kept.Annotations, kept.Spec.SchedulingGroup = pod.Labels, pod.Annotations, pod.Spec.SchedulingGroup
 	}
 	return kept
 }

@@ -149,7 +149,7 @@ func (q *queue) report(g *gang, why verdict) {
 	}
 	r := report{verdict: why, pods: g.pending, score: g.score}
 	if g.roster != nil {
-		r.whole, r.strays = g.roster.Whole(), g.roster.Strays
+		r.whole, r.strays, r.remark = g.roster.Whole(), g.roster.Strays, g.roster.Remark
 	}
 	// Other sources outlive their pods, but a PodGang that has none is waiting for them.
 	r.pending = !r.whole && (g.live || g.key.Source == podgang.SourcePodGang)
