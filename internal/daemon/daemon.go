@@ -43,6 +43,9 @@ func run(ctx context.Context, o options, code typed.Registry) error {
 	}
 
 	p := &process{election: &election{config: config.LeaderElection, server: server, address: ownAddress(config.Server.HealthProbes)}}
+	if server, err = p.election.fence.Guard(server); err != nil {
+		return err
+	}
 	if !o.katalogOnly {
 		err = p.addBuiltIn(server, config, ownNamespace(o))
 	} else {

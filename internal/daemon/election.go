@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -18,12 +17,15 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
+	"coppice.dev/coppice/internal/lease"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 )
 
 type election struct {
 	config configv1.LeaderElectionConfiguration
+	// server is not behind the fence, so that a lease that has lapsed can still be given up.
 	server *rest.Config
+	fence  lease.Fence
 	// address is where this process serves /katalog, if known. It ends its name in the lease, after an @.
 	address string
 	// rival is the name of the other process that is known to lead, or nil.
@@ -86,10 +88,11 @@ func (e *election) lead(ctx context.Context, work func(context.Context) error) e
 		workCtx, stop := context.WithCancel(ctx)
 		defer stop()
 		context.AfterFunc(term, stop)
+		e.fence.AfterLapse(stop)
 		if err := work(workCtx); err != nil || ctx.Err() != nil {
 			return err
 		}
-		return errors.New("lost the leader lease")
+		return lease.ErrLapsed
 	}
 }
 
@@ -126,7 +129,7 @@ func (e *election) lock() (resourcelock.Interface, error) {
 }
 
 func (e *election) elector(lock resourcelock.Interface, elected chan<- context.Context) (*leaderelection.LeaderElector, error) {
-	return leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+	return leaderelection.NewLeaderElector(e.fence.Follow(leaderelection.LeaderElectionConfig{
 		Lock:          lock,
 		LeaseDuration: e.config.LeaseDuration.Duration,
 		RenewDeadline: e.config.RenewDeadline.Duration,
@@ -142,5 +145,5 @@ func (e *election) elector(lock resourcelock.Interface, elected chan<- context.C
 				}
 			},
 		},
-	})
+	}))
 }

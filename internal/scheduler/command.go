@@ -18,7 +18,9 @@ import (
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
 	"k8s.io/kubernetes/pkg/features"
+	"k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
+	"coppice.dev/coppice/internal/lease"
 	"coppice.dev/coppice/pkg/plugins/gang"
 	"coppice.dev/coppice/pkg/plugins/topologypack"
 )
@@ -77,7 +79,8 @@ func run(ctx context.Context, opts *options.Options) error {
 
 	packer := &topologypack.Plugin{}
 	gangs := gang.New(packer)
-	config, sched, err := app.Setup(ctx, opts, app.WithPlugin(gang.Name, gangs.Factory), app.WithPlugin(topologypack.Name, packer.Factory))
+	var fence lease.Fence
+	config, sched, err := setUp(ctx, opts, &fence, runtime.Registry{gang.Name: gangs.Factory, topologypack.Name: packer.Factory})
 	if err != nil {
 		return err
 	}
@@ -87,5 +90,8 @@ func run(ctx context.Context, opts *options.Options) error {
 	if err := gangs.Attach(ctx, sched, config.ComponentConfig.Profiles); err != nil {
 		return err
 	}
-	return app.Run(ctx, config, sched)
+	ended := make(chan error, 2)
+	fence.AfterLapse(func() { ended <- lease.ErrLapsed })
+	go func() { ended <- app.Run(ctx, config, sched) }()
+	return <-ended
 }
