@@ -42,6 +42,8 @@ func TestCoincidences(t *testing.T) {
 		"a binding lands unheard and unseen":            bindingLandsUnheard,
 		"a binding lands, and reading it is forbidden":  bindingCannotBeConfirmed,
 		"a breach ends while its status cannot be told": breachEndsUntold,
+		"a controller wakes after its lease":            leaderIsFrozen(sandbox.Controller, isPodCreation),
+		"a scheduler wakes after its lease":             leaderIsFrozen(sandbox.Scheduler, proxy.IsBinding),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := s.newRound(t)

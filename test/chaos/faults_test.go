@@ -89,6 +89,7 @@ func faultsOf(name string) []fault {
 	return []fault{
 		{"kill the " + name, replicas, func(ctx context.Context, s *strike) error { return s.endLeader(ctx, name, syscall.SIGKILL) }},
 		{"change the leading " + name, replicas, func(ctx context.Context, s *strike) error { return s.depose(ctx, name) }},
+		{"freeze the leading " + name, replicas, func(ctx context.Context, s *strike) error { return s.freezeLeader(ctx, name) }},
 		{"fail the writes of the " + name, connection, spoil(oneOf(proxy.Fail, proxy.Drop))},
 		{"throttle the writes of the " + name, connection, spoil(oneOf(proxy.Throttle))},
 		{"lose the replies to the " + name, connection, spoil(oneOf(proxy.LoseReply, proxy.TimeOut))},
@@ -117,9 +118,14 @@ func faultsOf(name string) []fault {
 	}
 }
 
-// endLeader strikes just after a binding, or a write to a pod or a release, if one
-// comes in time. The writes that belong with it are held back, so the work is cut in two.
 func (s *strike) endLeader(ctx context.Context, name string, sig syscall.Signal) error {
+	defer s.awaitWork(ctx, name)()
+	return signal(ctx, s.Cluster, s.programs[name].leader().name, sig)
+}
+
+// awaitWork returns just after a binding, or a write to a pod or a release, if one comes in time.
+// The writes that belong with it are held back until lift is called, so that the work can be cut in two.
+func (s *strike) awaitWork(ctx context.Context, name string) (lift func()) {
 	telling := proxy.IsBinding
 	if name == sandbox.Controller {
 		telling = func(r *http.Request) bool {
@@ -129,14 +135,13 @@ func (s *strike) endLeader(ctx context.Context, name string, sig syscall.Signal)
 	armed, fire := context.WithTimeout(ctx, s.lasts)
 	defer fire()
 	var first sync.Once
-	lift := s.programs[name].inject(proxy.When(telling, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	lift = s.programs[name].inject(proxy.When(telling, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		fault := proxy.Delay(func() time.Duration { return 200 * time.Millisecond })
 		first.Do(func() { fault = proxy.Then(fire) })
 		fault(w, r, next)
 	}))
 	<-armed.Done()
-	defer lift()
-	return signal(ctx, s.Cluster, s.programs[name].leader().name, sig)
+	return lift
 }
 
 // depose has the leader resign, or keeps it from its lease while its other requests still go through.

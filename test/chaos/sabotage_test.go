@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"coppice.dev/coppice/internal/sandbox"
@@ -53,6 +54,13 @@ func TestSabotage(t *testing.T) {
 	_, err = pods.Create(ctx, &twin, metav1.CreateOptions{})
 	harness.Must(t, err)
 	harness.Must(t, pods.Delete(ctx, named("steady-0-worker-0").Name, metav1.DeleteOptions{}))
+	claims := r.Kube.CoreV1().PersistentVolumeClaims(r.namespace)
+	_, err = claims.Create(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data"}, Spec: corev1.PersistentVolumeClaimSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+	}}, metav1.CreateOptions{})
+	harness.Must(t, err)
+	harness.Must(t, claims.Delete(ctx, "data", metav1.DeleteOptions{}))
 
 	tight := observer.Bounds{Release: bounds.Release, Slack: time.Second}
 	r.Consistently(t, "the cluster does not converge", tight.Release+3*tight.Slack, func() error {
@@ -66,6 +74,7 @@ func TestSabotage(t *testing.T) {
 	for _, want := range []string{
 		"whole: gang hopeless-0 was partly bound", "though its gang fits nowhere", "repaired: gang steady-0",
 		"hopeless-0 must share", "fits: binding pod hopeless-0-huge", "unique: pod twin", "spared: pod steady-0-worker",
+		"kept: volume claim data",
 	} {
 		if !strings.Contains(found, want) {
 			t.Errorf("the observer did not report %q in %s", want, found)

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -101,12 +103,33 @@ func (r *round) apply(ctx context.Context, w workload) error {
 	if err := templates.ExecuteTemplate(&manifest, w.shape.name, w); err != nil {
 		return err
 	}
+	if w.shape.resource == observer.GroupResource {
+		if err := r.provision(ctx, w.Name); err != nil {
+			return err
+		}
+	}
 	r.mu.Lock()
 	r.workloads[w.Name] = w
 	r.mu.Unlock()
 	return persist(ctx, func() error {
 		_, err := r.clientOf(w).Patch(ctx, w.Name, types.ApplyYAMLPatchType, manifest.Bytes(), metav1.PatchOptions{FieldManager: "chaos", Force: new(true)})
 		return err
+	})
+}
+
+// provision makes a volume for the claim of a group's release, which is not ready until that is bound.
+func (r *round) provision(ctx context.Context, claim string) error {
+	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: r.namespace + "-" + claim}, Spec: corev1.PersistentVolumeSpec{
+		AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "example.invalid", VolumeHandle: claim}},
+		ClaimRef:               &corev1.ObjectReference{Namespace: r.namespace, Name: claim},
+	}}
+	return persist(ctx, func() error {
+		if _, err := r.Kube.CoreV1().PersistentVolumes().Create(ctx, volume, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		return nil
 	})
 }
 

@@ -98,3 +98,11 @@ func (r *replay) checkDismissal(set *grovev1.PodCliqueSet) {
 		r.violate(Spared, "set %s was deleted, and nobody had asked for that", set.Name)
 	}
 }
+
+// onClaim knows no good reason to delete a volume claim: no workload of the schedules asks for that.
+func (r *replay) onClaim(claim *corev1.PersistentVolumeClaim, deleted bool) {
+	if deleted && !r.claims[claim.UID] {
+		r.violate(Kept, "volume claim %s was deleted", claim.Name)
+	}
+	r.claims[claim.UID] = deleted
+}

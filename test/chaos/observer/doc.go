@@ -1,7 +1,7 @@
 // Package observer judges Coppice by what the API server recorded.
 //
-// A Recorder follows the watches of pods, nodes, Jobs and PodCliqueSets without
-// a gap. Judge replays that History and returns each broken Guarantee, and
+// A Recorder follows the watches of pods, nodes, Jobs, PodCliqueSets and volume
+// claims without a gap. Judge replays that History and returns each broken Guarantee, and
 // Unsettled says what keeps a Snapshot from being final. Both are pure.
 //
 // It works out gangs and constraints from what users wrote, as the docs describe

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Event is one version of a Pod, Node, Job or PodCliqueSet.
+// Event is one version of a Pod, Node, Job, PodCliqueSet or PersistentVolumeClaim.
 type Event struct {
 	At     time.Time
 	Object metav1.Object

@@ -25,6 +25,7 @@ const (
 	Fits        Guarantee = "fits"
 	Unique      Guarantee = "unique"
 	Spared      Guarantee = "spared"
+	Kept        Guarantee = "kept"
 )
 
 // Violation is a broken guarantee.
@@ -50,6 +51,8 @@ type Bounds struct {
 type Verdict struct {
 	Violations []Violation
 	Bindings   int
+	// Claims counts the volume claims that were seen.
+	Claims int
 	// Deletions counts the healthy pods that were deleted, by cause.
 	Deletions map[Cause]int
 	// LongestPartial and LongestLapse leave out outages, as the bounds do.
@@ -69,6 +72,8 @@ type replay struct {
 	nodes       map[string]timeline[*corev1.Node]
 	sets        map[string]timeline[map[string]seat]
 	deletedJobs map[string]bool
+	// claims has each volume claim, and whether it has been deleted.
+	claims map[types.UID]bool
 	// waited has the last time at which a pod of each priority had no node.
 	waited map[int32]time.Time
 }
@@ -78,7 +83,7 @@ func Judge(history History, bounds Bounds) Verdict {
 	r := &replay{
 		Verdict: Verdict{Deletions: map[Cause]int{}}, history: &history, bounds: bounds,
 		pods: map[types.UID]*member{}, gangs: map[string]*gang{}, deletedJobs: map[string]bool{}, waited: map[int32]time.Time{},
-		nodes: map[string]timeline[*corev1.Node]{}, sets: map[string]timeline[map[string]seat]{},
+		nodes: map[string]timeline[*corev1.Node]{}, sets: map[string]timeline[map[string]seat]{}, claims: map[types.UID]bool{},
 	}
 	for i, event := range history.Events {
 		r.now, r.position = event.At, i
@@ -91,9 +96,11 @@ func Judge(history History, bounds Bounds) Verdict {
 			r.onSet(object, event.Gone || object.DeletionTimestamp != nil)
 		case *batchv1.Job:
 			r.deletedJobs[object.Name] = event.Gone || object.DeletionTimestamp != nil
+		case *corev1.PersistentVolumeClaim:
+			r.onClaim(object, event.Gone || object.DeletionTimestamp != nil)
 		}
 	}
-	r.now = history.End
+	r.now, r.Claims = history.End, len(r.claims)
 	for _, name := range slices.Sorted(maps.Keys(r.gangs)) {
 		r.endPartial(r.gangs[name])
 		r.endRepair(r.gangs[name])

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -146,5 +147,19 @@ func TestSpared(t *testing.T) {
 		"scaled in":            serving().run("10", "a3").set(scaleIn).remove("10"),
 		"its set is deleted":   dismissed.record(newSet(), true).remove("00"),
 		"its Job is deleted":   newScript().run("job0", "a1").run("job1", "a2").deleteJob().remove("job0"),
+	})
+}
+
+func TestKept(t *testing.T) {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data", UID: "data"}}
+	terminating := claim.DeepCopy()
+	terminating.DeletionTimestamp = &metav1.Time{}
+	claimed := func() *script { return newScript().record(claim, false) }
+	judged(t, Kept, map[string]*script{
+		"deleted at once":           claimed().record(claim, true),
+		"deleted, and still in use": claimed().record(terminating, false),
+		"deleted, and then gone":    claimed().record(terminating, false).record(terminating, true),
+	}, map[string]*script{
+		"changed": claimed().record(claim, false),
 	})
 }

@@ -28,9 +28,10 @@ import (
 const retryInterval = 100 * time.Millisecond
 
 var (
-	podResource = corev1.SchemeGroupVersion.WithResource("pods")
-	setResource = schema.GroupVersionResource{Group: "grove.io", Version: "v1alpha1", Resource: "podcliquesets"}
-	jobResource = batchv1.SchemeGroupVersion.WithResource("jobs")
+	podResource   = corev1.SchemeGroupVersion.WithResource("pods")
+	setResource   = schema.GroupVersionResource{Group: "grove.io", Version: "v1alpha1", Resource: "podcliquesets"}
+	jobResource   = batchv1.SchemeGroupVersion.WithResource("jobs")
+	claimResource = corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
 )
 
 // Recorder keeps every version of the objects that Judge reads. To resume after
@@ -60,6 +61,7 @@ func Record(ctx context.Context, client dynamic.Interface, namespace string) (*R
 		{client: client.Resource(podResource).Namespace(namespace), blank: func() metav1.Object { return &corev1.Pod{} }},
 		{client: client.Resource(jobResource).Namespace(namespace), blank: func() metav1.Object { return &batchv1.Job{} }},
 		{client: client.Resource(setResource).Namespace(namespace), blank: func() metav1.Object { return &grovev1.PodCliqueSet{} }},
+		{client: client.Resource(claimResource).Namespace(namespace), blank: func() metav1.Object { return &corev1.PersistentVolumeClaim{} }},
 	}}
 	for _, s := range r.streams {
 		list, err := s.client.List(ctx, metav1.ListOptions{})

@@ -4,6 +4,11 @@ metadata: {name: {{ .Release.Name }}}
 data: {version: "{{ .Values.version }}"}
 {{- if .Values.replicas }}
 ---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: {{ .Release.Name }}}
+spec: {accessModes: [ReadWriteOnce], storageClassName: "", resources: {requests: {storage: 1Gi}}}
+---
 apiVersion: grove.io/v1alpha1
 kind: PodCliqueSet
 metadata: {name: {{ .Release.Name }}}
