@@ -13643,7 +13643,7 @@ spec:
   ports:
     - {name: webhooks, port: 443, targetPort: webhooks}
 ---
-# The /katalog routes, on the port that Katalogs written for Orkestra expect.
+# The /katalog routes: health on the port that Katalogs written for Orkestra expect, and all of them over TLS.
 apiVersion: v1
 kind: Service
 metadata:
@@ -13657,6 +13657,7 @@ spec:
     app.kubernetes.io/name: coppice-controller
   ports:
     - {name: katalog, port: 8080, targetPort: probes}
+    - {name: https-katalog, port: 8443, targetPort: webhooks}
 ---
 apiVersion: apps/v1
 kind: Deployment

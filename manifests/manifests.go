@@ -11,6 +11,8 @@ const (
 	WebhookConfiguration = "coppice"
 	// WebhookService is how the API server reaches the controller.
 	WebhookService = "coppice-webhooks"
+	// ControllerService offers the /katalog routes.
+	ControllerService = "coppice-controller"
 	// HelmAccount is the ServiceAccount that the controller impersonates for ApplicationGroups.
 	HelmAccount = "coppice-helm"
 )

@@ -17,12 +17,12 @@ import (
 
 	"coppice.dev/coppice/internal/controlcenter/view"
 	"coppice.dev/coppice/internal/katalog/oncop"
+	"coppice.dev/coppice/manifests"
 )
 
 const (
-	controllerService = "coppice-controller"
-	katalogPort       = "katalog"
-	katalogRoute      = "/katalog"
+	katalogPort  = "katalog"
+	katalogRoute = "/katalog"
 
 	askTimeout = 5 * time.Second
 	maxReply   = 8 << 20
@@ -41,12 +41,16 @@ func RuntimeAt(address string) (Runtime, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return Runtime{}, fmt.Errorf("%q is not a runtime's URL: write one such as http://127.0.0.1:8080", address)
 	}
+	if u.User != nil && u.Scheme != "https" {
+		return Runtime{}, fmt.Errorf("the credentials for %s would travel in the clear: use https://, or leave them out", u.Host)
+	}
 	u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), katalogRoute)
 	shown := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
 	return Runtime{source: shown.String(), url: u.JoinPath(katalogRoute).String(), client: clientOver(http.DefaultTransport)}, nil
 }
 
-// ControllerIn is Coppice's controller, reached through the API server's service proxy.
+// ControllerIn is Coppice's controller, reached through the API server's service proxy,
+// which keeps the caller's credentials to itself.
 func ControllerIn(config *rest.Config, namespace string) (Runtime, error) {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
@@ -57,8 +61,8 @@ func ControllerIn(config *rest.Config, namespace string) (Runtime, error) {
 		return Runtime{}, err
 	}
 	return Runtime{
-		source: "Service " + namespace + "/" + controllerService,
-		url:    server.JoinPath("api/v1/namespaces", namespace, "services", controllerService+":"+katalogPort, "proxy", katalogRoute).String(),
+		source: "Service " + namespace + "/" + manifests.ControllerService,
+		url:    server.JoinPath("api/v1/namespaces", namespace, "services", manifests.ControllerService+":"+katalogPort, "proxy", katalogRoute).String(),
 		client: clientOver(transport),
 	}, nil
 }

@@ -65,6 +65,7 @@ func TestRuntimeAt(t *testing.T) {
 		"https://example.invalid/a/katalog/":       {"https://example.invalid/a/katalog", "https://example.invalid/a"},
 		"https://me:secret@example.invalid?key=42": {"https://me:secret@example.invalid/katalog?key=42", "https://example.invalid"},
 		"example.invalid:8080":                     {},
+		"http://me:secret@example.invalid":         {},
 		"ftp://example.invalid":                    {},
 	} {
 		got, err := RuntimeAt(address)

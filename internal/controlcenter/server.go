@@ -1,7 +1,6 @@
 package controlcenter
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"embed"
@@ -38,13 +37,13 @@ type Options struct {
 	Runtimes []Runtime
 	// Port is 0 for any that is free.
 	Port int
-	// Secret is empty for a new one.
-	Secret string
 }
 
 // Server is a Control Center on a loopback port.
 type Server struct {
-	options  Options
+	options Options
+	// secret lasts as long as the port is held: a page that was left open sends it to whoever listens there next.
+	secret   string
 	cluster  *cluster
 	listener net.Listener
 	audience audience
@@ -52,7 +51,6 @@ type Server struct {
 
 // Listen takes the port. It does not reach for the cluster.
 func Listen(options Options) (*Server, error) {
-	options.Secret = cmp.Or(options.Secret, rand.Text())
 	cluster, err := connect(options.Config, options.Namespace)
 	if err != nil {
 		return nil, fmt.Errorf("making clients: %w", err)
@@ -61,12 +59,12 @@ func Listen(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{options: options, cluster: cluster, listener: listener}, nil
+	return &Server{options: options, secret: rand.Text(), cluster: cluster, listener: listener}, nil
 }
 
 // Address is what to open in a browser. It includes the secret.
 func (s *Server) Address() string {
-	return "http://" + s.listener.Addr().String() + "/#secret=" + s.options.Secret
+	return "http://" + s.listener.Addr().String() + "/#secret=" + s.secret
 }
 
 // Serve answers until ctx ends.
@@ -78,8 +76,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(web))
-	routes.Handle("GET /api/feed", withSecret(s.options.Secret, s.serveFeed))
-	routes.Handle("GET /api/pods", withSecret(s.options.Secret, s.servePods))
+	routes.Handle("GET /api/feed", withSecret(s.secret, s.serveFeed))
+	routes.Handle("GET /api/pods", withSecret(s.secret, s.servePods))
 
 	server := &http.Server{Handler: sameOrigin(routes), ReadHeaderTimeout: 10 * time.Second}
 	// Feeds never end, so there is nothing to wait for.

@@ -31,7 +31,8 @@ func (p *process) addBuiltIn(server *rest.Config, config *configv1.OperatorConfi
 		p.builtIn = append(p.builtIn, groups)
 	}
 	p.caches = append(p.caches, workloads.RunCaches)
-	p.services = append(p.services, webhooks.serve, registrar.Watch)
+	p.webhooks, p.certificate = webhooks, registrar.Certificate
+	p.services = append(p.services, registrar.Watch)
 	p.duties = append(p.duties, p.builtIn.Run)
 	p.builtInReady = func() error { return p.checkBuiltIn(workloads, registrar) }
 	return nil
@@ -41,7 +42,7 @@ func (p *process) checkBuiltIn(workloads *controllers.Workloads, registrar *regi
 	if !workloads.CachesSynced() {
 		return errors.New("caches are not synced: check that the CRDs and RBAC rules are installed")
 	}
-	if _, err := registrar.GetCertificate(nil); err != nil || p.election.standingBy() {
+	if _, err := p.certificate.GetCertificate(nil); err != nil || p.election.standingBy() {
 		return err
 	}
 	return errors.Join(p.builtIn.Ready(), registrar.Registered())

@@ -36,13 +36,13 @@ func run(ctx context.Context, o options, code typed.Registry) error {
 	}
 	tuneCollector()
 	setUpLogging(config)
-	warnOfIdleKeys(klog.FromContext(ctx), config)
+	warnOfIdleKeys(klog.FromContext(ctx), config, o.katalogOnly)
 	server, err := loadServer(o.kubeconfig)
 	if err != nil {
 		return err
 	}
 
-	p := &process{election: &election{config: config.LeaderElection, server: server, address: ownAddress(config.Server.HealthProbes)}}
+	p := &process{election: &election{config: config.LeaderElection, server: server, address: ownAddresses(config.Server)}}
 	if server, err = p.election.fence.Guard(server); err != nil {
 		return err
 	}
@@ -50,6 +50,7 @@ func run(ctx context.Context, o options, code typed.Registry) error {
 		err = p.addBuiltIn(server, config, ownNamespace(o))
 	} else {
 		p.election.avoidDefaultLease(rbac.Name(katalogs), ownNamespace(o))
+		err = p.addCertificate(config)
 	}
 	if err != nil {
 		return err
@@ -128,13 +129,4 @@ func setUpLogging(config *configv1.OperatorConfiguration) {
 	// Helm writes to the standard loggers, and quotes chart values there.
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	runtimelog.SetLogger(klog.Background())
-}
-
-// warnOfIdleKeys keeps an administrator from relying on a feature that is not there.
-func warnOfIdleKeys(logger klog.Logger, config *configv1.OperatorConfiguration) {
-	for _, profile := range config.Scheduler.Profiles {
-		if profile.Config != nil {
-			logger.Error(nil, "This configuration key has no effect in this version", "key", "scheduler.profiles[].config", "profile", profile.Name)
-		}
-	}
 }

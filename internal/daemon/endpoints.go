@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
-	"os"
 	"runtime"
 	"strconv"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/klog/v2"
 
+	"coppice.dev/coppice/internal/katalog/routes"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 )
 
@@ -30,23 +30,28 @@ type endpoint struct {
 }
 
 // addEndpoints gives the process its HTTP servers, but for that of the probes, which it returns.
-func (p *process) addEndpoints(config *configv1.OperatorConfiguration, katalog http.Handler) endpoint {
+func (p *process) addEndpoints(config *configv1.OperatorConfiguration, own *routes.Server) endpoint {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(p.operators(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	metrics := http.NewServeMux()
 	metrics.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	p.services = append(p.services, endpoint{key: "server.metrics", address: config.Server.Metrics, handler: metrics}.serve)
 
-	if debugging := config.Debugging; debugging.EnableProfiling {
-		profiles := http.NewServeMux()
-		profiles.HandleFunc("/debug/pprof/", pprof.Index)
-		profiles.HandleFunc("/debug/pprof/profile", pprof.Profile)
-		profiles.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
-		profiles.HandleFunc("/debug/pprof/trace", pprof.Trace)
-		address := configv1.Server{BindAddress: debugging.PprofBindHost, Port: debugging.PprofBindPort}
-		p.services = append(p.services, endpoint{key: "debugging", address: address, handler: profiles}.serve)
+	if config.Debugging.EnableProfiling {
+		p.services = append(p.services, p.profiles(config.Debugging, own).serve)
 	} else {
 		runtime.MemProfileRate = 0 // Nobody could read the samples, which take 2 MiB.
+	}
+
+	katalog := p.viaLeader(own)
+	if p.certificate != nil {
+		secure := http.NewServeMux()
+		secure.Handle("/katalog", katalog)
+		secure.Handle("/katalog/", katalog)
+		if p.webhooks != nil {
+			secure.Handle("/", p.webhooks)
+		}
+		p.services = append(p.services, endpoint{key: "server.webhooks", address: config.Server.Webhooks.Server, handler: secure, tls: p.tlsConfig()}.serve)
 	}
 
 	probes := http.NewServeMux()
@@ -61,14 +66,21 @@ func (p *process) addEndpoints(config *configv1.OperatorConfiguration, katalog h
 	return endpoint{key: "server.healthProbes", address: config.Server.HealthProbes, handler: probes}
 }
 
-// ownAddress is where other pods reach a server of this one, or "" if that is not known.
-func ownAddress(server configv1.Server) string {
-	for _, candidate := range []string{server.BindAddress, os.Getenv("POD_IP")} {
-		if ip := net.ParseIP(candidate); ip != nil && !ip.IsUnspecified() {
-			return net.JoinHostPort(candidate, strconv.Itoa(server.Port))
-		}
+func (p *process) tlsConfig() *tls.Config {
+	return &tls.Config{GetCertificate: p.certificate.GetCertificate}
+}
+
+func (p *process) profiles(config configv1.DebuggingConfiguration, guard *routes.Server) endpoint {
+	pages := http.NewServeMux()
+	pages.HandleFunc("/debug/pprof/", pprof.Index)
+	pages.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	pages.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+	pages.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	profiles := endpoint{key: "debugging", address: configv1.Server{BindAddress: config.PprofBindHost, Port: config.PprofBindPort}, handler: pages}
+	if config.RequireToken {
+		profiles.handler, profiles.tls = guard.Protect(pages), p.tlsConfig()
 	}
-	return ""
+	return profiles
 }
 
 func probe(check func() error, failure int) http.HandlerFunc {

@@ -3,22 +3,18 @@ package daemon
 import (
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"coppice.dev/coppice/internal/katalog/box"
+	"coppice.dev/coppice/internal/katalog/oncop"
 	"coppice.dev/coppice/internal/katalog/routes"
 	"coppice.dev/coppice/internal/katalog/spec"
 	"coppice.dev/coppice/internal/katalog/typed"
@@ -39,6 +35,9 @@ func (p *process) addKatalogs(server *rest.Config, config *configv1.OperatorConf
 			return o.Node.Errorf("a built-in controller has this name: choose another")
 		}
 	}
+	if _, err := oncop.Authorities(); err != nil {
+		return err
+	}
 	// A limit of their own keeps a busy Katalog from delaying pods.
 	server = rest.CopyConfig(server)
 	server.QPS, server.Burst = config.ClientConnection.QPS, config.ClientConnection.Burst
@@ -51,18 +50,23 @@ func (p *process) addKatalogs(server *rest.Config, config *configv1.OperatorConf
 	return nil
 }
 
-// katalogRoutes serves /katalog.
-func (p *process) katalogRoutes(server *rest.Config, config *configv1.OperatorConfiguration, set *spec.Set) (http.Handler, error) {
+// katalogRoutes serves /katalog, and guards the profiles.
+func (p *process) katalogRoutes(server *rest.Config, config *configv1.OperatorConfiguration, set *spec.Set) (*routes.Server, error) {
 	// Callers whom nobody knows yet cause these requests, so they have a limit of their own too.
 	server = rest.CopyConfig(server)
 	server.QPS, server.Burst = 50, 100
+	connection, err := rest.HTTPClientFor(server)
+	if err != nil {
+		return nil, fmt.Errorf("build API clients: %w", err)
+	}
+	kinds, kindsErr := apiutil.NewDynamicRESTMapper(server, connection)
 	kube, kubeErr := kubernetes.NewForConfig(server)
 	client, clientErr := dynamic.NewForConfig(server)
-	if err := errors.Join(kubeErr, clientErr); err != nil {
+	if err := errors.Join(kindsErr, kubeErr, clientErr); err != nil {
 		return nil, fmt.Errorf("build API clients: %w", err)
 	}
 	options := routes.Options{
-		Katalogs: set, Kube: kube, Token: strings.TrimSpace(os.Getenv(tokenVariable)),
+		Katalogs: set, Kube: kube, Kinds: kinds, Token: strings.TrimSpace(os.Getenv(tokenVariable)), WhereTLS: p.whereTLS(config),
 		Ready: func() bool { return p.ready() == nil }, Leader: p.leading.Load,
 	}
 	for _, runner := range p.builtIn {
@@ -71,7 +75,7 @@ func (p *process) katalogRoutes(server *rest.Config, config *configv1.OperatorCo
 	for _, b := range p.boxes {
 		options.Operators = append(options.Operators, b)
 	}
-	return p.viaLeader(routes.New(options)), nil
+	return routes.New(options), nil
 }
 
 // configured reports whether the controllers of a kind have other than the default number of workers.
@@ -86,25 +90,4 @@ func configured(config *configv1.OperatorConfiguration, kind string) bool {
 		}[kind]
 	}
 	return !ptr.Equal(workers(config), workers(defaultConfig()))
-}
-
-// viaLeader has a standby pass requests on: a Service picks any replica, and only the leader's operators run.
-func (p *process) viaLeader(own http.Handler) http.Handler {
-	const passedOn = "Coppice-Passed-On"
-	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: time.Second}).DialContext, IdleConnTimeout: time.Minute}
-	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		leader := p.election.leaderAddress()
-		if leader == "" || request.Header.Get(passedOn) != "" {
-			own.ServeHTTP(w, request)
-			return
-		}
-		(&httputil.ReverseProxy{
-			Transport: transport, ErrorLog: klog.NewStandardLogger("INFO"),
-			Rewrite: func(proxied *httputil.ProxyRequest) {
-				proxied.SetURL(&url.URL{Scheme: "http", Host: leader})
-				proxied.Out.Header.Set(passedOn, "true")
-			},
-			ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { own.ServeHTTP(w, request) },
-		}).ServeHTTP(w, request)
-	})
 }

@@ -3,11 +3,13 @@ package daemon
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"coppice.dev/coppice/internal/katalog/box"
+	"coppice.dev/coppice/internal/registrar"
 	"coppice.dev/coppice/pkg/operator"
 )
 
@@ -18,6 +20,9 @@ type process struct {
 	boxes    []*box.Box
 	// builtInReady is nil without the built-in controllers.
 	builtInReady func() error
+	// webhooks is nil without them too, and so is certificate, unless one is configured.
+	webhooks    http.Handler
+	certificate registrar.Source
 
 	// Every process runs caches and services, and the leader its duties too.
 	caches           []func(context.Context)

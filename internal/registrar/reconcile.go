@@ -87,9 +87,9 @@ func (r *Registrar) renew(ctx context.Context, hosts []string) ([]byte, error) {
 	return data[certs.BundleKey], nil
 }
 
-// hosts are the names by which the API server calls the webhooks, or will by default.
+// hosts are the names by which the API server calls the webhooks, or will by default, and that of the /katalog routes.
 func (r *Registrar) hosts(clients []*registrationv1.WebhookClientConfig) []string {
-	hosts := []string{serviceHost(r.options.Namespace, manifests.WebhookService)}
+	hosts := []string{serviceHost(r.options.Namespace, manifests.WebhookService), serviceHost(r.options.Namespace, manifests.ControllerService)}
 	for _, client := range clients {
 		if client.Service != nil {
 			hosts = append(hosts, serviceHost(client.Service.Namespace, client.Service.Name))

@@ -2,7 +2,6 @@ package registrar
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -34,20 +33,15 @@ type Options struct {
 type Registrar struct {
 	// Operator writes to the cluster, so only a leader may run it.
 	Operator operator.Runner
+	// Certificate is started by Watch.
+	Certificate Source
 
 	options              Options
 	mutating, validating cache.SharedIndexInformer
-	source               source
 	// secret is the source in auto mode, and otherwise nil.
 	secret *secretSource
 	// registered is true once a reconcile has found nothing left to do.
 	registered atomic.Bool
-}
-
-// A source supplies the current certificate while it runs.
-type source interface {
-	Start(context.Context) error
-	GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error)
 }
 
 // New returns a Registrar. In manual mode the certificate has to be there already.
@@ -68,14 +62,14 @@ func New(options Options) (*Registrar, error) {
 
 	var err error
 	if options.Server.CertProvisionMode == configv1.CertProvisionModeManual {
-		r.source, err = newFileSource(options.Server.ServerCertDir)
+		r.Certificate, err = NewFileSource(options.Server.ServerCertDir)
 		return r, err
 	}
 	r.secret, err = newSecretSource(options.Kube, options.Namespace, options.Server.SecretName)
 	if err != nil {
 		return nil, err
 	}
-	r.source = r.secret
+	r.Certificate = r.secret
 	operator.Watch(o, r.secret.informer, func(_, _ *corev1.Secret) { wake() })
 	return r, nil
 }
@@ -92,15 +86,10 @@ func (r *Registrar) Watch(ctx context.Context) error {
 	// Informers have nothing to finish, and can be slow to leave a back-off.
 	go r.mutating.RunWithContext(ctx)
 	go r.validating.RunWithContext(ctx)
-	if err := r.source.Start(ctx); err != nil {
+	if err := r.Certificate.Start(ctx); err != nil {
 		return fmt.Errorf("watch the webhooks' certificate: %w", err)
 	}
 	return nil
-}
-
-// GetCertificate is for a tls.Config.
-func (r *Registrar) GetCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-	return r.source.GetCertificate(hello)
 }
 
 // Registered returns an error until the Operator has first done all its work.

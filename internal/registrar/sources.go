@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 
@@ -12,14 +13,35 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
+
+	"coppice.dev/coppice/internal/certs"
 )
 
-func newFileSource(dir string) (source, error) {
+// A Source supplies the current certificate while it runs.
+type Source interface {
+	Start(context.Context) error
+	GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error)
+	// Authorities is the trust bundle that comes with the certificate, as PEM. There may be none.
+	Authorities() []byte
+}
+
+type fileSource struct {
+	*certwatcher.CertWatcher
+	dir string
+}
+
+// NewFileSource follows the certificate in a directory, where it has to be already.
+func NewFileSource(dir string) (Source, error) {
 	watcher, err := certwatcher.New(filepath.Join(dir, corev1.TLSCertKey), filepath.Join(dir, corev1.TLSPrivateKeyKey))
 	if err != nil {
 		return nil, fmt.Errorf("server.webhooks.serverCertDir: %w: put %s and %s there, or use certProvisionMode auto", err, corev1.TLSCertKey, corev1.TLSPrivateKeyKey)
 	}
-	return watcher, nil
+	return fileSource{watcher, dir}, nil
+}
+
+func (s fileSource) Authorities() []byte {
+	bundle, _ := os.ReadFile(filepath.Join(s.dir, certs.BundleKey)) // The file is optional.
+	return bundle
 }
 
 // secretSource reads the Secret itself. A mounted copy would lag by up to a minute, and
@@ -61,4 +83,11 @@ func (s *secretSource) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, e
 		return serving, nil
 	}
 	return nil, fmt.Errorf("there is no certificate in Secret %s yet: the leader makes it, if the roles named coppice-webhooks are installed", s.name)
+}
+
+func (s *secretSource) Authorities() []byte {
+	if secret := only[corev1.Secret](s.informer); secret != nil {
+		return secret.Data[certs.BundleKey]
+	}
+	return nil
 }

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,12 +12,7 @@ import (
 
 // serveControlCenter costs the cluster nothing until somebody opens the page.
 func (s *Sandbox) serveControlCenter(ctx context.Context) error {
-	// With the same secret and port, a page that was left open finds a resumed sandbox.
-	secret, err := s.loadOrMake("control-center.token", func() ([]byte, error) { return []byte(rand.Text()), nil })
-	if err != nil {
-		return err
-	}
-	options := controlcenter.Options{Config: s.Config, Context: "coppice-sandbox", Port: s.state.Ports[controlCenter], Secret: string(secret)}
+	options := controlcenter.Options{Config: s.Config, Context: "coppice-sandbox", Port: s.state.Ports[controlCenter]}
 	signpost := controlcenter.Signpost{APIServer: s.Config.Host}
 	if s.options.runs(Controller) {
 		signpost.Controller = s.url("http", Controller)

@@ -27,6 +27,9 @@ func (s *Sandbox) writeControllerConfig() error {
 		if config, err = readControllerConfig(s.options.Config); err != nil {
 			return fmt.Errorf("--config %s: %w", s.options.Config, err)
 		}
+		if namesAddresses(config) {
+			fmt.Fprintf(s.progress, "Replacing the addresses and serverCertDir of --config with the sandbox's own: see %s\n", s.controllerConfigPath())
+		}
 	}
 
 	server := func(listener string) configv1.Server {
@@ -39,12 +42,15 @@ func (s *Sandbox) writeControllerConfig() error {
 		HealthProbes: server(Controller),
 		Metrics:      server(controllerMetrics),
 		Webhooks: configv1.WebhookServer{
-			Server:            server(controllerWebhooks),
-			ServerCertDir:     s.Dir.Path(secretsDir),
+			Server:            server(ControllerWebhooks),
 			SecretName:        config.Server.Webhooks.SecretName,
 			CertProvisionMode: s.certMode,
 		},
 	}
+	if s.certMode == configv1.CertProvisionModeManual {
+		config.Server.Webhooks.ServerCertDir = s.Dir.Path(secretsDir)
+	}
+	config.Debugging.RequireToken = true
 	config.Debugging.PprofBindHost, config.Debugging.PprofBindPort = loopback, s.state.Ports[ControllerProfiling]
 
 	data, err := yaml.Marshal(config)
@@ -52,6 +58,15 @@ func (s *Sandbox) writeControllerConfig() error {
 		return err
 	}
 	return statedir.WriteFile(s.controllerConfigPath(), data)
+}
+
+// namesAddresses reports whether a defaulted configuration sets a key that the sandbox replaces.
+func namesAddresses(config *configv1.OperatorConfiguration) bool {
+	var usual configv1.OperatorConfiguration
+	usual.Server.Webhooks.SecretName, usual.Server.Webhooks.CertProvisionMode = config.Server.Webhooks.SecretName, config.Server.Webhooks.CertProvisionMode
+	usual.Debugging.EnableProfiling, usual.Debugging.RequireToken = config.Debugging.EnableProfiling, config.Debugging.RequireToken
+	usual.Default()
+	return config.Server != usual.Server || config.Debugging != usual.Debugging
 }
 
 func readControllerConfig(path string) (*configv1.OperatorConfiguration, error) {

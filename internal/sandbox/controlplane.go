@@ -11,29 +11,6 @@ import (
 // lazyGC trades some memory for CPU in the two processes that bound throughput.
 var lazyGC = []string{"GOGC=200"}
 
-func (s *Sandbox) etcd() process.Spec {
-	clients, peers := s.url("http", Etcd), s.url("http", etcdPeer)
-	return process.Spec{
-		Name: Etcd, Path: s.executable, Env: lazyGC, ReadyURL: clients + "/readyz",
-		Args: []string{
-			Etcd,
-			"--data-dir=" + s.Dir.Path("etcd"),
-			"--listen-client-urls=" + clients,
-			"--advertise-client-urls=" + clients,
-			"--listen-peer-urls=" + peers,
-			"--initial-advertise-peer-urls=" + peers,
-			"--initial-cluster=default=" + peers,
-			"--enable-grpc-gateway=false",
-			"--log-level=warn",
-			// A lone member has nobody to wait for in its election.
-			"--heartbeat-interval=50",
-			"--election-timeout=250",
-			// The data survives a killed process, though not a power cut.
-			"--unsafe-no-fsync",
-		},
-	}
-}
-
 func (s *Sandbox) apiServer() process.Spec {
 	// Nothing here would lift the taint that this plugin puts on a new node.
 	disabled := []string{"TaintNodesByCondition"}
@@ -43,7 +20,10 @@ func (s *Sandbox) apiServer() process.Spec {
 	return s.kubernetes(process.Spec{
 		Name: APIServer, Env: lazyGC, ReadyURL: s.url("https", APIServer) + "/readyz",
 		Args: slices.Concat(s.servingFlags(APIServer), []string{
-			"--etcd-servers=" + s.url("http", Etcd),
+			"--etcd-servers=" + s.url("https", Etcd),
+			"--etcd-cafile=" + s.secret(etcdCertFile),
+			"--etcd-certfile=" + s.secret(etcdCertFile),
+			"--etcd-keyfile=" + s.secret(etcdKeyFile),
 			"--authorization-mode=RBAC",
 			"--token-auth-file=" + s.secret(tokensFile),
 			"--service-account-issuer=https://kubernetes.default.svc",
@@ -108,7 +88,12 @@ func (s *Sandbox) componentFlags(name string) []string {
 	return append(s.servingFlags(name),
 		"--kubeconfig="+s.Dir.KubeconfigOf(name),
 		"--leader-elect=false",
-		"--authorization-always-allow-paths=/healthz,/readyz,/livez,/metrics,/debug/pprof/*")
+		// For all else, such as the profiles, the API server is asked about the caller's token.
+		"--authorization-always-allow-paths=/healthz,/readyz,/livez,/metrics",
+		"--authentication-kubeconfig="+s.Dir.KubeconfigOf(name),
+		"--authorization-kubeconfig="+s.Dir.KubeconfigOf(name),
+		// The cluster has no authority for client certificates.
+		"--authentication-skip-lookup")
 }
 
 func (s *Sandbox) servingFlags(name string) []string {

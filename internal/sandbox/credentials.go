@@ -65,7 +65,7 @@ func (s *Sandbox) connect(context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.prober = &http.Client{Transport: transport, Timeout: 5 * time.Second}
+	s.prober = &http.Client{Transport: transport, Timeout: probeTimeout}
 	protobuf := rest.CopyConfig(s.Config)
 	protobuf.ContentType = runtime.ContentTypeProtobuf
 	s.client, err = kubernetes.NewForConfig(protobuf)

@@ -12,6 +12,7 @@
 //     their shipped ServiceAccounts.
 //  5. Write the kubeconfig.
 //
-// Stop goes the other way. Everything listens on loopback only, and secrets
-// travel in files that only their owner can read, never in arguments.
+// Stop goes the other way. Everything listens on loopback only, and what shows
+// the cluster's data asks for credentials. Secrets travel in files that only
+// their owner can read, never in arguments.
 package sandbox

@@ -13,21 +13,29 @@ const loopback = "127.0.0.1"
 
 // Listeners besides the one that each process has under its own name.
 const (
-	etcdPeer           = "etcd-peer"
-	controllerMetrics  = "controller-metrics"
-	controllerWebhooks = "controller-webhooks"
-	chartRepository    = "chart-repository"
-	controlCenter      = "control-center"
+	etcdProbes        = "etcd-probes"
+	etcdPeer          = "etcd-peer"
+	controllerMetrics = "controller-metrics"
+	chartRepository   = "chart-repository"
+	controlCenter     = "control-center"
 )
 
-// ControllerProfiling is the listener with the controller's pprof pages.
-const ControllerProfiling = "controller-profiling"
+// The controller's listeners that take a token.
+const (
+	// ControllerWebhooks has the /katalog routes too.
+	ControllerWebhooks = "controller-webhooks"
+	// ControllerProfiling has its pprof pages.
+	ControllerProfiling = "controller-profiling"
+)
 
-var otherListeners = []string{etcdPeer, controllerMetrics, controllerWebhooks, ControllerProfiling, chartRepository, controlCenter}
+var otherListeners = []string{etcdPeer, etcdProbes, controllerMetrics, ControllerWebhooks, ControllerProfiling, chartRepository, controlCenter}
 
 // assignPorts gives every listener a free port: its old one where possible.
 func assignPorts(ports map[string]int) error {
-	for _, name := range slices.Concat(Processes, otherListeners) {
+	// Those that have one come first, or a listener that is new to the directory might be given it.
+	names := slices.Concat(Processes, otherListeners)
+	slices.SortStableFunc(names, func(a, b string) int { return ports[b] - ports[a] })
+	for _, name := range names {
 		listener, err := listen(ports[name])
 		if err != nil {
 			listener, err = listen(0)

@@ -34,6 +34,7 @@ const (
 	// readyTimeout bounds each wait of the start. It is generous, since a build
 	// may be using the same cores.
 	readyTimeout = 3 * time.Minute
+	probeTimeout = 5 * time.Second
 	pollInterval = 25 * time.Millisecond
 )
 
@@ -71,7 +72,7 @@ func Start(ctx context.Context, options Options, progress io.Writer) (*Sandbox, 
 	}
 	s := &Sandbox{options: options, progress: progress}
 	for _, step := range []func(context.Context) error{
-		s.prepare, s.serveCharts, s.connect, s.startStorage, s.install, s.installKatalogs, s.installWebhooks,
+		s.prepare, s.serveCharts, s.connect, s.startStorage, s.install, s.followRepository, s.installKatalogs, s.installWebhooks,
 		s.addNodes, s.startGPUDriver, s.startClients, s.awaitWebhooks, s.applyResources, s.serveControlCenter, s.publish,
 	} {
 		if err := step(ctx); err != nil {
@@ -121,8 +122,12 @@ func (s *Sandbox) prepare(context.Context) error {
 	}
 	klog.SetLoggerWithOptions(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log))), klog.ContextualLogger(true))
 
+	repository := s.state.Ports[chartRepository]
 	if err := assignPorts(s.state.Ports); err != nil {
 		return err
+	}
+	if repository != 0 && repository != s.state.Ports[chartRepository] {
+		s.state.LostRepositoryPorts = append(s.state.LostRepositoryPorts, repository)
 	}
 	if err := s.Dir.Save(s.state); err != nil {
 		return err
@@ -132,9 +137,13 @@ func (s *Sandbox) prepare(context.Context) error {
 
 func (s *Sandbox) startStorage(ctx context.Context) error {
 	fmt.Fprintln(s.progress, "Starting etcd and the API server")
+	prober, err := s.etcdProber()
+	if err != nil {
+		return err
+	}
 	// Each has a stage of its own, so that the API server stops first. It need
 	// not start later: it waits for etcd.
-	return s.waitReady(ctx, slices.Concat(s.startStage(ctx, s.etcd()), s.startStage(ctx, s.apiServer())))
+	return s.waitReady(ctx, slices.Concat(s.startStage(ctx, s.etcd(prober)), s.startStage(ctx, s.apiServer())))
 }
 
 // addNodes makes the nodes that were asked for and not made in an earlier run.
@@ -161,6 +170,11 @@ func (s *Sandbox) addNodes(ctx context.Context) error {
 func (s *Sandbox) startClients(ctx context.Context) error {
 	if s.options.runs(Kubelet) {
 		s.runInside(ctx, "The simulated kubelet", func(ctx context.Context) error { return kubelet.Run(ctx, s.client) })
+	}
+	for _, name := range Processes {
+		if flags := s.options.argsFor(name); len(flags) > 0 && !s.options.runs(name) {
+			fmt.Fprintf(s.progress, "Ignoring --arg %s=%s: that part is left out\n", name, flags[0])
+		}
 	}
 	specs := slices.DeleteFunc(
 		[]process.Spec{s.controllerManager(), s.defaultScheduler(), s.scheduler(), s.controller()},

@@ -56,7 +56,7 @@ func (s *Sandbox) installWebhooks(ctx context.Context) error {
 		if s.certMode == configv1.CertProvisionModeManual {
 			caBundle = s.Config.CAData
 		}
-		return InstallWebhooks(ctx, s.client, s.url("https", controllerWebhooks), caBundle)
+		return InstallWebhooks(ctx, s.client, s.url("https", ControllerWebhooks), caBundle)
 	}
 	return RemoveWebhooks(ctx, s.client)
 }

@@ -45,6 +45,8 @@ katalog:
   files: {}
   # A Secret whose key `token` opens the /katalog routes that show resources.
   tokenSecret: ""
+  # Authorities, as PEM, to trust beside the system's when a `cross` source is read over https.
+  caBundle: ""
 
 certificates:
   # Who makes the webhooks' certificate: auto (the controller) or cert-manager.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -161,9 +162,12 @@ func TestKatalogRoutesNeedAuthorization(t *testing.T) {
 func TestKatalogHealthOfBuiltInControllers(t *testing.T) {
 	k := newKatalogTest(t)
 	k.pool = k.Pool(t, harness.Layout{{1}})
-	state, err := k.Dir.Load()
-	harness.Must(t, err)
-	p := &katalogProcess{k: k, url: fmt.Sprint("http://127.0.0.1:", state.Ports[sandbox.Controller]), token: k.Config.BearerToken}
+	plain, plainErr := k.URL("http", sandbox.Controller)
+	secure, secureErr := k.URL("https", sandbox.ControllerWebhooks)
+	client, err := k.Client(t.Context(), "")
+	harness.Must(t, errors.Join(plainErr, secureErr, err))
+	p := &katalogProcess{k: k, url: plain, tlsURL: secure, client: client, token: k.Config.BearerToken}
+	p.checkPlain(p.token, http.StatusForbidden, p.advice(), "/katalog/podcliqueset/cr")
 	k.create(settest.Set("s", settest.Clique("a", 1)))
 	k.awaitAvailable("s")
 
@@ -176,7 +180,7 @@ func TestKatalogHealthOfBuiltInControllers(t *testing.T) {
 		}
 	}
 	p.expect("/katalog/podclique", "{workers: {current: 8}, isKonductor: true}")
-	p.expect("/katalog/podcliqueset/cr/$NS/s", "{name: s, ready: true, spec: null, status: {availableReplicas: 1}}")
+	p.expect("/katalog/podcliqueset/cr/$NS/s", "{name: s, ready: true, spec: null, status: {availableReplicas: 1}, children: {podcliques: {s-0-a: {status: {replicas: 1}}}}}")
 	p.checkAnswers(p.token, http.StatusOK, "/katalog/podcliqueset/cr", "/katalog/podclique/cr/$NS/s-0-a/events")
 	p.checkAnswers("", http.StatusUnauthorized, "/katalog/podcliqueset/cr")
 	p.checkAnswers(k.account("nobody", ""), http.StatusForbidden, "/katalog/podcliqueset/cr/$NS/s")

@@ -66,7 +66,7 @@ quota:
 	far.awaitReady("quotas/main")
 
 	k.define("$FAR", far.ns)
-	k.define("$SOURCE", "host: "+remote.url+", cacheFor: 100ms")
+	k.define("$SOURCE", "host: "+remote.tlsURL+", cacheFor: 100ms")
 	p := k.launch(katalogLaunch{
 		env: []string{"SHARED=" + katalogToken, "DELEGATED=" + far.reader("peer", "Role", "{apiGroups: [$GROUP], resources: [quotas], verbs: [get]}")},
 		file: k.katalog(`
@@ -77,10 +77,10 @@ app:
     cross:
     - {crd: quota, selector: {name: "{{ .spec.quota }}", namespace: $FAR}, source: {$SOURCE, token: $DELEGATED}}
     - {crd: quota, as: log, selector: {name: main, namespace: $FAR}, source: {$SOURCE, protocol: events, auth: {token: "${SHARED}"}}}
-    - {crd: quota, as: health, source: {$SOURCE, type: health}}
+    - {crd: quota, as: health, source: {host: "` + remote.url + `", cacheFor: 100ms, type: health}}
     - {crd: quota, as: load, source: {$SOURCE, type: metrics}}
     - {crd: quota, as: info, source: {$SOURCE, type: info}}
-    - {crd: quota, as: whole, source: {endpoint: "` + remote.url + `/katalog/quota/cr", token: $SHARED, cacheFor: 100ms}}
+    - {crd: quota, as: whole, source: {endpoint: "` + remote.tlsURL + `/katalog/quota/cr", token: $SHARED, cacheFor: 100ms}}
     autoscale:
       interval: 100ms
       cooldown: 100ms

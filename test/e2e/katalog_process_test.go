@@ -13,13 +13,16 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 
+	"coppice.dev/coppice/internal/certs"
 	"coppice.dev/coppice/internal/katalog/oncop"
 	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/test/harness"
@@ -27,6 +30,17 @@ import (
 
 // katalogToken opens every route of a process that a test starts.
 const katalogToken = "token-for-all-routes"
+
+// katalogCertificate is the one that they serve, and trust in one another.
+var katalogCertificate = newKatalogCertificate()
+
+func newKatalogCertificate() map[string][]byte {
+	files, err := certs.Renew(nil, []string{"127.0.0.1"}, time.Now())
+	if err != nil {
+		panic(err)
+	}
+	return files
+}
 
 // katalogHeader starts a Katalog that is named as the test's namespace.
 const katalogHeader = "apiVersion: orkestra.orkspace.io/v1\nkind: Katalog\nmetadata: {name: $NS, version: 1.2.3}\n"
@@ -124,6 +138,8 @@ type katalogLaunch struct {
 	// config has further keys for the OperatorConfiguration.
 	config string
 	env    []string
+	// certificate has the files of serverCertDir. Nil means katalogCertificate, and empty none.
+	certificate map[string][]byte
 }
 
 // katalogProcess is a controller with no rights but those that `katalog rbac` prints.
@@ -131,7 +147,9 @@ type katalogProcess struct {
 	k    *katalogTest
 	how  katalogLaunch
 	line *katalogLine
-	url  string
+	// url is that of the probes. fetch asks tlsURL for all under /katalog.
+	url, tlsURL string
+	client      *http.Client
 	// token is sent by read and expect.
 	token string
 	log   string
@@ -162,6 +180,7 @@ func (k *katalogTest) spawn(how katalogLaunch) *katalogProcess {
 	t.Helper()
 	token := k.account("operator", k.mustPlugin("rbac", "-f", cmp.Or(how.rightsOf, how.file), "--service-account", k.ns+"/operator"))
 	dir, port := t.TempDir(), harness.UnusedPort(t)
+	p := &katalogProcess{k: k, how: how, line: newKatalogLine(t, k.Cluster), url: fmt.Sprint("http://127.0.0.1:", port), token: katalogToken, log: filepath.Join(dir, "log"), exited: make(chan struct{})}
 	config := filepath.Join(dir, "config.yaml")
 	harness.Must(t, os.WriteFile(config, fmt.Appendf(nil, `
 logFormat: text
@@ -169,15 +188,15 @@ runtimeClientConnection: {qps: 1000, burst: 1000}
 server:
   healthProbes: {bindAddress: 127.0.0.1, port: %d}
   metrics: {bindAddress: 127.0.0.1, port: %d}
-%s`, port, harness.UnusedPort(t), k.expand(how.config)), 0o600))
-	log, err := os.Create(filepath.Join(dir, "log"))
+  webhooks: {%s}
+%s`, port, harness.UnusedPort(t), p.prepareTLS(dir), k.expand(how.config)), 0o600))
+	log, err := os.Create(p.log)
 	harness.Must(t, err)
 	defer log.Close()
 
-	p := &katalogProcess{k: k, how: how, line: newKatalogLine(t, k.Cluster), url: fmt.Sprint("http://127.0.0.1:", port), token: katalogToken, log: log.Name(), exited: make(chan struct{})}
 	cmd := exec.Command(cmp.Or(how.program, harness.Binary("controller")),
 		"--katalog-only", "--katalog", how.file, "--config", config, "--kubeconfig", p.line.kubeconfig(token))
-	cmd.Env = append(append(cmd.Environ(), "COPPICE_KATALOG_TOKEN="+katalogToken), how.env...)
+	cmd.Env = append(append(cmd.Environ(), "COPPICE_KATALOG_TOKEN="+katalogToken, oncop.AuthoritiesVariable+"="+string(katalogCertificate[certs.BundleKey])), how.env...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, process.Tethered()
 	harness.Must(t, cmd.Start())
 	p.process = cmd.Process
@@ -187,6 +206,25 @@ server:
 	}()
 	t.Cleanup(p.finish)
 	return p
+}
+
+// prepareTLS writes the certificate to dir, and returns the keys of server.webhooks.
+func (p *katalogProcess) prepareTLS(dir string) string {
+	t, files := p.k.t, p.how.certificate
+	if files == nil {
+		files = katalogCertificate
+	}
+	var err error
+	p.client, err = rest.HTTPClientFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: files[certs.BundleKey]}})
+	if harness.Must(t, err); len(files) == 0 {
+		return ""
+	}
+	for name, data := range files {
+		harness.Must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	}
+	port := harness.UnusedPort(t)
+	p.tlsURL = fmt.Sprint("https://127.0.0.1:", port)
+	return fmt.Sprintf("bindAddress: 127.0.0.1, port: %d, certProvisionMode: manual, serverCertDir: %q", port, dir)
 }
 
 func (p *katalogProcess) finish() {
@@ -249,14 +287,21 @@ func (p *katalogProcess) awaitLog(text string) {
 }
 
 func (p *katalogProcess) fetch(route, token string) (status int, body []byte, err error) {
-	request, err := http.NewRequestWithContext(p.k.t.Context(), http.MethodGet, p.url+p.k.expand(route), nil)
+	if strings.HasPrefix(route, "/katalog") {
+		return p.fetchFrom(p.tlsURL, route, token)
+	}
+	return p.fetchFrom(p.url, route, token)
+}
+
+func (p *katalogProcess) fetchFrom(server, route, token string) (status int, body []byte, err error) {
+	request, err := http.NewRequestWithContext(p.k.t.Context(), http.MethodGet, server+p.k.expand(route), nil)
 	if err != nil {
 		return 0, nil, err
 	}
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := p.client.Do(request)
 	if err != nil {
 		return 0, nil, err
 	}

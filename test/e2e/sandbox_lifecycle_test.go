@@ -134,12 +134,15 @@ topologyAwareScheduling:
 
 func TestSandboxSaysWhyItWillNotStart(t *testing.T) {
 	t.Parallel()
+	open := t.TempDir()
+	harness.Must(t, os.Chmod(open, 0o777))
 	for name, test := range map[string]struct {
 		files map[string]string
 		flags []string
 		want  string
 	}{
 		"a directory in use":     {flags: []string{"--dir", string(cluster.Dir)}, want: "another sandbox is running"},
+		"an open directory":      {flags: []string{"--dir", open}, want: "every user may write"},
 		"a newer format":         {files: map[string]string{"sandbox.json": `{"format": 99}`}, want: "has format 99"},
 		"a damaged state":        {files: map[string]string{"sandbox.json": `{`}, want: "sandbox.json is damaged"},
 		"a negative size":        {flags: []string{"--nodes=-1"}, want: "--nodes is -1"},

@@ -22,11 +22,14 @@ func TestEmptyCluster(t *testing.T) {
 	p.has("#map .empty:not(.loading)", 0)
 
 	t.Log("The whole address unlocks it, and a reload does not need it again")
-	evaluate[string](p, `location.href = "`+address+`"`)
-	c.Eventually(t, "the page has loaded again", func() error {
-		_, err := chromedp.Run(p.ctx, chromedp.Evaluate[string](`document.querySelector('[data-freshness=live]').tagName`))
-		return err
-	})
+	unlock := func(address string) {
+		evaluate[string](p, `location.href = "`+address+`"`)
+		p.cluster.Eventually(t, "the page has loaded again", func() error {
+			_, err := chromedp.Run(p.ctx, chromedp.Evaluate[string](`document.querySelector('[data-freshness=live]').tagName`))
+			return err
+		})
+	}
+	unlock(address)
 	if shown := evaluate[string](p, `location.href`); shown != withoutSecret {
 		t.Errorf("the address bar shows %s, want %s", shown, withoutSecret)
 	}
@@ -44,13 +47,14 @@ func TestEmptyCluster(t *testing.T) {
 	p.has(`[aria-label="rack rack-0"] .host`, 2)
 	p.has(`[aria-label="no rack"] .host`, 1)
 
-	t.Log("It says when the server is gone, keeps what it knew, and finds the resumed sandbox")
+	t.Log("It says when the server is gone, keeps what it knew, and takes the resumed sandbox's new address")
 	harness.Must(t, c.Stop())
 	p.shows("#status", "Stale")
 	p.shows("#banner", "as it was at")
 	p.has(".floor .host", 3)
 	p.shoot("stale")
 	p.cluster = harness.PrivateIn(t, dir)
+	unlock(addressOf(t, p.cluster))
 	p.shows("#status", "Live")
 	p.has(".banner", 0)
 

@@ -2,11 +2,15 @@ package oncop
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -28,10 +32,31 @@ type Client struct {
 	flights singleflight.Group
 }
 
+// AuthoritiesVariable is the environment variable with the certificates to trust beside the system's, as PEM.
+const AuthoritiesVariable = "COPPICE_KATALOG_CA"
+
+// Authorities returns those that a Client trusts, or nil for the system's alone.
+func Authorities() (*x509.CertPool, error) {
+	given := strings.TrimSpace(os.Getenv(AuthoritiesVariable))
+	if given == "" {
+		return nil, nil
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM([]byte(given)) {
+		return nil, fmt.Errorf("%s has no certificate: set it to the text of one or more, as PEM, and not to a file's name", AuthoritiesVariable)
+	}
+	return roots, nil
+}
+
 // NewClient returns a client with nothing cached.
 func NewClient() *Client {
+	roots, _ := Authorities() // A process refuses to start with that error.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, IdleConnTimeout: time.Minute}
 	return &Client{replies: utilcache.NewExpiring(), http: &http.Client{
-		Timeout: timeout,
+		Timeout: timeout, Transport: transport,
 		// The Katalog's author chose the host, and nobody else does.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -91,9 +116,16 @@ func (c *Client) fetch(ctx context.Context, request Request) ([]byte, error) {
 		return nil, errors.New("the URL is not valid")
 	}
 	if request.Token != "" {
+		// To ask without it would be no better: some servers then say that there is no such thing.
+		if get.URL.Scheme != "https" {
+			return nil, fmt.Errorf("the token for %s would travel in the clear: give the source an https:// URL, or no token", get.URL.Host)
+		}
 		get.Header.Set("Authorization", "Bearer "+request.Token)
 	}
 	response, err := c.http.Do(get)
+	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+		return nil, fmt.Errorf("the certificate of %s is not trusted: add its authority to %s", get.URL.Host, AuthoritiesVariable)
+	}
 	if failure, ok := errors.AsType[*url.Error](err); ok && failure.Timeout() {
 		return nil, fmt.Errorf("%s did not answer within %s", get.URL.Host, timeout)
 	} else if ok {
@@ -110,6 +142,8 @@ func (c *Client) fetch(ctx context.Context, request Request) ([]byte, error) {
 		return nil, nil
 	case response.StatusCode == http.StatusOK, response.StatusCode == http.StatusServiceUnavailable && reportsHealth(body):
 		return append([]byte{}, body...), nil
+	case response.StatusCode == http.StatusForbidden && get.URL.Scheme != "https":
+		return nil, fmt.Errorf("%s answered 403 Forbidden: a route that needs a token also needs an https:// URL", get.URL.Host)
 	default:
 		return nil, fmt.Errorf("%s answered %d %s", get.URL.Host, response.StatusCode, http.StatusText(response.StatusCode))
 	}

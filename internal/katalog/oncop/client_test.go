@@ -1,6 +1,7 @@
 package oncop_test
 
 import (
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,24 @@ import (
 
 	"coppice.dev/coppice/internal/katalog/oncop"
 )
+
+// serveTrusted starts a TLS server that new clients trust.
+func serveTrusted(t *testing.T, handler http.Handler) *httptest.Server {
+	server := httptest.NewTLSServer(handler)
+	t.Cleanup(server.Close)
+	t.Setenv("COPPICE_KATALOG_CA", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	return server
+}
+
+func TestATokenGoesOnlyToAVerifiedServer(t *testing.T) {
+	for cure, start := range map[string]func(http.Handler) *httptest.Server{"https://": httptest.NewServer, "COPPICE_KATALOG_CA": httptest.NewTLSServer} {
+		server := start(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) { t.Errorf("got a request with %v", request.Header) }))
+		_, err := oncop.NewClient().Get(t.Context(), oncop.Request{URL: server.URL, Token: "secret"})
+		if server.Close(); !strings.Contains(fmt.Sprint(err), cure) {
+			t.Errorf("got %v, want an error that mentions %s", err, cure)
+		}
+	}
+}
 
 func TestReplies(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -30,7 +49,7 @@ func TestReplies(t *testing.T) {
 		"more than a MiB": {200, `{"a": "` + strings.Repeat("x", 1<<20) + `"}`, "over 1 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			server := serveTrusted(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 				if request.URL.Path != "/route" || request.Header.Get("Authorization") != "Bearer secret" {
 					t.Errorf("got a request for %s, with %v", request.URL, request.Header)
 				}
@@ -38,7 +57,6 @@ func TestReplies(t *testing.T) {
 				w.WriteHeader(c.status)
 				_, _ = io.WriteString(w, c.body)
 			}))
-			defer server.Close()
 			fields, err := oncop.NewClient().Get(t.Context(), oncop.Request{URL: server.URL + "/route?secret", Token: "secret"})
 			if got := fmt.Sprint(fields, err); !strings.Contains(got, c.want) || strings.Contains(got, "secret") {
 				t.Errorf("got %s, want %s", got, c.want)
@@ -49,11 +67,10 @@ func TestReplies(t *testing.T) {
 
 func TestOneRequestServesAllReadersWithItsToken(t *testing.T) {
 	var requests atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	server := serveTrusted(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		requests.Add(1)
 		fmt.Fprintf(w, `{"for": %q}`, request.Header.Get("Authorization"))
 	}))
-	defer server.Close()
 	client := oncop.NewClient()
 	var readers sync.WaitGroup
 	for i := range 40 {

@@ -147,6 +147,8 @@ type Child struct {
 	Name      string         `json:"name"`
 	Namespace string         `json:"namespace,omitempty"`
 	Status    map[string]any `json:"status,omitempty"`
+	// StatusWithheld names the right that the caller lacks to see Status.
+	StatusWithheld string `json:"statusWithheld,omitempty"`
 }
 
 // EventList is the reply of a resource's route with /events after it, newest first.

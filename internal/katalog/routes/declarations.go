@@ -11,7 +11,7 @@ const hidden = "(hidden)"
 func wantsRaw(request *http.Request) bool { return strings.HasSuffix(request.URL.Path, "/raw") }
 
 // katalogs replies with the one Katalog, or with a List of several.
-func (s *server) katalogs(request *http.Request) (any, int, error) {
+func (s *Server) katalogs(request *http.Request) (any, int, error) {
 	all := []any{}
 	for _, katalog := range s.Katalogs.Katalogs {
 		if wantsRaw(request) {
@@ -26,7 +26,7 @@ func (s *server) katalogs(request *http.Request) (any, int, error) {
 	return s.document(request, map[string]any{"apiVersion": "v1", "kind": "List", "items": all})
 }
 
-func (s *server) declaration(request *http.Request, operator Operator) (any, int, error) {
+func (s *Server) declaration(request *http.Request, operator Operator) (any, int, error) {
 	raw, enriched := operator.Declaration()
 	if wantsRaw(request) {
 		return s.document(request, raw)
@@ -34,7 +34,7 @@ func (s *server) declaration(request *http.Request, operator Operator) (any, int
 	return s.document(request, enriched)
 }
 
-func (s *server) document(request *http.Request, document any) (any, int, error) {
+func (s *Server) document(request *http.Request, document any) (any, int, error) {
 	if err := s.guard.allowPath(request); err != nil {
 		return nil, 0, err
 	}

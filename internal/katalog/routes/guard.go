@@ -25,8 +25,8 @@ const (
 // A guard asks the API server who a caller is and what they may do. The delegating filters of
 // k8s.io/apiserver do the same, but would bring CEL and gRPC into a controller that is meant to be small.
 type guard struct {
-	kube  kubernetes.Interface
-	token string
+	kube            kubernetes.Interface
+	token, whereTLS string
 	// verdicts maps a question to its error, which may be nil.
 	verdicts *utilcache.LRUExpireCache
 }
@@ -37,8 +37,8 @@ type question struct {
 	path     string
 }
 
-func newGuard(kube kubernetes.Interface, token string) *guard {
-	return &guard{kube: kube, token: token, verdicts: utilcache.NewLRUExpireCache(1024)}
+func newGuard(options Options) *guard {
+	return &guard{kube: options.Kube, token: options.Token, whereTLS: options.WhereTLS, verdicts: utilcache.NewLRUExpireCache(1024)}
 }
 
 func (g *guard) allow(request *http.Request, resource authorizationv1.ResourceAttributes) error {
@@ -49,9 +49,25 @@ func (g *guard) allowPath(request *http.Request) error {
 	return g.ask(request, question{path: request.URL.Path})
 }
 
+// BearerToken is empty if the request has none.
+func BearerToken(request *http.Request) string {
+	if scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// needTLS is no redirect, which clients would follow and so go on sending their tokens in the clear first.
+func (g *guard) needTLS() error {
+	return refuse(http.StatusForbidden, "tokens, and the routes that need one, are for TLS only: %s", g.whereTLS)
+}
+
 func (g *guard) ask(request *http.Request, q question) error {
-	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+	if request.TLS == nil {
+		return g.needTLS()
+	}
+	token := BearerToken(request)
+	if token == "" {
 		return refuse(http.StatusUnauthorized, "this route needs the header Authorization: Bearer TOKEN, such as `kubectl create token` prints")
 	}
 	q.token = sha256.Sum256([]byte(token))

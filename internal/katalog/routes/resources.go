@@ -2,6 +2,7 @@ package routes
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"path"
 	"slices"
@@ -40,7 +41,7 @@ func isReady(object map[string]any) bool {
 }
 
 // allow checks the caller's right to an operator's resources.
-func (s *server) allow(request *http.Request, operator Operator, verb string, name cache.ObjectName) error {
+func (s *Server) allow(request *http.Request, operator Operator, verb string, name cache.ObjectName) error {
 	resource, _ := operator.Resource()
 	if resource.Empty() {
 		return s.guard.allowPath(request)
@@ -50,7 +51,7 @@ func (s *server) allow(request *http.Request, operator Operator, verb string, na
 	})
 }
 
-func (s *server) list(request *http.Request, operator Operator) (any, int, error) {
+func (s *Server) list(request *http.Request, operator Operator) (any, int, error) {
 	if err := s.allow(request, operator, "list", cache.ObjectName{}); err != nil {
 		return nil, 0, err
 	}
@@ -75,7 +76,7 @@ func parseName(rest string, namespaced bool) (name cache.ObjectName, events, ok 
 	return name, events, !slices.Contains(parts, "") && (len(parts) == 2 || len(parts) == 1 && !namespaced)
 }
 
-func (s *server) resource(request *http.Request, operator Operator) (any, int, error) {
+func (s *Server) resource(request *http.Request, operator Operator) (any, int, error) {
 	_, namespaced := operator.Resource()
 	name, events, ok := parseName(request.PathValue("resource"), namespaced)
 	if !ok {
@@ -108,10 +109,29 @@ func (s *server) resource(request *http.Request, operator Operator) (any, int, e
 			if child.GetNamespace() != name.Namespace && name.Namespace != "" || reply.Children[plural][key].Name != "" {
 				key = cache.MetaObjectToName(child).String()
 			}
-			reply.Children[plural][key] = oncop.Child{Kind: child.GetKind(), Name: child.GetName(), Namespace: child.GetNamespace(), Status: statusOf(child)}
+			if reply.Children[plural][key], err = s.child(request, child); err != nil {
+				return nil, 0, err
+			}
 		}
 	}
 	return reply, http.StatusOK, nil
+}
+
+// child withholds its status from a caller who may not get such objects in its namespace.
+// Asking by name would take a review for each of up to a thousand children.
+func (s *Server) child(request *http.Request, object *unstructured.Unstructured) (oncop.Child, error) {
+	child, kind := oncop.Child{Kind: object.GetKind(), Name: object.GetName(), Namespace: object.GetNamespace()}, object.GroupVersionKind()
+	mapping, err := s.Kinds.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return child, err
+	}
+	err = s.guard.allow(request, authorizationv1.ResourceAttributes{Verb: "get", Group: kind.Group, Resource: mapping.Resource.Resource, Namespace: child.Namespace})
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		child.StatusWithheld = refused.message
+		return child, nil
+	}
+	child.Status = statusOf(object)
+	return child, err
 }
 
 func statusOf(object *unstructured.Unstructured) map[string]any {
@@ -121,7 +141,7 @@ func statusOf(object *unstructured.Unstructured) map[string]any {
 	return map[string]any{}
 }
 
-func (s *server) events(request *http.Request, object *unstructured.Unstructured) (any, int, error) {
+func (s *Server) events(request *http.Request, object *unstructured.Unstructured) (any, int, error) {
 	namespace := cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
 	if err := s.guard.allow(request, authorizationv1.ResourceAttributes{Verb: "list", Resource: "events", Namespace: namespace}); err != nil {
 		return nil, 0, err

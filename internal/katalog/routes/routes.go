@@ -1,5 +1,5 @@
 // Package routes serves /katalog, for the operators of Katalogs and the built-in ones alike.
-// Health is open to all. Whatever shows resources or a Katalog's text needs authorization.
+// Health is open to all. Whatever shows resources or a Katalog's text needs authorization, and so TLS.
 package routes
 
 import (
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
@@ -49,14 +50,20 @@ type Options struct {
 	// Katalogs may have none.
 	Katalogs *spec.Set
 	Kube     kubernetes.Interface
+	// Kinds gives the resource of each child, for checking rights to it.
+	Kinds meta.RESTMapper
+	// WhereTLS is the advice for a caller who needs TLS and came without.
+	WhereTLS string
 	// Token, if not empty, opens every route.
 	Token string
 	// Ready and Leader report the state of the process.
 	Ready, Leader func() bool
 }
 
-type server struct {
+// A Server handles /katalog and all below it.
+type Server struct {
 	Options
+	mux   *http.ServeMux
 	names []string
 	guard *guard
 }
@@ -94,13 +101,17 @@ func (serve route) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	_ = json.NewEncoder(w).Encode(reply) // The caller has hung up, if anything.
 }
 
-// New returns the handler of /katalog and all below it.
-func New(options Options) http.Handler {
-	s := &server{Options: options, guard: newGuard(options.Kube, options.Token)}
+func answer(err error) route {
+	return func(*http.Request) (any, int, error) { return nil, 0, err }
+}
+
+// New returns a Server, which may listen both with and without TLS.
+func New(options Options) *Server {
+	mux := http.NewServeMux()
+	s := &Server{Options: options, mux: mux, guard: newGuard(options)}
 	for _, operator := range s.Operators {
 		s.names = append(s.names, operator.Describe().Name)
 	}
-	mux := http.NewServeMux()
 	mux.Handle("GET /katalog", route(s.overview))
 	mux.Handle("GET /katalog/{$}", route(s.overview))
 	mux.Handle("GET /katalog/raw", route(s.katalogs))
@@ -111,11 +122,32 @@ func New(options Options) http.Handler {
 	mux.Handle("GET /katalog/{crd}/enriched", s.about(s.declaration))
 	mux.Handle("GET /katalog/{crd}/cr", s.about(s.list))
 	mux.Handle("GET /katalog/{crd}/cr/{resource...}", s.about(s.resource))
-	return mux
+	return s
+}
+
+// ServeHTTP refuses a token that came in the clear on any route, so that its sender finds out.
+func (s *Server) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	if request.TLS == nil && BearerToken(request) != "" {
+		answer(s.guard.needTLS()).ServeHTTP(w, request)
+		return
+	}
+	s.mux.ServeHTTP(w, request)
+}
+
+// Protect keeps other pages to callers who may get their path. The token that opens every route opens none of them.
+func (s *Server) Protect(pages http.Handler) http.Handler {
+	guard := newGuard(Options{Kube: s.Kube, WhereTLS: s.WhereTLS})
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if err := guard.allowPath(request); err != nil {
+			answer(err).ServeHTTP(w, request)
+			return
+		}
+		pages.ServeHTTP(w, request)
+	})
 }
 
 // about makes a route of one that concerns the operator in its path.
-func (s *server) about(serve func(*http.Request, Operator) (any, int, error)) route {
+func (s *Server) about(serve func(*http.Request, Operator) (any, int, error)) route {
 	return func(request *http.Request) (any, int, error) {
 		name := request.PathValue("crd")
 		i := slices.Index(s.names, name)
@@ -138,7 +170,7 @@ func withhold(failure string) string {
 }
 
 // describe shows the last error only to those who may see the resources, whose names and values it quotes.
-func (s *server) describe(request *http.Request, operator Operator) oncop.Operator {
+func (s *Server) describe(request *http.Request, operator Operator) oncop.Operator {
 	described := operator.Describe()
 	described.Leader = s.Leader()
 	if described.LastError != "" && s.allow(request, operator, "list", cache.ObjectName{}) != nil {
@@ -147,16 +179,16 @@ func (s *server) describe(request *http.Request, operator Operator) oncop.Operat
 	return described
 }
 
-func (s *server) info(request *http.Request, operator Operator) (any, int, error) {
+func (s *Server) info(request *http.Request, operator Operator) (any, int, error) {
 	return s.describe(request, operator), http.StatusOK, nil
 }
 
-func (s *server) health(request *http.Request, operator Operator) (any, int, error) {
+func (s *Server) health(request *http.Request, operator Operator) (any, int, error) {
 	health := s.describe(request, operator).Health
 	return health, health.Status, nil
 }
 
-func (s *server) overview(request *http.Request) (any, int, error) {
+func (s *Server) overview(request *http.Request) (any, int, error) {
 	all := oncop.Overview{
 		Name: "coppice", Version: version.String(), Ready: s.Ready(), Leader: s.Leader(), Operators: []oncop.Operator{},
 		TotalEnabled: len(s.Operators), Total: len(s.Operators) + len(s.Katalogs.All()) - len(s.Katalogs.Operators),

@@ -5,6 +5,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,8 @@ type Spec struct {
 	Env []string
 	// ReadyURL answers 200 once the child is ready.
 	ReadyURL string
+	// Prober, unless nil, asks it in place of the client that WaitReady is given.
+	Prober *http.Client
 	// Inherit are files that stay open for as long as the child lives.
 	Inherit []*os.File
 }
@@ -74,7 +77,7 @@ func (p *Process) Stop() {
 // exits first or ctx ends.
 func (p *Process) WaitReady(ctx context.Context, client *http.Client) error {
 	for {
-		if _, err := Get(ctx, client, p.spec.ReadyURL); err == nil {
+		if _, err := Get(ctx, cmp.Or(p.spec.Prober, client), p.spec.ReadyURL); err == nil {
 			p.wasReady.Store(true)
 			return nil
 		}

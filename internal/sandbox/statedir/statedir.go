@@ -82,6 +82,9 @@ func (d Dir) Lock() (*os.File, error) {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return nil, err
 	}
+	if err := d.checkOwn(); err != nil {
+		return nil, err
+	}
 	lock, err := os.OpenFile(d.Path("sandbox.lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -90,6 +93,21 @@ func (d Dir) Lock() (*os.File, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
+}
+
+// checkOwn refuses a directory in which another user could have put keys or tokens of their choosing.
+func (d Dir) checkOwn() error {
+	info, err := os.Stat(string(d))
+	if err != nil {
+		return err
+	}
+	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
+		return fmt.Errorf("%s belongs to another user (%d), who could take over the cluster: choose another --dir", d, owner)
+	}
+	if info.Mode()&0o002 != 0 {
+		return fmt.Errorf("every user may write to %s, and so could take over the cluster: choose another --dir, or run chmod o-w on this one", d)
+	}
+	return nil
 }
 
 func (d Dir) take(lock *os.File) error {
@@ -120,6 +138,8 @@ type State struct {
 	// Ports are the loopback ports by listener. They are kept so that a copy of
 	// the kubeconfig still works after a restart.
 	Ports map[string]int `json:"ports"`
+	// LostRepositoryPorts are those that the chart repository had to leave, while groups may still name them.
+	LostRepositoryPorts []int `json:"lostRepositoryPorts,omitempty"`
 	// Nodes is how many nodes the sandbox has made, or nil before it first got that far.
 	Nodes *int `json:"nodes,omitempty"`
 }

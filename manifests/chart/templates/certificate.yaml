@@ -36,7 +36,7 @@ metadata:
   name: coppice-webhooks
   namespace: {{ .Release.Namespace | quote }}
 spec:
-  dnsNames: [coppice-webhooks.{{ .Release.Namespace }}.svc]
+  dnsNames: [coppice-webhooks.{{ .Release.Namespace }}.svc, coppice-controller.{{ .Release.Namespace }}.svc]
   secretName: coppice-webhooks-tls
   issuerRef:
     {{- .Values.certificates.issuerRef | default (dict "name" "coppice-ca") | toYaml | nindent 4 }}

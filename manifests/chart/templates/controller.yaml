@@ -77,6 +77,10 @@ spec:
               valueFrom:
                 secretKeyRef: {name: {{ quote . }}, key: token}
             {{- end }}
+            {{- with .Values.katalog.caBundle }}
+            - name: COPPICE_KATALOG_CA
+              value: {{ toJson . }}
+            {{- end }}
             {{- with .Values.controller.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -147,7 +151,7 @@ spec:
   ports:
     - {name: webhooks, port: 443, targetPort: webhooks}
 ---
-# The /katalog routes, on the port that Katalogs written for Orkestra expect.
+# The /katalog routes: health on the port that Katalogs written for Orkestra expect, and all of them over TLS.
 apiVersion: v1
 kind: Service
 metadata:
@@ -160,3 +164,4 @@ spec:
     app.kubernetes.io/name: coppice-controller
   ports:
     - {name: katalog, port: 8080, targetPort: probes}
+    - {name: https-katalog, port: 8443, targetPort: webhooks}

@@ -28,6 +28,32 @@ spec:
     {{- end }}
 {{- end }}
 ---
+# The scheduler's certificate cannot be verified, so it is shown a token that opens metrics alone, not Prometheus's own.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: coppice-metrics
+  namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: coppice-metrics
+  namespace: {{ .Release.Namespace | quote }}
+  annotations:
+    kubernetes.io/service-account.name: coppice-metrics
+type: kubernetes.io/service-account-token
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-metrics
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+---
+{{ include "coppice.binding" (list . "ClusterRole" "coppice-metrics" "coppice-metrics") }}
+---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
@@ -45,7 +71,8 @@ spec:
     - port: https-metrics
       interval: {{ .Values.monitoring.interval | quote }}
       scheme: https
-      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      authorization:
+        credentials: {name: coppice-metrics, key: token}
       # The scheduler signs its own certificate at each start, as kube-scheduler does.
       tlsConfig: {insecureSkipVerify: true}
     - port: http-metrics

@@ -69,10 +69,10 @@ func (t *trial) collectGarbage(ctx context.Context) (memory, error) {
 		return memory{}, err
 	}
 	// What is in a sync.Pool outlasts one collection.
-	if _, err := meter.Profile(ctx, t.cluster, sandbox.Controller, "heap?gc=1"); err != nil {
+	if _, err := t.cluster.Profile(ctx, sandbox.Controller, "heap?gc=1"); err != nil {
 		return memory{}, err
 	}
-	page, err := meter.Profile(ctx, t.cluster, sandbox.Controller, "heap?gc=1&debug=1")
+	page, err := t.cluster.Profile(ctx, sandbox.Controller, "heap?gc=1&debug=1")
 	if err != nil {
 		return memory{}, err
 	}

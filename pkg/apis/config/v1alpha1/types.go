@@ -65,7 +65,7 @@ type LeaderElectionConfiguration struct {
 
 // ServerConfiguration says where the controller listens.
 type ServerConfiguration struct {
-	// Webhooks serves admission.
+	// Webhooks serves admission, and the /katalog routes over TLS.
 	Webhooks WebhookServer `json:"webhooks,omitzero"`
 	// HealthProbes serves /healthz and /readyz.
 	HealthProbes Server `json:"healthProbes,omitzero"`
@@ -110,6 +110,8 @@ type DebuggingConfiguration struct {
 	PprofBindHost string `json:"pprofBindHost,omitempty"`
 	// PprofBindPort is its TCP port.
 	PprofBindPort int `json:"pprofBindPort,omitempty"`
+	// RequireToken serves the profiles over TLS, and only to callers who may get their path.
+	RequireToken bool `json:"requireToken,omitempty"`
 }
 
 // ControllerConfiguration tunes each controller.
