@@ -30,10 +30,10 @@ done
 endef
 
 .DEFAULT_GOAL := help
-.PHONY: help build install images dist demo sandbox test test-chaos test-race test-ui screenshot test-skew test-node test-dist bench generate verify lint
+.PHONY: help build install images dist demo sandbox test test-chaos test-race test-ui screenshot test-skew test-upgrade test-node test-dist bench generate verify lint
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build each cmd/X as bin/X
 	@hack/build.sh -ldflags '$(LDFLAGS)' -- $(PACKAGES)
@@ -75,6 +75,9 @@ screenshot: ## Retake docs/control-center.png
 
 test-skew: build ## Run the core end-to-end tests against an older API server
 	hack/test-skew.sh $(ARGS)
+
+test-upgrade: build ## Resume a sandbox that the last release has filled (RELEASED_BIN=DIR has its programs already)
+	@hack/test-upgrade.sh $(ARGS)
 
 test-node: build ## Install, upgrade and uninstall the chart on a real kubelet (Linux, as root)
 	@hack/test-node.sh

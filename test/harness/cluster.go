@@ -70,7 +70,11 @@ func Build(ctx context.Context, commands ...string) error {
 
 // Sandbox returns a bin/sandbox command that does not outlive this process.
 func Sandbox(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, Binary("sandbox"), args...)
+	return tethered(ctx, Binary("sandbox"), args)
+}
+
+func tethered(ctx context.Context, program string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.SysProcAttr = process.Tethered()
 	return cmd
 }
@@ -78,9 +82,13 @@ func Sandbox(ctx context.Context, args ...string) *exec.Cmd {
 // Start runs a sandbox in dir and waits until it is ready. It has no nodes
 // unless the flags ask for some. The cluster ends with ctx, or with Stop.
 func Start(ctx context.Context, dir string, flags ...string) (*Cluster, error) {
+	return start(ctx, Binary("sandbox"), dir, flags)
+}
+
+func start(ctx context.Context, program, dir string, flags []string) (*Cluster, error) {
 	c := &Cluster{
 		Dir:     statedir.Dir(dir),
-		sandbox: Sandbox(ctx, slices.Concat([]string{"--dir", dir, "--nodes", "0"}, releaseFlags(), flags)...),
+		sandbox: tethered(ctx, program, slices.Concat([]string{"--dir", dir, "--nodes", "0"}, releaseFlags(), flags)),
 		ending:  ctx.Done(),
 		exited:  make(chan struct{}),
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -40,8 +41,14 @@ func Private(t testing.TB, flags ...string) *Cluster {
 // PrivateIn is Private in a given directory, which it resumes if that holds a cluster.
 func PrivateIn(t testing.TB, dir string, flags ...string) *Cluster {
 	t.Helper()
+	return PrivateOf(t, filepath.Dir(Binary("sandbox")), dir, flags...)
+}
+
+// PrivateOf is PrivateIn with the programs in bin, such as an earlier release's.
+func PrivateOf(t testing.TB, bin, dir string, flags ...string) *Cluster {
+	t.Helper()
 	starting.Lock()
-	c, err := Start(t.Context(), dir, flags...)
+	c, err := start(t.Context(), filepath.Join(bin, "sandbox"), dir, flags)
 	starting.Unlock()
 	Must(t, err)
 	t.Cleanup(func() {
