@@ -99,6 +99,7 @@ func TestKatalogOperatorBoxServesOtherSortsOfKind(t *testing.T) {
 region:
   apiTypes: {group: $GROUP, version: v1, kind: Region, plural: regions}
   namespaced: false
+  reachableNamespaces: [$NS]
   operatorBox:
     onReconcile:
       configMaps: [{namespace: "{{ .spec.home }}", data: {region: "{{ .metadata.name }}"}}]

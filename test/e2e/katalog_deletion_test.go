@@ -125,62 +125,49 @@ operatorBox:
 	k.patch("configmaps/a-config", katalogUnpinned)
 }
 
-func TestKatalogDeletionAlwaysFinishes(t *testing.T) {
-	k := newKatalogTest(t, "App", "Store")
-	doomed := k.another("$DOOMED")
-	k.run(`
-store: {crdFile: store.yaml}
-app:
-  crdFile: app.yaml
-  resync: 1h
-  normalize: {spec: {share: "{{ div 10 .spec.parts }}"}}
-  validation: {rules: [{field: spec.invalid, notExists: true}]}
-  operatorBox:
-    cross: [{crd: store, selector: {name: main}}]
-    onReconcile:
-      configMaps: [{fromConfigMap: base}]
-    onDelete:
-      ordered: true
-      groups:
-      - jobs: [{image: "{{ .cross.store.spec.image }}", schedulerName: nobody, when: [{field: spec.backup, equals: true}]}]
-      - secrets: [{name: "part-{{ div 10 .spec.parts }}"}]
-      - configMaps: [{}]`)
+func TestKatalogDeletionFinishesWhereNothingIsAtStake(t *testing.T) {
+	k := newKatalogTest(t, "App")
+	doomed, far := k.another("$DOOMED"), k.another("$FAR")
+	k.runApp(`
+validation: {rules: [{field: spec.invalid, notExists: true}]}
+operatorBox:
+  onReconcile:
+    configMaps: [{fromConfigMap: base}]
+    persistentVolumeClaims: [{namespace: $FAR, storage: 1Gi}]
+  onDelete:
+    ordered: true
+    groups:
+    - jobs: [{image: example.invalid/backup, schedulerName: nobody, when: [{field: spec.backup, equals: true}]}]
+    - configMaps: [{}]
+    - persistentVolumeClaims: [{namespace: $FAR}]`)
 	const base = "{apiVersion: v1, kind: ConfigMap, metadata: {name: base}}"
 	k.apply(base)
-	k.put("Store", "main", "{image: example.invalid/backup}")
-	for name, spec := range map[string]string{"failing": "{parts: 1}", "denied": "{parts: 1}", "bereft": "{parts: 1, backup: true}"} {
-		k.put("App", name, spec)
-		k.awaitReady("apps/" + name)
-	}
-
-	k.put("App", "failing", "{parts: 0}")
-	k.put("App", "denied", "{parts: 1, invalid: true}")
-	for _, name := range []string{"failing", "denied"} {
+	k.put("App", "denied", "{}")
+	k.put("App", "bereft", "{}")
+	k.awaitReady("apps/denied")
+	k.awaitReady("apps/bereft")
+	k.put("App", "denied", "{invalid: true}")
+	k.put("App", "never", "{invalid: true, backup: true}")
+	k.remove("configmaps/base")
+	k.put("App", "bereft", "{again: true}")
+	for _, name := range []string{"denied", "never", "bereft"} {
 		k.awaitFailure("apps/"+name, "")
 		k.remove("apps/" + name)
 		k.awaitGone("apps/" + name)
-		k.checkAbsent("configmaps/" + name + "-config")
+		k.checkAbsent("configmaps/"+name+"-config", "jobs/"+name+"-job")
+		far.checkAbsent("persistentvolumeclaims/" + name + "-pvc")
 	}
-	k.awaitEvent("failing", "DeletionStepSkipped", "")
 
-	k.remove("configmaps/base")
-	k.remove("stores/main")
-	k.awaitGone("stores/main")
-	k.remove("apps/bereft")
-	k.awaitGone("apps/bereft")
-	k.awaitEvent("bereft", "DeletionStepSkipped", "")
-
-	// No job can be made in a namespace that is being deleted.
+	// No job can be made in a namespace that is being deleted, so the steps after it never come.
 	doomed.apply(base)
-	doomed.put("Store", "main", "{image: example.invalid/backup}")
-	doomed.put("App", "a", "{parts: 1, backup: true}")
+	doomed.put("App", "a", "{backup: true}")
 	doomed.awaitReady("apps/a")
-	doomed.patch("stores/main", "metadata: {finalizers: [example.invalid/pin, "+katalogFinalizer+"]}")
 	k.remove("namespaces/$DOOMED")
 	// The namespace controller would do this, but can be minutes behind with other tests' namespaces.
 	apps, _ := doomed.api("apps/a")
 	harness.Must(t, apps.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	doomed.awaitGone("apps/a")
+	far.checkLeft("persistentvolumeclaims/a-pvc")
 }
 
 func TestKatalogRetire(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+
+	"coppice.dev/coppice/internal/katalog/oncop"
 )
 
 // operatorsThat lists, in order, the operators that logged "Operator started" or "Operator stopped".
@@ -45,16 +47,17 @@ store: {crdFile: store.yaml}`)
 
 func TestKatalogDependenciesFollowHealth(t *testing.T) {
 	k := newKatalogTest(t, "Store", "App", "Report", "Bystander")
-	p := k.run(`
+	p := k.launch(katalogLaunch{program: k.unruly(), file: k.katalog(`
 store:
   crdFile: store.yaml
   queue: {degradeThreshold: 2}
   operatorBox:
+    hooks: {function: Obey}
     onReconcile:
       services: [{port: "{{ .spec.port }}"}]
 app: {crdFile: app.yaml, resync: 1h, dependsOn: {store: healthy}}
 report: {crdFile: report.yaml, resync: 1h, dependsOn: {store: ready}}
-bystander: {crdFile: bystander.yaml, dependsOn: {store: started}}`)
+bystander: {crdFile: bystander.yaml, dependsOn: {store: started}}`)})
 	k.put("Report", "r", "{}")
 	k.put("App", "before", "{}")
 	k.awaitReady("apps/before")
@@ -63,7 +66,7 @@ bystander: {crdFile: bystander.yaml, dependsOn: {store: started}}`)
 	k.put("Store", "s", "{port: 80}")
 	k.awaitReady("reports/r")
 
-	k.put("Store", "s", "{port: eighty}")
+	k.put("Store", "s", "{port: 80, act: fail}")
 	p.expect("/katalog/app/health", "{state: pending, hasUnhealthyDependencies: true}")
 	k.put("App", "during", "{}")
 	k.put("Bystander", "b", "{}")
@@ -73,5 +76,25 @@ bystander: {crdFile: bystander.yaml, dependsOn: {store: started}}`)
 
 	k.put("Store", "s", "{port: 81}")
 	k.awaitReady("apps/during")
+	p.expect("/katalog/app/health", "{state: healthy, hasUnhealthyDependencies: false}")
+}
+
+func TestKatalogBadResourcePausesNoDependent(t *testing.T) {
+	k := newKatalogTest(t, "Store", "App")
+	p := k.run(`
+store: {crdFile: store.yaml, resync: 1h, operatorBox: {onReconcile: {services: [{port: "{{ .spec.port }}"}]}}}
+app: {crdFile: app.yaml, resync: 1h, dependsOn: {store: healthy}}`)
+	k.put("Store", "bad", "{port: eighty}")
+	p.expect("/katalog/store", "state: degraded")
+	k.put("App", "a", "{}")
+	k.awaitReady("apps/a")
+
+	k.put("Store", "good", "{port: 80}")
+	k.awaitReady("stores/good")
+	k.put("Store", "worse", "{port: 99999}")
+	p.awaitPasses("store", 8)
+	if state := p.operator("store").State; state != oncop.Healthy {
+		t.Errorf("beside a resource that is well, it is %s", state)
+	}
 	p.expect("/katalog/app/health", "{state: healthy, hasUnhealthyDependencies: false}")
 }

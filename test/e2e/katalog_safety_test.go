@@ -78,7 +78,9 @@ operatorBox:
     deployments:
     - {namespace: "{{ .spec.run }}", image: example.invalid/app, replicas: 0, when: [{field: spec.run, exists: true}]}
     namespaces:
-    - {name: "{{ .spec.claim }}", when: [{field: spec.claim, exists: true}]}`)
+    - {name: "{{ .spec.claim }}", when: [{field: spec.claim, exists: true}]}
+  onDelete:
+    namespaces: [{name: "{{ .spec.claim }}"}]`)
 	for name, spec := range map[string]string{
 		"read":  "{from: $PRIVATE}",
 		"pick":  "{pick: key}",
@@ -110,6 +112,9 @@ operatorBox:
 	k.in(k.ns + "-t").get("deployments/tenant-deployment")
 	k.remove("apps/tenant")
 	k.awaitGone("apps/tenant")
+	if k.exists("namespaces/$NS-t") {
+		k.check("namespaces/$NS-t", "status: {phase: Terminating}")
+	}
 }
 
 func TestKatalogShowsNoSecretData(t *testing.T) {

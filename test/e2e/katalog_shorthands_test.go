@@ -145,11 +145,9 @@ spec:
   ingressClassName: edge
   tls: [{hosts: [api.example.invalid], secretName: cert}]
   rules: [{http: {paths: [{path: /v1, pathType: Exact, backend: {service: {name: outer, port: {number: 443}}}}]}}]`,
-		"serviceaccounts/a-sa":         "{}",
-		"roles/a-role":                 `rules: [{apiGroups: [""], resources: [pods], verbs: [get, list]}]`,
-		"rolebindings/a-rolebinding":   "{roleRef: {kind: Role, name: a-role}, subjects: [{kind: ServiceAccount, name: a-sa, namespace: $NS}, {kind: Group, name: admins}]}",
-		"persistentvolumeclaims/a-pvc": "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 5Gi}}}",
-		"persistentvolumeclaims/raw":   "spec: {accessModes: [ReadWriteMany], storageClassName: quick, volumeMode: Block}",
+		"serviceaccounts/a-sa":       "{}",
+		"roles/a-role":               `rules: [{apiGroups: [""], resources: [pods], verbs: [get, list]}]`,
+		"rolebindings/a-rolebinding": "{roleRef: {kind: Role, name: a-role}, subjects: [{kind: ServiceAccount, name: a-sa, namespace: $NS}, {kind: Group, name: admins}]}",
 		"horizontalpodautoscalers/a-hpa": `
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a-deployment}
@@ -159,14 +157,10 @@ spec:
 		"poddisruptionbudgets/a-pdb": "spec: {minAvailable: 1, selector: {matchLabels: {orkestra-owner: a}}}",
 		"poddisruptionbudgets/loose": "spec: {maxUnavailable: 25%, selector: {matchLabels: {role: peer}}}",
 	})
+	k.check("persistentvolumeclaims/a-pvc", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 5Gi}}}")
+	k.check("persistentvolumeclaims/raw", "spec: {accessModes: [ReadWriteMany], storageClassName: quick, volumeMode: Block}")
 	k.check("namespaces/$NS-child", "metadata: {labels: {team: blue, orkestra-owner: a}, ownerReferences: null}")
-
-	// No owner reference can lead to a namespace, so this is the operator's doing.
-	k.remove("apps/a")
-	k.awaitGone("apps/a")
-	if k.exists("namespaces/$NS-child") {
-		k.check("namespaces/$NS-child", "status: {phase: Terminating}")
-	}
+	k.remove("namespaces/$NS-child")
 }
 
 // secret returns one value of a Secret, once that exists.
@@ -188,6 +182,7 @@ func TestKatalogCopiesAndGeneratesData(t *testing.T) {
 {apiVersion: v1, kind: Secret, metadata: {name: base}, stringData: {key: first}}`)
 	p := k.runApp(`
 resync: 200ms
+reachableNamespaces: [$EAST, $WEST]
 operatorBox:
   onReconcile:
     configMaps:

@@ -15,8 +15,8 @@ func TestKatalogStatusHasThreeLayers(t *testing.T) {
 operatorBox:
   onReconcile:
     deployments:
-    - {image: example.invalid/app, replicas: "{{ .spec.size }}", $ON_NODE}
     - {name: spare, image: example.invalid/app, replicas: 0}
+    - {image: example.invalid/app, replicas: "{{ .spec.size }}", $ON_NODE}
     services: [{port: 80}]
     configMaps: [{data: {colour: blue}}]
   status:

@@ -101,9 +101,25 @@ func (c *checker) checkReference(node *yamlfile.Node, path expr.Path) {
 	case (path[0] == "cross" || path[0] == "children") && len(path) > 1 && !strings.Contains(node.Path(), ".autoscale."):
 		if names := c.namesUnder(path[0]); !slices.Contains(names, path[1]) {
 			c.warn(node, "there is no .%s, so it is always empty: %s", path[:2], yamlfile.Suggest(path[1], names))
+		} else if path[0] == "children" {
+			c.checkSingular(node, path[1])
 		}
 	case slip && meant != path[0] && !c.binds(path[0]):
 		c.warn(node, "there is no .%s: did you mean .%s?", path[0], meant)
+	}
+}
+
+// checkSingular warns where a list's last entry has no conditions, and so hides the others for good.
+func (c *checker) checkSingular(node *yamlfile.Node, singular string) {
+	entries := slices.DeleteFunc(slices.Concat(c.operator.Box.OnCreate, c.operator.Box.OnReconcile), func(entry *spec.Entry) bool {
+		return !slices.ContainsFunc(render.Groups(c.operator, entry.GVK), func(group render.Group) bool { return group.Singular == singular })
+	})
+	if len(entries) == 0 {
+		return
+	}
+	last := entries[len(entries)-1]
+	if len(last.All()) == 0 && slices.ContainsFunc(entries, func(other *spec.Entry) bool { return nameOf(other) != nameOf(last) }) {
+		c.warn(node, ".children.%s is always the last of several, at line %d: pick one by name, as in get .children.%s NAME", singular, last.Node.Line, last.Kind.Plural())
 	}
 }
 
@@ -135,7 +151,7 @@ func (c *checker) checkDeletion() {
 	made := slices.Concat(c.operator.Box.OnCreate, c.operator.Box.OnReconcile)
 	for _, entry := range c.operator.Box.OnDelete.All() {
 		switch {
-		case entry.Kind == shorthand.Jobs && entry.Keys.Get("image") != nil:
+		case entry.RunsJob():
 		case entry.Kind == shorthand.Jobs && len(entry.Keys.Children) > 0:
 			c.warn(entry.Node, "has no image, so it names a job to delete and runs nothing")
 		case !slices.ContainsFunc(made, func(other *spec.Entry) bool { return other.GVK == entry.GVK && mayShareName(entry, other) }):
@@ -146,13 +162,14 @@ func (c *checker) checkDeletion() {
 
 // mayShareName errs towards true where either name has more to it than the resource's own.
 func mayShareName(a, b *spec.Entry) bool {
-	name := func(entry *spec.Entry) string {
-		if entry.Name == nil {
-			return "NAME" + entry.Suffix()
-		}
-		return ownName.ReplaceAllString(entry.Name.Node.Text, "NAME")
+	return nameOf(a) == nameOf(b) || strings.Contains(nameOf(a)+nameOf(b), "{{")
+}
+
+func nameOf(entry *spec.Entry) string {
+	if entry.Name == nil {
+		return "NAME" + entry.Suffix()
 	}
-	return name(a) == name(b) || strings.Contains(name(a)+name(b), "{{")
+	return ownName.ReplaceAllString(entry.Name.Node.Text, "NAME")
 }
 
 var ownName = regexp.MustCompile(`\{\{ *\.metadata\.name *\}\}`)

@@ -57,6 +57,7 @@ func TestOfflineCommands(t *testing.T) {
 		"a deletion of nothing":        {"onReconcile:", "onDelete: {services: [{}]}\n        onReconcile:", validate, "names no Service", false},
 		"a job with no image":          {"onReconcile:", "onDelete: {jobs: [{command: [a]}]}\n        onReconcile:", validate, "runs nothing", false},
 		"a Service for two workloads":  {"onReconcile:", "onCreate: {services: [{}], pods: [{image: a}], deployments: [{image: b}]}\n        onReconcile:", validate, "all 2 workloads", false},
+		"a singular of several":        {"onReconcile:", `onCreate: {pods: [{name: a, image: a}, {name: b, image: "{{ .children.pod.spec.nodeName }}"}]}` + "\n        onReconcile:", validate, "always the last of several", false},
 		"expanded":                     {"", "", []string{"template"}, "      resync: 30s\n", false},
 		"the graph":                    {"", "", []string{"template", "--graph"}, "model      Model.example.invalid", false},
 		"children":                     {"", "", children, "        replicas: 3\n", false},

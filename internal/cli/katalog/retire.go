@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,7 +29,9 @@ type retirement struct {
 	namespace string
 	selector  string
 	dryRun    bool
-	out       io.Writer
+	// orphan means that the resources go with their CRD, which is no request to delete their children.
+	orphan bool
+	out    io.Writer
 }
 
 func newRetireCommand(flags *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
@@ -39,7 +42,8 @@ func newRetireCommand(flags *genericclioptions.ConfigFlags, streams genericioopt
 		Long: `Take a stopped operator's finalizers off its resources, in all namespaces unless -n names one.
 
 Stop the operator first, or it will put them back. Its onDelete will not run. Nothing is
-deleted, but for resources whose deletion was waiting for those finalizers.`,
+deleted, but for resources whose deletion was waiting for those finalizers. If their CRD is
+being deleted, their children stay.`,
 		Example: `  kubectl coppice katalog retire models.example.com --dry-run`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -58,12 +62,23 @@ deleted, but for resources whose deletion was waiting for those finalizers.`,
 			if r.resources = client.Metadata.Resource(resource); client.Explicit {
 				r.namespace = client.Namespace
 			}
+			if r.orphan, err = beingRemoved(command.Context(), client.Metadata, resource.GroupResource()); err != nil {
+				return err
+			}
 			return r.run(command.Context())
 		},
 	}
 	command.Flags().StringVarP(&r.selector, "selector", "l", "", "only the resources with these `labels`")
 	command.Flags().BoolVar(&r.dryRun, "dry-run", false, "list the resources, and change nothing")
 	return command
+}
+
+func beingRemoved(ctx context.Context, client metadata.Interface, resource schema.GroupResource) (bool, error) {
+	crd, err := client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Get(ctx, resource.String(), metav1.GetOptions{})
+	if kube.Hidden(err) {
+		return false, nil
+	}
+	return err == nil && crd.DeletionTimestamp != nil, err
 }
 
 func (r retirement) run(ctx context.Context) error {
@@ -108,6 +123,11 @@ func (r retirement) held(ctx context.Context) (names []cache.ObjectName, err err
 
 func (r retirement) release(ctx context.Context, name cache.ObjectName) error {
 	client := r.resources.Namespace(name.Namespace)
+	if r.orphan {
+		if err := client.Delete(ctx, name.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}); err != nil {
+			return err
+		}
+	}
 	resource, err := client.Get(ctx, name.Name, metav1.GetOptions{})
 	if err != nil {
 		return err

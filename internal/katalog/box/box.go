@@ -42,6 +42,7 @@ type Box struct {
 
 	gate
 	interests interests
+	outcomes  outcomes
 	// scaled is true while the autoscaler's settings apply.
 	scaled atomic.Bool
 	// succeeded is true once a resource has been reconciled.
@@ -150,7 +151,7 @@ func (b *Box) run(ctx context.Context) {
 	logger.Info("Operator stopped")
 }
 
-func (b *Box) reconcile(ctx context.Context, key string) (operator.Result, error) {
+func (b *Box) reconcile(ctx context.Context, key string) (_ operator.Result, err error) {
 	if b.Spec.Queue.Shared {
 		b.inLine.Add(1)
 		err := b.runtime.shared.Acquire(ctx, 1)
@@ -159,6 +160,12 @@ func (b *Box) reconcile(ctx context.Context, key string) (operator.Result, error
 		}
 		defer b.runtime.shared.Release(1)
 	}
+	// It stays set if users' code panics.
+	err = errPanicked
+	defer func() {
+		object := b.resources.Get(key)
+		b.outcomes.record(key, object != nil && b.serves(object), err)
+	}()
 	if b.constructed != nil {
 		return b.delegate(ctx, key)
 	}

@@ -2,19 +2,20 @@ package box
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"coppice.dev/coppice/internal/katalog/expr"
 	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/render"
+	"coppice.dev/coppice/internal/katalog/shorthand"
+	"coppice.dev/coppice/internal/katalog/spec"
 )
 
 // owned returns the children of a resource from the caches.
@@ -41,7 +42,6 @@ func (b *Box) unreadableKind() error {
 func (p *pass) readChildren() {
 	p.uncertain = p.unreadableKind() != nil
 	p.live, p.decoded = p.owned(p.cached.UID), map[*kinds.Object]map[string]any{}
-	p.showChildren()
 }
 
 // public is a child's Public, decoded once in a pass. The caller must not change it.
@@ -72,9 +72,29 @@ func (p *pass) syncChildren(ctx context.Context) error {
 		if err := p.ensure(ctx, child); err != nil {
 			return err
 		}
+		if child.GVK == shorthand.Namespaces.GVK && p.live[child.Key] == nil {
+			// Later children count it as within reach, and it may yet turn out to be a stranger's.
+			return setback{warning{"CrossUnavailable", child.String() + " waits for an operator that cannot be read, and the other children for it"}}
+		}
+	}
+	if err := p.prune(ctx, unwanted); err != nil {
+		return err
+	}
+	if !maps.Equal(before, p.live) {
+		p.showChildren()
+	}
+	return nil
+}
+
+// prune deletes the children that are no longer wanted, but for those that hold data.
+func (p *pass) prune(ctx context.Context, unwanted map[render.Key]*kinds.Object) error {
+	maps.DeleteFunc(unwanted, func(_ render.Key, child *kinds.Object) bool { return child.Mark.Keep || p.uncertain })
+	if names := holdingData(unwanted); names != "" {
+		p.resource.Remark = "No longer wanted, and kept for the data: " + names
+		p.warn("DataKept", p.resource.Remark)
 	}
 	for key, child := range unwanted {
-		if child.Mark.Keep || p.uncertain {
+		if key.HoldsData() {
 			continue
 		}
 		if err := p.remove(ctx, key, child, metav1.DeletePropagationBackground); err != nil {
@@ -83,10 +103,23 @@ func (p *pass) syncChildren(ctx context.Context) error {
 		delete(p.live, key)
 		delete(p.memo.adjusted, key)
 	}
-	if !maps.Equal(before, p.live) {
-		p.showChildren()
-	}
 	return nil
+}
+
+// holdingData names those of some children that do, and are not on their way out.
+func holdingData(children map[render.Key]*kinds.Object) string {
+	var names []string
+	for key, child := range children {
+		if key.HoldsData() && child.DeletionTimestamp == nil {
+			names = append(names, key.String())
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(names, ", ")
+}
+
+func readsOthers(entries ...*spec.Entry) bool {
+	return spec.Block(entries).Reads(expr.Path{"cross"}.Overlaps)
 }
 
 // isOthersValue reports whether a path gives more of another operator than whether it was found.
@@ -103,13 +136,15 @@ func (p *pass) ensure(ctx context.Context, child *render.Child) error {
 	switch {
 	case have != nil && have.DeletionTimestamp != nil:
 		return nil
-	case p.uncertain && (have != nil || !child.Repair) && child.Entry.ShapedBy(isOthersValue):
-		return nil // Blanks would restart it, or stay in it for good.
+	case p.uncertain && have != nil && child.Entry.ShapedBy(isOthersValue):
+		return nil // Blanks would restart it.
+	case p.uncertain && have == nil && (!child.Repair || child.HoldsData()) && readsOthers(child.Entry):
+		return nil // What a guess makes would stay for good.
 	case !due && !child.Repair && have.Mark.Keep != child.Mark.Keep:
 		// Its entry has moved between onCreate and onReconcile.
 		mark := have.Mark
 		mark.Keep = child.Mark.Keep
-		return p.relabel(ctx, child, have, mark)
+		return p.relabel(ctx, child.Key, have.Public(), mark, mark.Self != "")
 	case !due && !child.Repair:
 		return nil
 	}
@@ -139,69 +174,4 @@ func (p *pass) copySource(ctx context.Context, child *render.Child) error {
 	}
 	child.Copy(source)
 	return nil
-}
-
-// create makes a child that the cache lacks. If the name is taken, it looks at by whom.
-func (p *pass) create(ctx context.Context, child *render.Child) error {
-	conflict := p.apply(ctx, child, "")
-	if !apierrors.IsConflict(conflict) {
-		return conflict
-	}
-	client, err := p.client(child.Key)
-	if err != nil {
-		return err
-	}
-	existing, err := client.Get(ctx, child.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return conflict
-	} else if err != nil {
-		return fmt.Errorf("read %s: %w", child.Key, err)
-	}
-	mark, _ := render.ReadMark(child.GVK, existing)
-	switch {
-	case p.isOwn(existing) && child.Repair:
-		return p.apply(ctx, child, existing.GetUID())
-	case p.isOwn(existing):
-		return p.relabel(ctx, child, existing, child.Mark)
-	case mark.Farewell && mark.Operator == child.Mark.Operator && mark.Owner == child.Mark.Owner:
-		// An earlier resource of this name has left its job behind.
-		if err := p.remove(ctx, child.Key, existing, metav1.DeletePropagationBackground); err != nil {
-			return err
-		}
-		return p.apply(ctx, child, "")
-	}
-	return fmt.Errorf("%s exists, and does not belong to this %s: delete it, or give the child another name", child.Key, p.stored.GetKind())
-}
-
-// isOwn recognises a child that has lost its label, its mark or its reference, or that Orkestra made.
-func (p *pass) isOwn(object *unstructured.Unstructured) bool {
-	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
-		return controller.UID == p.cached.UID
-	}
-	return object.GetLabels()[render.LabelOwnerUID] == string(p.cached.UID)
-}
-
-// relabel marks an object as a child, and leaves the rest of it alone.
-func (p *pass) relabel(ctx context.Context, child *render.Child, existing metav1.Object, mark render.Mark) error {
-	metadata := metav1.ObjectMeta{
-		ResourceVersion: existing.GetResourceVersion(),
-		Labels:          map[string]string{render.LabelOwnerUID: string(p.cached.UID)},
-		Annotations:     map[string]string{render.AnnotationMark: mark.String()},
-	}
-	if _, cached := existing.(*kinds.Object); !cached && metav1.GetControllerOfNoCopy(existing) == nil {
-		metadata.OwnerReferences = append(existing.GetOwnerReferences(), child.Object().GetOwnerReferences()...)
-	}
-	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metadata})
-	if err != nil {
-		return err
-	}
-	client, err := p.client(child.Key)
-	if err != nil {
-		return err
-	}
-	written, err := client.Patch(ctx, child.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
-	if err != nil {
-		return fmt.Errorf("label %s: %w", child.Key, err)
-	}
-	return p.noteChild(ctx, child.Key, written)
 }

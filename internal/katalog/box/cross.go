@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,9 +29,12 @@ import (
 // unavailable is the error of a read that could not tell whether there is such a thing.
 type unavailable struct{ error }
 
-// readOthers fills .cross. Each entry can read those before it.
+// readOthers fills .children and .cross. Each entry of cross can read those before it.
 func (p *pass) readOthers(ctx context.Context) error {
 	p.interests.clear(p.key)
+	if p.showChildren(); len(p.Spec.Box.Cross) > 0 {
+		defer p.showChildren() // Which child a singular stands for may depend on what is read.
+	}
 	scope, all := p.resource.Scope(), map[string]any{}
 	scope["cross"] = all
 	for _, cross := range p.Spec.Box.Cross {
@@ -60,6 +64,9 @@ func (p *pass) readOther(ctx context.Context, cross *spec.Cross, scope expr.Scop
 	}
 	target := cache.NewObjectName(cmp.Or(namespace, p.stored.GetNamespace()), name)
 	if cross.Source != nil {
+		if may, err := p.mayAsk(cross, scope, target); !may {
+			return nil, false, err
+		}
 		fields, err := p.readRemote(ctx, cross, scope, target)
 		return fields, fields != nil, err
 	}
@@ -73,23 +80,42 @@ func (p *pass) readOther(ctx context.Context, cross *spec.Cross, scope expr.Scop
 		return fields, described.Started, nil
 	}
 	object, err := p.findLocal(other, cross, scope, target)
-	if object == nil {
+	if err != nil {
 		return fields, false, err
+	} else if object == nil {
+		return fields, false, p.confirmMiss(ctx, cross.As, other.resources)
 	}
+	delete(p.memo.missed, cross.As)
 	maps.Copy(fields, object.Public().Object)
 	fields["name"], fields["namespace"] = object.Name, object.Namespace
 	return fields, true, nil
 }
 
+// confirmMiss makes sure, once, that a resource did not go with its CRD, which must not prune its readers' children.
+func (p *pass) confirmMiss(ctx context.Context, alias string, kind *kinds.Kind) error {
+	if p.memo.missed.Has(alias) {
+		return nil
+	}
+	if removed, err := kind.BeingRemoved(ctx); err != nil {
+		return unavailable{err}
+	} else if removed {
+		return unavailable{errors.New("its CRD is being deleted")}
+	}
+	p.memo.missed.Insert(alias)
+	return nil
+}
+
 func (p *pass) findLocal(other *Box, cross *spec.Cross, scope expr.Scope, target cache.ObjectName) (*kinds.Object, error) {
 	api, err := other.resources.API()
-	if errors.Is(err, kinds.ErrMissing) {
-		return nil, nil
-	} else if err != nil {
+	if err != nil {
 		return nil, unavailable{err}
 	}
 	if !api.Namespaced {
 		target.Namespace = ""
+	}
+	steering := []*expr.Tree{cross.Selector.Namespace, cross.Selector.Name, cross.Selector.MatchLabels}
+	if may, err := p.resource.MayRead(target.Namespace, p.describe, steering...); !may {
+		return nil, err
 	}
 	// Before the read, so that no change falls between the two.
 	p.interests.add(p.key, interest{other.resources, target})
@@ -105,7 +131,11 @@ func (p *pass) findLocal(other *Box, cross *spec.Cross, scope expr.Scope, target
 	if target.Namespace != "" {
 		candidates = other.resources.Indexed(cache.NamespaceIndex, target.Namespace)
 	}
-	candidates = slices.DeleteFunc(candidates, func(object *kinds.Object) bool { return !selector || !hasLabels(object.Labels, wanted) })
+	candidates = slices.DeleteFunc(candidates, func(object *kinds.Object) bool {
+		// A resource in no namespace searches them all.
+		hidden := api.Namespaced && slices.ContainsFunc(steering, (*expr.Tree).Templated) && !p.resource.Reaches(object.Namespace)
+		return hidden || !selector || !hasLabels(object.Labels, wanted)
+	})
 	if len(candidates) == 0 {
 		return nil, nil
 	}
@@ -121,6 +151,28 @@ func hasLabels(have labels.Set, wanted map[string]any) bool {
 		}
 	}
 	return true
+}
+
+// resourceRoute finds the namespace in the route of another process's resource.
+var resourceRoute = regexp.MustCompile(`^.*?/katalog/[^/]+/cr/([^/]+)/`)
+
+// mayAsk limits the namespace that a template puts in a request. Within one that the Katalog spells
+// out, the other process decides by the token.
+func (p *pass) mayAsk(cross *spec.Cross, scope expr.Scope, target cache.ObjectName) (bool, error) {
+	endpoint := cross.Source.Endpoint
+	if endpoint == nil {
+		return p.resource.MayRead(target.Namespace, p.describe, cross.Selector.Namespace)
+	}
+	address, err := endpoint.Text(scope)
+	if err != nil {
+		return false, err
+	}
+	// The route takes an escaped slash for a slash.
+	fixed, _, _ := strings.Cut(endpoint.Node.Text, "{{")
+	if match := resourceRoute.FindStringSubmatch(strings.ReplaceAll(address, "%2F", "/")); match != nil && !strings.HasPrefix(fixed, match[0]) {
+		return p.resource.MayRead(match[1], p.describe, endpoint.Tree)
+	}
+	return true, nil
 }
 
 // readRemote returns nil if there is no such thing.

@@ -121,7 +121,8 @@ func (b *Box) meets(need spec.Need, lenient bool) bool {
 	case need == spec.Ready:
 		return b.succeeded.Load()
 	case need == spec.Healthy:
-		return b.waitingFor() == "" && (health.FailureStreak == 0 || lenient && health.FailureStreak < int64(b.Spec.Queue.DegradeThreshold))
+		failing := health.FailureStreak > 0 && b.outcomes.blameOperator()
+		return b.waitingFor() == "" && (!failing || lenient && health.FailureStreak < int64(b.Spec.Queue.DegradeThreshold))
 	default:
 		return true
 	}

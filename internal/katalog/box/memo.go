@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"coppice.dev/coppice/internal/katalog/render"
 )
@@ -26,6 +27,10 @@ type memo struct {
 	adjusted map[render.Key]digest
 	// futile is the digest of a patch of the resource that changed nothing.
 	futile digest
+	// missed are the aliases in cross whose resource is known to be absent.
+	missed sets.Set[string]
+	// hasSentinel is true once the resource is known to have one.
+	hasSentinel bool
 }
 
 type warning struct{ reason, message string }
@@ -34,7 +39,7 @@ func (b *Box) memoOf(key string, uid types.UID, generation int64) *memo {
 	stored, _ := b.memos.Load(key)
 	m, ok := stored.(*memo)
 	if !ok || m.uid != uid {
-		m = &memo{uid: uid}
+		m = &memo{uid: uid, missed: sets.New[string]()}
 		b.memos.Store(key, m)
 	}
 	if m.generation != generation {

@@ -41,8 +41,6 @@ type pass struct {
 	status render.Status
 	// uncertain means that something which conditions may test could not be read.
 	uncertain bool
-	// In a deletion, failedJob says which job holds it up, and denial why the resource is not valid.
-	failedJob, denial string
 
 	result   operator.Result
 	wrote    bool
@@ -111,14 +109,22 @@ func (p *pass) look() {
 		scope["metrics"], scope["health"] = asFields(described.Metrics), asFields(described.Health)
 	}
 	p.resource = render.New(p.Spec, p.stored, p.api.Shape, condition.Facts{Scope: scope, Now: p.now, Unique: p.unique})
+	p.resource.HasDeleteHook = p.hooks.OnDelete != nil
 	p.status = p.resource.Status()
 }
 
 func (p *pass) converge(ctx context.Context) error {
+	if err := p.take(ctx); err != nil {
+		return err
+	}
+	// Before validation, as a resource that it denies may be deleted too.
+	p.readChildren()
+	if err := p.retie(ctx, p.resource.Detached); err != nil {
+		return err
+	}
 	if err := p.admit(ctx); err != nil {
 		return err
 	}
-	p.readChildren()
 	if err := p.readOthers(ctx); err != nil {
 		return err
 	}
@@ -134,14 +140,32 @@ func (p *pass) converge(ctx context.Context) error {
 	return p.resource.SetFields(p.status)
 }
 
-// admit claims, normalizes, mutates and validates the resource.
-func (p *pass) admit(ctx context.Context) error {
+// take claims the resource.
+func (p *pass) take(ctx context.Context) error {
 	claimed := p.stored.DeepCopy()
-	claim.Take(claimed, p.Spec, p.now)
-	err := p.patch(ctx, claimed)
-	if p.look(); err != nil {
-		return err
+	if !claim.Held(claimed) {
+		p.look()
+		claim.SetNeverValid(claimed, errors.Join(p.judge()) != nil)
 	}
+	claim.Take(claimed, p.Spec, p.now)
+	defer p.look()
+	return p.patch(ctx, claimed)
+}
+
+// judge is admit without a write. It says why the resource cannot be normalized, or else why it is not valid.
+func (p *pass) judge() (unprepared, denial error) {
+	if _, err := p.resource.Prepare(); err != nil {
+		return err, nil
+	}
+	denials, _, err := p.resource.Validate()
+	if len(denials) > 0 {
+		err = errors.New(strings.Join(denials, "; "))
+	}
+	return nil, err
+}
+
+// admit normalizes, mutates and validates the resource.
+func (p *pass) admit(ctx context.Context) error {
 	mutated, err := p.resource.Prepare()
 	if err == nil && mutated != nil {
 		// The stored resource has a new generation then, and perhaps more of the schema's defaults.
@@ -160,7 +184,12 @@ func (p *pass) admit(ctx context.Context) error {
 	if len(denials) > 0 {
 		return setback{warning{"ValidationDenied", strings.Join(denials, "; ")}}
 	}
-	return err
+	if err != nil || !claim.NeverValid(p.stored) {
+		return err
+	}
+	valid := p.stored.DeepCopy()
+	claim.SetNeverValid(valid, false)
+	return p.patch(ctx, valid)
 }
 
 func (p *pass) runReconcileHook(ctx context.Context) error {

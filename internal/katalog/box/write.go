@@ -88,6 +88,9 @@ func (p *pass) apply(ctx context.Context, child *render.Child, uid types.UID) er
 	if err != nil {
 		return err
 	}
+	if err := p.ensureSentinel(ctx, child.Key, child.Mark); err != nil {
+		return err
+	}
 	object := child.Object()
 	if object.SetUID(uid); uid == "" {
 		object.SetResourceVersion(noVersion)

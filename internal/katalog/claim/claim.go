@@ -18,6 +18,9 @@ import (
 // LabelManaged is on every resource that an operator serves.
 const LabelManaged = "orkestra.orkspace.io/managed"
 
+// AnnotationWaive is a user's list of the steps of a deletion to leave out.
+const AnnotationWaive = "coppice.dev/waive"
+
 // Orkestra's names, and ours.
 const (
 	finalizer    = "orkestra.orkspace.io/finalizer"
@@ -30,6 +33,8 @@ const (
 	furtherFinalizers = "coppice.dev/finalizers"
 	// deletedGroups is UID/COUNT, so that a copy of the manifest does not inherit the progress.
 	deletedGroups = "coppice.dev/deleted-groups"
+	// neverValid has the UID of a resource that has been refused since it was first claimed.
+	neverValid = "coppice.dev/never-valid"
 )
 
 // Take gives a resource the operator's finalizers, label and annotations.
@@ -86,4 +91,23 @@ func DeletedGroups(resource metav1.Object) int {
 // SetDeletedGroups records what DeletedGroups returns.
 func SetDeletedGroups(resource metav1.Object, done int) {
 	resource.SetAnnotations(labels.Merge(resource.GetAnnotations(), labels.Set{deletedGroups: fmt.Sprintf("%s/%d", resource.GetUID(), done)}))
+}
+
+// Waived reports whether a user has given up a step of the deletion.
+func Waived(resource metav1.Object, step string) bool {
+	return slices.Contains(strings.Fields(strings.ReplaceAll(resource.GetAnnotations()[AnnotationWaive], ",", " ")), step)
+}
+
+// NeverValid reports whether nothing has been done for a resource, so that there is nothing to undo.
+func NeverValid(resource metav1.Object) bool {
+	return resource.GetAnnotations()[neverValid] == string(resource.GetUID())
+}
+
+// SetNeverValid records what NeverValid returns.
+func SetNeverValid(resource metav1.Object, never bool) {
+	annotations := labels.Merge(resource.GetAnnotations(), labels.Set{neverValid: string(resource.GetUID())})
+	if !never {
+		delete(annotations, neverValid)
+	}
+	resource.SetAnnotations(annotations)
 }

@@ -43,6 +43,7 @@ type API struct {
 	render.Kind
 	Resource  schema.GroupVersionResource
 	HasStatus bool
+	hasCRD    bool
 }
 
 // A Kind is the cache of one.
@@ -218,7 +219,7 @@ func (k *Kind) describe(ctx context.Context) (*API, error) {
 	switch crd, err := k.registry.crds.Get(ctx, api.Resource.GroupResource().String(), metav1.GetOptions{}); {
 	case err == nil:
 		api.Shape, api.HasStatus = shape.OfCRD(crd, k.GVK.Version), hasStatus(crd, k.GVK.Version)
-		k.hadCRD = true
+		k.hadCRD, api.hasCRD = true, true
 	case apierrors.IsForbidden(err):
 		return nil, errors.New("has a CRD that may not be read: apply what `kubectl coppice katalog rbac` prints")
 	case !apierrors.IsNotFound(err):
@@ -227,6 +228,22 @@ func (k *Kind) describe(ctx context.Context) (*API, error) {
 		return nil, ErrMissing // Discovery has not heard of its deletion yet.
 	}
 	return api, nil
+}
+
+// BeingRemoved reports whether the kind's CRD is being deleted. It asks the server, since a cache
+// may hear of that later than of the objects that go with it.
+func (k *Kind) BeingRemoved(ctx context.Context) (bool, error) {
+	api, err := k.API()
+	if err != nil {
+		return false, err
+	}
+	crd, err := k.registry.definitions.Get(ctx, api.Resource.GroupResource().String(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return api.hasCRD, nil // Otherwise the kind is built in, or aggregated.
+	} else if err != nil {
+		return false, fmt.Errorf("read the CRD of %s: %w", k.GVK.Kind, err)
+	}
+	return crd.DeletionTimestamp != nil, nil
 }
 
 // hasStatus asks the CRD, which discovery lags behind.

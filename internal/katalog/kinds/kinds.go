@@ -49,6 +49,8 @@ type Registry struct {
 
 	discovery discovery.ServerResourcesInterfaceWithContext
 	crds      apiextensionsclient.CustomResourceDefinitionInterface
+	// definitions reads CRDs without their schemas.
+	definitions metadata.ResourceInterface
 	// changes watches the metadata of CRDs.
 	changes cache.SharedIndexInformer
 	kinds   map[request]*Kind
@@ -78,6 +80,7 @@ func (r *Registry) watchCRDs(server *rest.Config) error {
 		return err
 	}
 	crds := client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
+	r.definitions = crds
 	r.changes = cache.NewSharedIndexInformer(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return crds.List(ctx, options)

@@ -78,6 +78,8 @@ func (r rights) addOperator(set *spec.Set, operator *spec.Operator) {
 	}
 	for _, gvk := range operator.ChildKinds() {
 		r.add(gvk.Group, plural(set, gvk), "", writing...)
+		// One of these tells the operator whether a deletion is to orphan the children.
+		r.add("apps", "controllerrevisions", "", "list", "create", "delete")
 	}
 	for _, entry := range slices.Concat(operator.Box.OnCreate, operator.Box.OnReconcile) {
 		r.addDelegation(entry)

@@ -42,7 +42,8 @@ spec:
 	}
 	const all = "[] create delete get list patch watch"
 	want := []string{
-		"events[] create list patch", "customresourcedefinitions[] get list watch", "tokenreviews[] create", "subjectaccessreviews[] create",
+		"events[] create list patch", "customresourcedefinitions[] get list watch", "controllerrevisions[] create delete list",
+		"tokenreviews[] create", "subjectaccessreviews[] create",
 		"clusterroles[view] bind", "rolebindings" + all, "roles[] bind",
 		"cacti" + all, "gardens[] get list patch watch", "gardens/finalizers[] update", "gardens/status[] patch", "gateways" + all,
 	}

@@ -63,11 +63,10 @@ func (r *Resource) child(d *draft, farewell bool) (*Child, error) {
 		shorthand.LabelOwner: shorthand.LabelValue(owner.GetName()), LabelOwnerUID: string(owner.GetUID()),
 	}))
 
-	// The garbage collector would take a farewell job along with its owner.
-	if farewell || owner.GetNamespace() != "" && owner.GetNamespace() != d.Namespace {
+	if r.Detached(d.Key) {
 		c.Mark.Self = d.String()
 	} else {
-		c.object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
+		c.object.SetOwnerReferences([]metav1.OwnerReference{r.Reference()})
 	}
 	if entry.RotateAfter.Duration > 0 {
 		c.Mark.Written = r.facts.Now.UTC().Truncate(time.Millisecond)

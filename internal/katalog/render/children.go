@@ -85,10 +85,10 @@ func (d *drafts) addEntry(entry *spec.Entry, reconciled bool) error {
 			return err
 		}
 		for _, place := range places {
-			if err := d.check(entry, place, kind.Namespaced, d.owns); err != nil {
+			if err := d.check(entry, place, kind.Namespaced); err != nil {
 				return err
 			}
-			if !d.operator.Admits(place.Namespace) || entry.Kind == shorthand.Namespaces && !d.operator.Admits(place.Name) {
+			if !d.operator.Admits(place.Namespace) || entry.GVK == shorthand.Namespaces.GVK && !d.operator.Admits(place.Name) {
 				return entry.Node.Errorf("%s is outside allowedNamespaces, or within restrictedNamespaces", place)
 			}
 			child := values
@@ -99,12 +99,6 @@ func (d *drafts) addEntry(entry *spec.Entry, reconciled bool) error {
 		}
 	}
 	return nil
-}
-
-// owns can trust a Namespace that is only wanted: those are made first, and a stranger's ends the pass.
-func (d *drafts) owns(namespace string) bool {
-	key := namespaceKey(namespace)
-	return d.byKey[key] != nil || slices.Contains(d.live, key)
 }
 
 func (d *drafts) renderValues(entry *spec.Entry, scope expr.Scope, kind Kind) (draft, error) {
@@ -128,12 +122,15 @@ func (d *drafts) renderValues(entry *spec.Entry, scope expr.Scope, kind Kind) (d
 			return draft{}, entry.Node.Errorf("%w", err)
 		}
 	}
+	if err := d.checkMentions(entry, values.keys); err != nil {
+		return draft{}, err
+	}
 	source, err := d.source(entry, scope)
 	if err != nil || source == nil {
 		return values, err
 	}
 	values.source = &source.Key
-	return values, d.check(entry, *source, true, d.owns)
+	return values, d.check(entry, *source, true)
 }
 
 // add lets a later entry of the same name override an earlier one's keys.
@@ -176,7 +173,7 @@ func (d *drafts) build(farewell bool) ([]*Child, error) {
 
 // Farewell returns what an entry of onDelete asks for: jobs to run, or else children to delete.
 func (r *Resource) Farewell(entry *spec.Entry, kinds Kinds) (jobs []*Child, doomed []Key, err error) {
-	if entry.Kind == shorthand.Jobs && entry.Keys.Get("image") != nil {
+	if entry.RunsJob() {
 		d := &drafts{Resource: r, kinds: kinds, byKey: map[Key]*draft{}}
 		if err := d.addEntry(entry, false); err != nil {
 			return nil, nil, err

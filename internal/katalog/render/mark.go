@@ -50,10 +50,15 @@ func (m Mark) String() string {
 	return string(data)
 }
 
+func parseMark(object metav1.Object) (mark Mark, ok bool) {
+	err := json.Unmarshal([]byte(object.GetAnnotations()[AnnotationMark]), &mark)
+	return mark, err == nil
+}
+
 // ReadMark returns an object's mark and its owner's UID, or "" if it is nobody's child.
 func ReadMark(gvk schema.GroupVersionKind, object metav1.Object) (Mark, types.UID) {
-	var mark Mark
-	if json.Unmarshal([]byte(object.GetAnnotations()[AnnotationMark]), &mark) != nil {
+	mark, ok := parseMark(object)
+	if !ok {
 		return Mark{}, ""
 	}
 	uid, controller := types.UID(object.GetLabels()[LabelOwnerUID]), metav1.GetControllerOfNoCopy(object)

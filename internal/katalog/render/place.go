@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -53,8 +52,13 @@ func (r *Resource) places(entry *spec.Entry, scope expr.Scope, namespaced bool) 
 	if err != nil {
 		return nil, err
 	}
+	name = cmp.Or(name, r.stored.GetName()+entry.Suffix())
+	if len(name) > validation.DNS1123LabelMaxLength && entry.RunsJob() && slices.Contains(r.operator.Box.OnDelete.All(), entry) {
+		// A Job's name goes into a label, and by the time of its deletion a resource cannot be given a shorter one.
+		name = strings.ReplaceAll(shorthand.LabelValue(name), ".-", "-")
+	}
 	at := func(namespace string, chosenBy *expr.Tree) place {
-		return place{Key{entry.GVK, namespace, cmp.Or(name, r.stored.GetName()+entry.Suffix())}, chosenBy}
+		return place{Key{entry.GVK, namespace, name}, chosenBy}
 	}
 	if !namespaced {
 		return []place{at("", nil)}, nil
@@ -74,16 +78,12 @@ func (r *Resource) places(entry *spec.Entry, scope expr.Scope, namespaced bool) 
 		if err != nil {
 			return nil, err
 		}
-		chosenBy := templated(item)
-		if entry.Kind == shorthand.ConfigMaps {
-			chosenBy = nil
-		}
 		for _, namespace := range words(value) {
 			if len(all) > maxChildren {
 				return nil, item.Node.Errorf("%w", errTooMany)
 			}
 			if !slices.ContainsFunc(all, func(p place) bool { return p.Namespace == namespace }) {
-				all = append(all, at(namespace, chosenBy))
+				all = append(all, at(namespace, templated(item)))
 			}
 		}
 	}
@@ -112,22 +112,19 @@ func (r *Resource) source(entry *spec.Entry, scope expr.Scope) (*place, error) {
 	return &place{Key{entry.GVK, cmp.Or(namespace, r.stored.GetNamespace()), name}, templated(entry.FromNamespace, entry.Source())}, err
 }
 
-// check refuses a place that is not valid, or that the resource may not choose. Owned
-// reports whether a namespace is the resource's child.
-func (r *Resource) check(entry *spec.Entry, p place, namespaced bool, owned func(namespace string) bool) error {
-	own := r.stored.GetNamespace()
+// check refuses a place that is not valid, or that the resource may not choose.
+func (d *drafts) check(entry *spec.Entry, p place, namespaced bool) error {
 	switch {
 	case len(p.Name) > validation.DNS1123SubdomainMaxLength || len(content.IsPathSegmentName(p.Name)) > 0:
 		return entry.Node.Errorf("%.80q is not a valid name", p.Name)
 	case !namespaced:
 		return nil
 	case p.Namespace == "":
-		return entry.Node.Errorf("needs a namespace, as a %s has none of its own", r.stored.GetKind())
+		return entry.Node.Errorf("needs a namespace, as a %s has none of its own", d.stored.GetKind())
 	case len(validation.IsDNS1123Label(p.Namespace)) > 0:
 		return entry.Node.Errorf("%.80q is not a valid namespace", p.Namespace)
-	case p.chosenBy != nil && own != "" && p.Namespace != own && !r.operator.ReachableNamespaces.Match(p.Namespace) && !owned(p.Namespace):
-		return fmt.Errorf("a resource in %s may not reach into namespace %s, unless the operator lists that in reachableNamespaces (%s:%d)",
-			own, p.Namespace, p.chosenBy.Node.File, p.chosenBy.Node.Line)
+	case p.chosenBy != nil && !d.reaches(p.Namespace):
+		return outOfReach(p.Namespace, p.chosenBy.Node)
 	}
 	return nil
 }

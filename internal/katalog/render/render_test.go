@@ -81,7 +81,7 @@ func TestWhichChildrenAreWanted(t *testing.T) {
 			reconciling(`services: [{name: "{{ .item }}{{ .value }}", forEach: {field: spec.sizes}}, {forEach: {field: spec.none}}]`),
 			"Service team/l9 repair; Service team/s1 repair"},
 		"an item of toNamespaces gives a list": {
-			reconciling(`configMaps: [{toNamespaces: [a, "{{ .spec.others }}"]}]`), "ConfigMap a/w-config repair loose; ConfigMap b/w-config repair loose"},
+			"reachableNamespaces: [a, b], " + reconciling(`configMaps: [{toNamespaces: [a, "{{ .spec.others }}"]}]`), "ConfigMap a/w-config repair loose; ConfigMap b/w-config repair loose"},
 		"the author's namespace": {
 			reconciling("secrets: [{fromSecret: s, fromNamespace: platform, namespace: other}]"), "Secret other/w-secret repair loose from platform/s"},
 		"a reachable namespace": {
@@ -211,8 +211,8 @@ func TestValidationMessages(t *testing.T) {
 	}
 }
 
-func TestTheSingularIsTheFirstDeclared(t *testing.T) {
-	r := widget(t, reconciling("configMaps: [{name: gone}, {name: z}, {name: a}]"), "", nil)
+func TestChildrenGoByEitherSpelling(t *testing.T) {
+	r := widget(t, reconciling("configMaps: [{name: gone}, {name: a}, {name: z}]"), "", nil)
 	live := map[render.Key]map[string]any{}
 	for _, name := range []string{"a", "b", "z"} {
 		live[render.Key{GVK: shorthand.ConfigMaps.GVK, Namespace: "team", Name: name}] = map[string]any{"is": name}

@@ -20,14 +20,21 @@ import (
 
 // A Resource is one pass's view of a custom resource.
 type Resource struct {
+	// HasDeleteHook is set by the caller, if the operator's code has an OnDelete.
+	HasDeleteHook bool
+	// Remark is what Ready says after a pass that succeeds.
+	Remark string
+
 	operator *spec.Operator
 	shape    *shape.Shape
 	// stored is as the API server has it, and view is that normalized and mutated.
 	stored, view *unstructured.Unstructured
 	// facts has the view in its scope.
 	facts condition.Facts
-	// live are the children that exist, in the order of their entries.
+	// live are the children that exist.
 	live []Key
+	// earlier has .children as an entry sees it, where that differs from what the rest of the pass does.
+	earlier map[*spec.Entry]map[string]any
 }
 
 // New returns the view of a stored object, whose schema is s. The facts' scope has any further roots.
@@ -55,7 +62,10 @@ func (r *Resource) Scope() expr.Scope { return r.facts.Scope }
 
 // factsFor adds the inputs of the Motif that something came from.
 func (r *Resource) factsFor(from spec.Imported) (condition.Facts, error) {
-	facts := r.facts
+	return withInputs(r.facts, from)
+}
+
+func withInputs(facts condition.Facts, from spec.Imported) (condition.Facts, error) {
 	if from.Inputs == nil {
 		return facts, nil
 	}
@@ -194,7 +204,11 @@ func (r *Resource) Validate() (denials, warnings []string, err error) {
 
 // repetitions returns the facts for each child that an entry may give.
 func (r *Resource) repetitions(entry *spec.Entry) ([]condition.Facts, error) {
-	facts, err := r.factsFor(entry.Imported)
+	facts := r.facts
+	if children := r.earlier[entry]; children != nil {
+		facts.Scope = facts.Scope.With("children", children)
+	}
+	facts, err := withInputs(facts, entry.Imported)
 	if err != nil || entry.ForEach == nil {
 		return []condition.Facts{facts}, err
 	}

@@ -94,7 +94,7 @@ func (r *Resource) Conclude(status Status, failure error) {
 
 func (r *Resource) setReady(status Status, failure error) {
 	ready := map[string]any{
-		"type": "Ready", "status": "True", "reason": ReasonSucceeded, "message": "",
+		"type": "Ready", "status": "True", "reason": ReasonSucceeded, "message": Shorten(r.Remark, maxMessage),
 		"observedGeneration": r.stored.GetGeneration(), "lastTransitionTime": r.facts.Now.UTC().Format(time.RFC3339),
 	}
 	if failure != nil {

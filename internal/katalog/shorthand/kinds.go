@@ -30,7 +30,7 @@ const LabelOwner = "orkestra-owner"
 
 // A Kind is one of the lists in which a Katalog declares children.
 type Kind struct {
-	// List is its key, and Singular what templates call the first child.
+	// List is its key, and Singular what templates call the current child.
 	List, Singular string
 	// Suffix follows the owner's name in a child's default name.
 	Suffix        string

@@ -76,10 +76,16 @@ func (d *Deletion) DecodeYAML(node *yamlfile.Node) error {
 	switch {
 	case !d.Ordered && len(d.Groups) > 0:
 		return node.Get("groups").Errorf("needs ordered: true beside it")
-	case !d.Ordered:
+	case len(d.Groups) == 0 && len(d.Entries) == 0:
 		return nil
 	case len(d.Groups) > 0 && len(d.Entries) > 0:
 		return d.Entries[0].Node.Errorf("has no place in the order: move it into one of the groups")
+	}
+	if d.Timeout.Duration == 0 {
+		d.Timeout.Duration = 5 * time.Minute
+	}
+	if !d.Ordered {
+		return nil
 	}
 	for i, entry := range d.Entries {
 		if i == 0 || entry.Kind != d.Entries[i-1].Kind {
@@ -88,14 +94,20 @@ func (d *Deletion) DecodeYAML(node *yamlfile.Node) error {
 		last := &d.Groups[len(d.Groups)-1]
 		*last = append(*last, entry)
 	}
-	if d.Entries = nil; d.Timeout.Duration == 0 {
-		d.Timeout.Duration = 5 * time.Minute
-	}
+	d.Entries = nil
 	return nil
 }
 
 // MarshalJSON writes what DecodeYAML reads.
 func (d Deletion) MarshalJSON() ([]byte, error) { return mergeJSON(d.deletionKeys, d.Entries) }
+
+// Steps returns the groups. Without an order, all entries are one.
+func (d Deletion) Steps() []Block {
+	if len(d.Entries) > 0 {
+		return []Block{d.Entries}
+	}
+	return d.Groups
+}
 
 // All returns every entry.
 func (d Deletion) All() Block { return append(slices.Concat(d.Groups...), d.Entries...) }

@@ -173,6 +173,9 @@ func (e *Entry) check() error {
 	return errors.Join(errs...)
 }
 
+// RunsJob reports whether the entry, in onDelete, is a job to run and not a child to delete.
+func (e *Entry) RunsJob() bool { return e.Kind == shorthand.Jobs && e.Keys.Get("image") != nil }
+
 // Suffix follows the owner's name in the default name.
 func (e *Entry) Suffix() string { return cmp.Or(e.Kind.Suffix, "-"+strings.ToLower(e.GVK.Kind)) }
 

@@ -1,0 +1,81 @@
+package box
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"coppice.dev/coppice/internal/katalog/render"
+	"coppice.dev/coppice/internal/yamlfile"
+)
+
+var errPanicked = errors.New("the pass panicked")
+
+// An outcome is how a resource's last pass ended.
+type outcome int
+
+const (
+	well outcome = iota
+	// unfit means that it failed for what the resource asks.
+	unfit
+	// failed means that it failed for anything else.
+	failed
+)
+
+func outcomeOf(err error) outcome {
+	_, inTemplate := errors.AsType[*yamlfile.Error](err)
+	switch {
+	case err == nil:
+		return well
+	case inTemplate, errors.Is(err, render.ErrOutOfReach), errors.Is(err, errTaken),
+		apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err),
+		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause),
+		apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota"):
+		return unfit
+	default:
+		return failed
+	}
+}
+
+// outcomes tell an operator that does not work from resources that do not, however often those are retried.
+type outcomes struct {
+	mu     sync.Mutex
+	byKey  map[string]outcome
+	counts [failed + 1]int
+}
+
+func (o *outcomes) record(key string, served bool, err error) {
+	if apierrors.IsConflict(err) {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if before, known := o.byKey[key]; known {
+		o.counts[before]--
+		delete(o.byKey, key)
+	}
+	if !served {
+		return
+	}
+	if o.byKey == nil {
+		o.byKey = map[string]outcome{}
+	}
+	o.byKey[key] = outcomeOf(err)
+	o.counts[o.byKey[key]]++
+}
+
+func (o *outcomes) anyWell() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.counts[well] > 0
+}
+
+// blameOperator reports whether no resource is well, and not only through faults of their own.
+func (o *outcomes) blameOperator() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.counts[well] == 0 && o.counts[failed] > 0
+}

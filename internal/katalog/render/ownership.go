@@ -1,0 +1,47 @@
+package render
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// dataKinds take stored data with them when they are deleted.
+var dataKinds = []schema.GroupKind{
+	{Kind: "Namespace"},
+	{Kind: "PersistentVolume"},
+	{Kind: "PersistentVolumeClaim"},
+	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"},
+	{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshot"},
+	{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshotContent"},
+}
+
+// HoldsData reports whether only an entry of onDelete may delete such a child.
+func (k Key) HoldsData() bool { return slices.Contains(dataKinds, k.GVK.GroupKind()) }
+
+// HasDeletionSteps reports whether something has to happen before the children may go.
+func (r *Resource) HasDeletionSteps() bool {
+	return r.HasDeleteHook || len(r.operator.Box.OnDelete.Steps()) > 0
+}
+
+// Detached reports whether a child goes without an owner reference: because none can lead to it,
+// or to keep it from the garbage collector, which in a foreground deletion waits for no finalizer.
+func (r *Resource) Detached(key Key) bool {
+	own := r.stored.GetNamespace()
+	return own != "" && own != key.Namespace || key.HoldsData() || r.HasDeletionSteps()
+}
+
+// Reference returns the one that leads to the resource.
+func (r *Resource) Reference() metav1.OwnerReference {
+	return *metav1.NewControllerRef(r.stored, r.stored.GroupVersionKind())
+}
+
+// Inherited returns the mark of an object that an earlier resource of the same name left behind, or nil.
+func (c *Child) Inherited(object metav1.Object) *Mark {
+	mark, ok := parseMark(object)
+	if !ok || metav1.GetControllerOfNoCopy(object) != nil || mark.Operator != c.Mark.Operator || mark.Owner != c.Mark.Owner {
+		return nil
+	}
+	return &mark
+}
