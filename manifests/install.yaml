@@ -12003,6 +12003,32 @@ spec:
                     - replicaIndex
                     - updateStartedAt
                     type: object
+                  trial:
+                    description: Trial says how far the newest templates can be relied
+                      on. It goes when the update ends.
+                    properties:
+                      failedCliques:
+                        description: FailedCliques have only had one in trouble.
+                        items:
+                          type: string
+                        type: array
+                      fallbackGenerationHash:
+                        description: FallbackGenerationHash is the revision that scaling
+                          uses until they all have.
+                        type: string
+                      provenCliques:
+                        description: ProvenCliques have had a pod, or their group
+                          a copy, Ready on the newest template.
+                        items:
+                          type: string
+                        type: array
+                      withdrawnAt:
+                        description: |-
+                          WithdrawnAt is when scaling in left no place to try those. From then on no replica
+                          has the turn, until the template changes.
+                        format: date-time
+                        type: string
+                    type: object
                   updateEndedAt:
                     description: UpdateEndedAt is when it finished. It is absent until
                       then.
@@ -13344,10 +13370,10 @@ metadata:
 rules:
   - apiGroups: [grove.io]
     resources: [podcliquesets]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [grove.io]
     resources: [podcliques, podcliquescalinggroups]
-    verbs: [list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [grove.io]
     resources: [podcliquesets/status, podcliques/status, podcliquescalinggroups/status]
     verbs: [update]
@@ -13367,7 +13393,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [scheduler.grove.io]
     resources: [podgangs]
-    verbs: [list, watch, create, update, delete]
+    verbs: [list, watch, create, update, patch, delete]
   - apiGroups: [scheduler.grove.io]
     resources: [podgangs/status]
     verbs: [update, patch]
@@ -13376,10 +13402,10 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [services]
-    verbs: [list, watch, create, update, delete]
+    verbs: [list, watch, create, update, patch, delete]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
-    verbs: [list, watch, create, delete]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaimtemplates]
     verbs: [get]
@@ -13388,14 +13414,14 @@ rules:
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
-    verbs: [list, watch, create, update, delete]
+    verbs: [list, watch, create, update, patch, delete]
   - apiGroups: [apps]
     resources: [controllerrevisions]
     verbs: [list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create, patch]
-  # To check the callers of the /katalog routes that show resources.
+  # To check the authors of sets, and the callers of the /katalog routes that show resources.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
@@ -13886,6 +13912,22 @@ webhooks:
       - name: scales-out
         expression: object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)
     # Autoscalers go on while the controller is down.
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]
+  - name: warn.ignored-fields.coppice.dev
+    clientConfig:
+      service: {namespace: "coppice-system", name: coppice-webhooks, path: /warn-of-ignored-fields}
+    rules:
+      - apiGroups: [grove.io]
+        apiVersions: [v1alpha1]
+        resources: [podcliques, podcliquescalinggroups, clustertopologybindings]
+        operations: [CREATE, UPDATE]
+    # Only those written by hand.
+    objectSelector:
+      matchExpressions:
+        - {key: app.kubernetes.io/managed-by, operator: NotIn, values: [grove-operator]}
     failurePolicy: Ignore
     sideEffects: None
     timeoutSeconds: 10

@@ -97,6 +97,22 @@ func (b *Blueprint) templateOf(clique *grovev1.PodClique) *cliqueTemplate {
 	return nil
 }
 
+// NameOf returns the name that a clique has in the set's template, or "".
+func (b *Blueprint) NameOf(clique *grovev1.PodClique) string {
+	if template := b.templateOf(clique); template != nil {
+		return template.Name
+	}
+	return ""
+}
+
+// HashOf returns the hash of the named clique's pod template, or "".
+func (b *Blueprint) HashOf(name string) string {
+	if template := b.cliques[name]; template != nil {
+		return template.hash
+	}
+	return ""
+}
+
 // groupConfig finds the template of a PodCliqueScalingGroup, or returns nil.
 func (b *Blueprint) groupConfig(replica int, group string) *grovev1.PodCliqueScalingGroupConfig {
 	configs := b.Set.Spec.Template.PodCliqueScalingGroupConfigs

@@ -33,7 +33,7 @@ func (b *Blueprint) Revision() (*appsv1.ControllerRevision, error) {
 			Spec:       clique.Spec.PodSpec,
 		}
 	}
-	raw, err := json.Marshal(data)
+	raw, err := sortedJSON(data)
 	if err != nil {
 		return nil, fmt.Errorf("encode the pod templates: %w", err)
 	}
@@ -50,6 +50,16 @@ func (b *Blueprint) Revision() (*appsv1.ControllerRevision, error) {
 		metav1.SetMetaDataAnnotation(&revision.ObjectMeta, grovev1.AnnotationChangeCause, cause)
 	}
 	return revision, nil
+}
+
+// sortedJSON encodes a value as the API server does when it applies a patch. A revision's
+// data may not change by a byte, so in any other form not even its metadata could be patched.
+func sortedJSON(data revisionData) ([]byte, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&data)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(fields)
 }
 
 // At returns the set as it is now, but with the pod templates of an earlier revision.

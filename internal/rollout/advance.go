@@ -28,6 +28,8 @@ type Fleet[ID comparable] struct {
 	// Stranded means that the unit last chosen is back under the same ID, and has waited long
 	// for room. Until then it is awaited, even if another has turned Ready in its place.
 	Stranded bool
+	// Failed means that the template was tried in vain, if only at an index that is gone.
+	Failed bool
 }
 
 // Doomed reports whether a unit is to be replaced now, given the stored selection.
@@ -55,7 +57,7 @@ func (f Fleet[ID]) Advance(last *Selection[ID]) (next *Selection[ID], done bool)
 	// enough that some unit has taken the place of the last one to go.
 	replaced := last == nil || ready >= f.Size || !sets.New(last.Completed...).HasAll(updated...)
 	switch {
-	case !replaced || ready < f.Minimum:
+	case !replaced || ready < f.Minimum || f.Failed && len(updated) == 0:
 		return last, false
 	case len(old) == 0:
 		return nil, true

@@ -5,6 +5,10 @@
 // what is not Ready goes at once, and the rest one by one. While a template is
 // in doubt (Unproven, Suspect), nothing more is moved to it, by updating or by healing.
 //
+// Scaling never trades a working unit for a template that has not worked (Judge). What it
+// adds gets the template that has. What it removes stays while a unit on trial is not
+// Ready (StandIns), and if that one is in trouble, the template is withdrawn.
+//
 // Each decision depends only on what exists now and on the last decision, which
 // the controllers store in a status before they act on it. So an update survives
 // a restart, and a new template in the middle of one needs no special case.

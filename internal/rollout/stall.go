@@ -27,7 +27,7 @@ func Suspect(hash string, sameDemands bool, pods []*roster.Pod, now time.Time) b
 		if pod.Hash != hash {
 			continue
 		}
-		if pod.State == roster.Ready || pod.State == roster.Succeeded {
+		if pod.Good() {
 			return false
 		}
 		bound, stranded = bound || pod.Bound, stranded || pod.Stranded(now)

@@ -36,7 +36,8 @@ func stake(replica report.Row) int {
 
 // Holder returns the replica whose turn a status records, or Nobody.
 func Holder(progress *grovev1.PodCliqueSetRollingUpdateProgress) int {
-	if progress == nil || progress.UpdateEndedAt != nil || progress.CurrentlyUpdating == nil || progress.CurrentlyUpdating.ReplicaIndex < 0 {
+	if progress == nil || progress.UpdateEndedAt != nil || progress.CurrentlyUpdating == nil || progress.CurrentlyUpdating.ReplicaIndex < 0 ||
+		Withdrawn(progress.Trial) {
 		return Nobody
 	}
 	return int(progress.CurrentlyUpdating.ReplicaIndex)

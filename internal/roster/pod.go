@@ -33,7 +33,7 @@ const (
 // large its spec. The ObjectMeta has no labels, annotations or owners.
 type Pod struct {
 	metav1.ObjectMeta
-	// Clique and CliqueUID identify the controlling owner.
+	// Clique and CliqueUID identify the controlling owner. An orphan has only the name.
 	Clique    string
 	CliqueUID types.UID
 	Gang      string
@@ -51,6 +51,9 @@ type Pod struct {
 	// Trouble is why a pod is not Ready, unless it is starting as it should.
 	Trouble *Trouble
 }
+
+// Good reports whether the pod is Ready or has done its work.
+func (p *Pod) Good() bool { return p.State == Ready || p.State == Succeeded }
 
 // Condense extracts a Pod.
 func Condense(pod *corev1.Pod) *Pod {
@@ -76,6 +79,8 @@ func Condense(pod *corev1.Pod) *Pod {
 	p.Trouble = troubleOf(pod, p.State)
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		p.Clique, p.CliqueUID = owner.Name, owner.UID
+	} else if clique := pod.Labels[grovev1.LabelPodClique]; pod.GenerateName == clique+"-" {
+		p.Clique = clique
 	}
 	if index, err := strconv.Atoi(pod.Labels[grovev1.LabelPodIndex]); err == nil && index >= 0 {
 		p.Index = index

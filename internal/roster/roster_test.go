@@ -31,6 +31,8 @@ func TestState(t *testing.T) {
 		"started, not ready":    {"Always", corev1.PodStatus{ContainerStatuses: containers{{Started: new(true)}}}, Unhealthy},
 		"ready after a crash":   {"Always", corev1.PodStatus{Conditions: holds("Ready"), ContainerStatuses: containers{{LastTerminationState: exited(1)}}}, Ready},
 		"a server that failed":  {"Always", corev1.PodStatus{Phase: "Failed"}, Lost},
+		"a server that exits 0": {"Always", corev1.PodStatus{Phase: "Succeeded"}, Lost},
+		"0 at a node shutdown":  {"OnFailure", corev1.PodStatus{Phase: "Succeeded", Reason: "Terminated", Conditions: holds("DisruptionTarget")}, Lost},
 		"a job that failed":     {"Never", corev1.PodStatus{Phase: "Failed"}, Failed},
 		"a job out of time":     {"Never", corev1.PodStatus{Phase: "Failed", Reason: "DeadlineExceeded"}, Failed},
 		"a job that finished":   {"OnFailure", corev1.PodStatus{Phase: "Succeeded"}, Succeeded},

@@ -114,8 +114,9 @@ func WatchBlueprints[K comparable](s *Store, o *operator.Operator[K], changed fu
 	operator.WatchEach(o, s.Bindings.Informer, func(binding *grovev1.ClusterTopologyBinding) { notifyUsers(binding.Name) })
 }
 
-// SpecChanged reports whether an event is more than a change of status or metadata.
+// SpecChanged reports whether an event is more than a change of status, labels or annotations.
 func SpecChanged[T Object](before, after T) bool {
 	var none T
-	return before == none || after == none || before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration()
+	return before == none || after == none || before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() ||
+		len(before.GetOwnerReferences()) != len(after.GetOwnerReferences())
 }

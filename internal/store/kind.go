@@ -11,8 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/operator"
 )
 
@@ -30,6 +32,7 @@ type Object interface {
 type client[T Object] interface {
 	Create(context.Context, T, metav1.CreateOptions) (T, error)
 	Update(context.Context, T, metav1.UpdateOptions) (T, error)
+	Patch(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (T, error)
 	Delete(context.Context, string, metav1.DeleteOptions) error
 }
 
@@ -87,8 +90,12 @@ func (k Kind[T]) Ensure(ctx context.Context, want T) error {
 	if equality.Semantic.DeepEqual(have, merged) {
 		return nil
 	}
-	updated, err := api.Update(ctx, merged, metav1.UpdateOptions{FieldManager: FieldManager})
-	return k.wrote(ctx, "update", merged, updated, unlessGone(err))
+	return k.update(ctx, merged)
+}
+
+func (k Kind[T]) update(ctx context.Context, obj T) error {
+	updated, err := k.client(obj.GetNamespace()).Update(ctx, obj, metav1.UpdateOptions{FieldManager: FieldManager})
+	return k.wrote(ctx, "update", obj, updated, unlessGone(err))
 }
 
 // UpdateStatus writes obj's status, unless the object has changed since it was read.
@@ -117,7 +124,18 @@ func (k Kind[T]) wrote(ctx context.Context, verb string, sent, returned T, err e
 }
 
 func (k Kind[T]) taken(want T) error {
+	var none T
+	if have := k.Get(want.GetNamespace(), want.GetName()); have != none && metav1.GetControllerOfNoCopy(have) != nil {
+		if holder := have.GetLabels()[grovev1.LabelPartOf]; holder != "" && holder != want.GetLabels()[grovev1.LabelPartOf] {
+			return NameClash(k.name, want.GetName(), holder)
+		}
+	}
 	return fmt.Errorf("%s %s exists but does not belong to this set: delete it, or rename the set", k.name, want.GetName())
+}
+
+// NameClash is the error of a set that wants a child which another set has.
+func NameClash(kind, name, holder string) error {
+	return fmt.Errorf("%s %s exists but does not belong to this set, since PodCliqueSet %s makes one of that name too: rename one of the sets", kind, name, holder)
 }
 
 func remove[T metav1.Object](ctx context.Context, from Cache[T], kind string, obj T, call func(context.Context, string, metav1.DeleteOptions) error) error {

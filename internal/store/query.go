@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,7 +23,38 @@ const (
 	indexSet     = "set"
 	indexGang    = "gang"
 	indexClique  = "clique"
+	indexOrphan  = "orphan"
 )
+
+// anyIndex stands for all replicas of a parent, and for what is in none.
+const anyIndex = -1
+
+// orphansOf finds what an earlier set or group of this name left in one of its replicas.
+func orphansOf(namespace, kind, name string, replica int) Query {
+	return Query{indexOrphan, namespace + "/" + kind + "/" + name + "/" + strconv.Itoa(replica)}
+}
+
+// indexOrphans goes by the name as well as the labels, so that a user's copy of a child is not taken for it.
+func indexOrphans(obj any) ([]string, error) {
+	child := obj.(metav1.Object)
+	if metav1.GetControllerOfNoCopy(child) != nil || child.GetDeletionTimestamp() != nil {
+		return nil, nil
+	}
+	have, namespace := child.GetLabels(), child.GetNamespace()
+	place, placed := expand.PlaceOf(child)
+	all := orphansOf(namespace, setKind, place.Set, anyIndex).value
+	switch component := have[grovev1.LabelComponent]; {
+	case have[grovev1.LabelManagedBy] != grovev1.ManagedBy || !strings.HasPrefix(child.GetName(), place.Set+"-"):
+	case component == grovev1.ComponentRevision:
+		return []string{all}, nil
+	case !placed || component == "" || cmp.Or(have[grovev1.LabelName], child.GetName()) != child.GetName() && component != grovev1.ComponentPodGang:
+	case component == grovev1.ComponentMemberClique:
+		return []string{orphansOf(namespace, groupKind, place.Group, place.Copy).value}, nil
+	default:
+		return []string{all, orphansOf(namespace, setKind, place.Set, place.Replica).value}, nil
+	}
+	return nil, nil
+}
 
 // ownedBy finds the members of a group or the revisions of a set.
 func ownedBy(owner types.UID) Query { return Query{indexOwner, string(owner)} }
@@ -38,7 +71,7 @@ func InSet(namespace, set string) Query { return Query{indexSet, namespace + "/"
 // gang include those of its scaled gangs.
 func InGang(namespace, gang string) Query { return Query{indexGang, namespace + "/" + gang} }
 
-// inClique finds the pods of a clique, and of earlier ones of its name.
+// inClique finds the pods of a clique, and of earlier ones of its name, orphans too.
 func inClique(namespace, clique string) Query { return Query{indexClique, namespace + "/" + clique} }
 
 var podIndexers = cache.Indexers{
@@ -58,6 +91,7 @@ var podIndexers = cache.Indexers{
 }
 
 var childIndexers = cache.Indexers{
+	indexOrphan: indexOrphans,
 	indexOwner: func(obj any) ([]string, error) {
 		if owner := metav1.GetControllerOfNoCopy(obj.(metav1.Object)); owner != nil {
 			return []string{ownedBy(owner.UID).value}, nil
@@ -69,7 +103,7 @@ var childIndexers = cache.Indexers{
 		switch {
 		case owner == nil:
 			return ""
-		case owner.Kind == "PodCliqueScalingGroup":
+		case owner.Kind == groupKind:
 			return InReplica(owner.UID, place.Copy).value
 		}
 		return InReplica(owner.UID, place.Replica).value
@@ -85,7 +119,10 @@ var childIndexers = cache.Indexers{
 	}),
 }
 
-func only(index string) cache.Indexers { return cache.Indexers{index: childIndexers[index]} }
+// only returns one index, and the one that all kinds of children need.
+func only(index string) cache.Indexers {
+	return cache.Indexers{index: childIndexers[index], indexOrphan: indexOrphans}
+}
 
 func childIndex(value func(metav1.Object, expand.Place) string) cache.IndexFunc {
 	return func(obj any) ([]string, error) {

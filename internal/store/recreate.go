@@ -93,7 +93,7 @@ func (s *Store) Vacated(want []*grovev1.PodClique) bool {
 	}
 	return !slices.ContainsFunc(s.Pods.Find(InGang(namespace, gang)), func(pod *roster.Pod) bool {
 		owner := s.Cliques.Get(namespace, pod.Clique)
-		return pod.DeletionTimestamp == nil && pod.Clique != "" && (owner == nil || owner.UID != pod.CliqueUID)
+		return pod.DeletionTimestamp == nil && pod.CliqueUID != "" && (owner == nil || owner.UID != pod.CliqueUID)
 	})
 }
 

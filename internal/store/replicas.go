@@ -30,6 +30,9 @@ func WatchReplicas(s *Store, o *operator.Operator[ReplicaKey]) {
 		for replica := range replicas {
 			o.Enqueue(ReplicaKey{set, replica})
 		}
+		for replica := range s.orphanedReplicas(set) {
+			o.Enqueue(ReplicaKey{set, replica})
+		}
 	})
 }
 

@@ -23,6 +23,9 @@ const keptRevisions = 10
 // RecordRevision makes the blueprint's templates the set's newest ControllerRevision.
 // Old ones are pruned only if settled, which says that no replica can return on them.
 func (s *Store) RecordRevision(ctx context.Context, blueprint *expand.Blueprint, settled bool) error {
+	if orphans := s.Revisions.Find(orphansOf(blueprint.Set.Namespace, setKind, blueprint.Set.Name, anyIndex)); len(orphans) > 0 {
+		return s.adoptRevisions(ctx, blueprint.Set, orphans)
+	}
 	history := s.Revisions.Find(ownedBy(blueprint.Set.UID))
 	slices.SortFunc(history, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
 	if len(history) == 0 || history[0].Name != expand.RevisionName(blueprint.Set.Name, blueprint.Hash) {
@@ -55,7 +58,8 @@ func (s *Store) RevisionOf(newest *expand.Blueprint, replica int) string {
 }
 
 // revisionOfChildren stands in for a lost Service. A child whose template has not changed
-// reports the newest revision without a turn, so the oldest is the replica's.
+// reports the newest revision without a turn, so the oldest is the replica's. A replica
+// that scaling adds has none, and starts on the newest templates only if they have worked.
 func (s *Store) revisionOfChildren(newest *expand.Blueprint, replica int) string {
 	var reported []*string
 	for _, clique := range s.Cliques.Find(InReplica(newest.Set.UID, replica)) {
@@ -65,6 +69,9 @@ func (s *Store) revisionOfChildren(newest *expand.Blueprint, replica int) string
 		reported = append(reported, group.Status.CurrentPodCliqueSetGenerationHash)
 	}
 	oldest, number := newest.Hash, int64(math.MaxInt64)
+	if trial, _ := s.Trial(newest); !rollout.Proven(trial) {
+		oldest = trial.FallbackGenerationHash
+	}
 	for _, hash := range reported {
 		if hash == nil || *hash == newest.Hash {
 			continue

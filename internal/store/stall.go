@@ -29,12 +29,16 @@ func (s *Store) Overdue(blueprint *expand.Blueprint, replica int, now time.Time)
 // that recreating it could leave nothing running.
 func (s *Store) onTrial(newest *expand.Blueprint, replica int, now time.Time) bool {
 	set := s.Sets.Get(newest.Set.Namespace, newest.Set.Name)
+	// A template that mends a stall, or the return to the old one, finds a breach that is long due, and needs time to end it.
+	respite := max(newest.Set.Spec.Template.TerminationDelay.Duration, roster.Patience)
+	if trial, tried := s.Trial(newest); rollout.Withdrawn(trial) {
+		return tried == replica && now.Sub(trial.WithdrawnAt.Time) < respite
+	}
 	if !newest.Rolls() || turnOf(set).replica != replica {
 		return false
 	}
-	// A template that mends a stall finds a breach that is long due, and needs time to end it.
 	began := set.Status.RollingUpdateProgress.CurrentlyUpdating.UpdateStartedAt.Time
-	if turnOf(set).hash != newest.Hash || now.Sub(began) < max(newest.Set.Spec.Template.TerminationDelay.Duration, roster.Patience) {
+	if turnOf(set).hash != newest.Hash || now.Sub(began) < respite {
 		return true
 	}
 	previous, err := s.Previous(newest, replica)

@@ -73,11 +73,11 @@ func New(kube kubernetes.Interface, grove versioned.Interface, domains *nvidia.C
 	const all, noResync = metav1.NamespaceAll, 0
 	s := &Store{kube: kube, grove: grove, nvidia: domains, configured: levels, blueprints: map[types.NamespacedName]*blueprintEntry{}}
 
-	s.Sets = newStatusKind("PodCliqueSet", grove.GroveV1alpha1().PodCliqueSets, nil,
+	s.Sets = newStatusKind(setKind, grove.GroveV1alpha1().PodCliqueSets, nil,
 		groveinformers.NewPodCliqueSetInformer(grove, all, noResync, cache.Indexers{}))
-	s.Groups = newStatusKind("PodCliqueScalingGroup", grove.GroveV1alpha1().PodCliqueScalingGroups, expand.MergeGroup,
+	s.Groups = newStatusKind(groupKind, grove.GroveV1alpha1().PodCliqueScalingGroups, expand.MergeGroup,
 		groveinformers.NewPodCliqueScalingGroupInformer(grove, all, noResync, maps.Clone(childIndexers)))
-	s.Cliques = newStatusKind("PodClique", grove.GroveV1alpha1().PodCliques, expand.MergeClique,
+	s.Cliques = newStatusKind(cliqueKind, grove.GroveV1alpha1().PodCliques, expand.MergeClique,
 		groveinformers.NewPodCliqueInformer(grove, all, noResync, maps.Clone(childIndexers)))
 	s.Gangs = newStatusKind("PodGang", grove.SchedulerV1alpha1().PodGangs, expand.MergeGang,
 		schedulerinformers.NewFilteredPodGangInformer(grove, all, noResync, maps.Clone(childIndexers), ours))

@@ -6228,6 +6228,32 @@ spec:
                     - replicaIndex
                     - updateStartedAt
                     type: object
+                  trial:
+                    description: Trial says how far the newest templates can be relied
+                      on. It goes when the update ends.
+                    properties:
+                      failedCliques:
+                        description: FailedCliques have only had one in trouble.
+                        items:
+                          type: string
+                        type: array
+                      fallbackGenerationHash:
+                        description: FallbackGenerationHash is the revision that scaling
+                          uses until they all have.
+                        type: string
+                      provenCliques:
+                        description: ProvenCliques have had a pod, or their group
+                          a copy, Ready on the newest template.
+                        items:
+                          type: string
+                        type: array
+                      withdrawnAt:
+                        description: |-
+                          WithdrawnAt is when scaling in left no place to try those. From then on no replica
+                          has the turn, until the template changes.
+                        format: date-time
+                        type: string
+                    type: object
                   updateEndedAt:
                     description: UpdateEndedAt is when it finished. It is absent until
                       then.

@@ -249,6 +249,13 @@ func testSharedClaims(t *testing.T, c *harness.Cluster) {
 	w.scale("pclq/s-0-own", 3)
 	w.awaitNamed("resourceclaims", "s-all-late", "s-0-g-0-gpu", "s-0-own-0-gpu", "s-0-own-1-gpu", "s-0-own-2-gpu")
 	w.awaitReady(7)
+
+	claims, set := w.ownership("resourceclaims,pods"), w.set("s")
+	w.kubectl("delete", "pcs/s", "--cascade=orphan", "--timeout=60s")
+	set.ObjectMeta = metav1.ObjectMeta{Name: "s"}
+	_, err := w.Coppice.GroveV1alpha1().PodCliqueSets(w.ns).Create(t.Context(), set, metav1.CreateOptions{})
+	harness.Must(t, err)
+	awaitEqual(w, "the claims are adopted", claims, func() []string { return w.ownership("resourceclaims,pods") })
 	w.kubectl("delete", "pcs/s", "--wait=false")
 	w.awaitNamed("resourceclaims")
 }

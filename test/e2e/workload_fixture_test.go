@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
@@ -48,7 +49,7 @@ func (w *workspace) create(builder *settest.SetBuilder) {
 
 func (w *workspace) edit(name string, change func(*grovev1.PodCliqueSetTemplateSpec)) {
 	w.t.Helper()
-	harness.Must(w.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	harness.Must(w.t, retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond}, func() error {
 		set := w.set(name)
 		change(&set.Spec.Template)
 		_, err := w.Coppice.GroveV1alpha1().PodCliqueSets(w.ns).Update(w.t.Context(), set, metav1.UpdateOptions{})

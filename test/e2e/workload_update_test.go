@@ -223,17 +223,20 @@ func TestScalingAndAnotherUpdateDuringAnUpdate(t *testing.T) {
 	w.release("s", "bad", "a", "b")
 	w.awaitVersion("bad", "s-0-a-0", "s-0-g-0-b-0")
 
+	// Made Ready by hand, the template has worked. What scaling then adds is not rolled again.
+	w.Stage(t, w.pod("s-0-a-0"), fleet.Healthy)
+	w.Stage(t, w.pod("s-0-g-0-b-0"), fleet.Healthy)
+	w.awaitVersion("bad", "s-0-a-0", "s-0-g-0-b-0", "s-1-a-0", "s-1-g-0-b-0")
 	w.scale("pcs/s", 4)
-	w.scale("pclq/s-1-a", 2)
-	w.scale("pcsg/s-1-g", 2)
-	w.awaitVersion("bad", "s-0-a-0", "s-0-g-0-b-0", "s-1-a-1", "s-1-g-1-b-0", "s-3-a-0", "s-3-g-0-b-0")
+	w.scale("pclq/s-2-a", 2)
+	w.scale("pcsg/s-2-g", 2)
+	w.awaitVersion("bad", "s-0-a-0", "s-0-g-0-b-0", "s-1-a-0", "s-1-g-0-b-0", "s-2-a-1", "s-2-g-1-b-0", "s-3-a-0", "s-3-g-0-b-0")
 
-	// Made Ready by hand, what scaling added is not rolled again.
-	w.scale("pcs/s", 2)
+	w.scale("pcs/s", 3)
 	before := w.podUIDs()
 	w.Eventually(t, "the update gets through", func() error {
 		for _, pod := range w.pods() {
-			if fleet.StateOf(&pod) == fleet.Unready && pod.Labels[grovev1.LabelSetReplicaIndex] < "2" {
+			if fleet.StateOf(&pod) == fleet.Unready && pod.Labels[grovev1.LabelSetReplicaIndex] < "3" {
 				w.Stage(t, &pod, fleet.Healthy)
 			}
 		}
@@ -242,13 +245,13 @@ func TestScalingAndAnotherUpdateDuringAnUpdate(t *testing.T) {
 		}
 		return nil
 	})
-	w.checkKept(before, func(hostname string) bool { return hostname == "s-1-a-1" || hostname == "s-1-g-1-b-0" })
+	w.checkKept(before, func(hostname string) bool { return hostname == "s-2-a-1" || hostname == "s-2-g-1-b-0" })
 
 	w.release("s", "v3", "a", "b")
-	w.scale("pcsg/s-1-g", 1)
+	w.scale("pcsg/s-2-g", 1)
 	w.release("s", "v4", "a", "b")
 	w.awaitUpdated("s")
-	all := []string{"s-0-a-0", "s-0-g-0-b-0", "s-1-a-0", "s-1-a-1", "s-1-g-0-b-0"}
+	all := []string{"s-0-a-0", "s-0-g-0-b-0", "s-1-a-0", "s-1-g-0-b-0", "s-2-a-0", "s-2-a-1", "s-2-g-0-b-0"}
 	w.awaitVersion("v4", all...)
 	w.awaitPods(all...)
 }

@@ -77,6 +77,22 @@ webhooks:
     sideEffects: None
     timeoutSeconds: 10
     admissionReviewVersions: [v1]
+  - name: warn.ignored-fields.coppice.dev
+    clientConfig:
+      service: {namespace: {{ .Release.Namespace | quote }}, name: coppice-webhooks, path: /warn-of-ignored-fields}
+    rules:
+      - apiGroups: [grove.io]
+        apiVersions: [v1alpha1]
+        resources: [podcliques, podcliquescalinggroups, clustertopologybindings]
+        operations: [CREATE, UPDATE]
+    # Only those written by hand.
+    objectSelector:
+      matchExpressions:
+        - {key: app.kubernetes.io/managed-by, operator: NotIn, values: [grove-operator]}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]
   - name: validate.applicationgroups.coppice.dev
     clientConfig:
       service: {namespace: {{ .Release.Namespace | quote }}, name: coppice-webhooks, path: /validate-applicationgroup}

@@ -86,6 +86,8 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &grovev1alpha1.SetResourceSharingApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("SetResourceSharingFilter"):
 		return &grovev1alpha1.SetResourceSharingFilterApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("TemplateTrial"):
+		return &grovev1alpha1.TemplateTrialApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("TopologyConstraint"):
 		return &grovev1alpha1.TopologyConstraintApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("TopologyLevel"):

@@ -72,6 +72,9 @@ func (c *controller) reconcile(ctx context.Context, key store.ReplicaKey) (opera
 	if blueprint == nil || !blueprint.Valid() {
 		return operator.Result{}, nil
 	}
+	if c.Adopting(blueprint.Set, key.Replica) {
+		return operator.Result{RequeueAfter: store.AdoptionPoll}, nil
+	}
 	have, cliques := store.InReplica(blueprint.Set.UID, key.Replica), c.CliquesOf(blueprint.Set, key.Replica)
 	err := errors.Join(c.syncDomains(ctx, have, blueprint.ComputeDomains(key.Replica), cliques), c.syncClaims(ctx, have, blueprint, key.Replica, cliques))
 	c.ledger.Record(key.Set, key.Replica, "devices", err)

@@ -85,6 +85,10 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 		return operator.Result{}, nil
 	}
 
+	if adopting, err := c.AdoptPods(ctx, clique); adopting {
+		return operator.Result{}, err
+	}
+
 	now := time.Now()
 	v, err := c.read(clique, now)
 	if err != nil {
@@ -96,7 +100,7 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 	} else if len(step.create) > 0 {
 		step.create = slices.DeleteFunc(step.create, c.Pods.Usurped(clique).Has)
 	}
-	step.remove = append(step.remove, v.doomed()...)
+	v.amend(&step)
 	allowed := c.allowance(v)
 	step.limit(v.pods.Members, allowed)
 	err = c.take(ctx, key, v, step)
@@ -114,7 +118,7 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 	if refusedByQuota(err) && c.quota.standing(setOf(clique), clique.Labels[grovev1.LabelPodGang]) == first {
 		result = result.OrAfter(quotaPoll)
 	}
-	if v.tied || v.hasTurn && updating(s.RollingUpdateProgress) {
+	if v.tied || len(v.standIns) > 0 || v.hasTurn && updating(s.RollingUpdateProgress) {
 		result = result.OrAfter(updatePoll)
 	}
 	return result.OrAfter(step.wait), errors.Join(err, statusErr)
@@ -129,6 +133,10 @@ func (c *controller) read(clique *grovev1.PodClique, now time.Time) (v view, err
 		// A group's members are recreated together, by the group.
 		v.hasTurn = turn && place.Group == ""
 		v.tied = turn && place.Group != "" && !place.Scaled && v.pods.Census().Placed() < clique.Spec.Minimum() && c.gangHasNodes(clique)
+		if place.Group == "" {
+			v.trial, _ = c.Trial(blueprint)
+			v.standIns = c.StandIns(blueprint, clique, now)
+		}
 		if progress := clique.Status.RollingUpdateProgress; v.hasTurn && updating(progress) &&
 			c.Overdue(blueprint, place.Replica, now) && v.fleet().Unproven(selectionOf(progress)) {
 			v.fallback, err = c.Previous(blueprint, place.Replica)

@@ -34,6 +34,24 @@ type view struct {
 	// fallback is set while the clique's update is stalled. It is the blueprint on
 	// which the clique last served.
 	fallback *expand.Blueprint
+	// trial is that of the set's update, for a standalone clique. StandIns are the
+	// indices that it keeps from being scaled away.
+	trial    *grovev1.TemplateTrial
+	standIns []int
+}
+
+func (v view) proven() bool {
+	return v.trial == nil || rollout.Proven(v.trial, v.blueprint.NameOf(v.clique))
+}
+
+// amend has a step take the update into account.
+func (v view) amend(s *step) {
+	standsIn := func(pod *roster.Pod) bool { return slices.Contains(v.standIns, pod.Index) }
+	s.remove = append(slices.DeleteFunc(slices.Clone(s.remove), standsIn), v.doomed()...)
+	if len(s.create) > 1 && v.fallback != nil && v.triesAt(s.create[0]) {
+		// A template that is refused must not hold up the pods behind it.
+		s.create = append(s.create[1:], s.create[0])
+	}
 }
 
 func (v view) hash() string { return v.clique.Labels[grovev1.LabelPodTemplateHash] }
@@ -53,7 +71,7 @@ func (v view) unit(pod *roster.Pod) rollout.Unit[string] {
 	return rollout.Unit[string]{
 		ID:       pod.Name,
 		Old:      v.pods.Old(pod),
-		Ready:    pod.State == roster.Ready || pod.State == roster.Succeeded,
+		Ready:    pod.Good(),
 		Roomless: pod.Stranded(v.now),
 	}
 }
@@ -61,6 +79,7 @@ func (v view) unit(pod *roster.Pod) rollout.Unit[string] {
 // fleet lists the pods oldest first.
 func (v view) fleet() rollout.Fleet[string] {
 	fleet := rollout.Fleet[string]{Size: int(v.clique.Spec.Replicas), Minimum: int(v.clique.Spec.Minimum())}
+	fleet.Failed = v.trial != nil && rollout.Failed(v.trial, v.blueprint.NameOf(v.clique))
 	byAge := func(a, b *roster.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
 	for _, pod := range slices.SortedStableFunc(slices.Values(v.pods.Members), byAge) {
 		fleet.Units = append(fleet.Units, v.unit(pod))
@@ -68,8 +87,12 @@ func (v view) fleet() rollout.Fleet[string] {
 	return fleet
 }
 
-// doomed returns the old pods that the update on record replaces now.
+// doomed returns the pods that the update on record replaces now: old ones, or once
+// the clique has gone back from a withdrawn template, those that failed on it.
 func (v view) doomed() (pods []*roster.Pod) {
+	if rollout.Withdrawn(v.trial) && !v.proven() {
+		return slices.DeleteFunc(slices.Clone(v.pods.Members), func(pod *roster.Pod) bool { return !v.pods.Old(pod) || pod.Good() })
+	}
 	progress := v.clique.Status.RollingUpdateProgress
 	if !v.hasTurn || !updating(progress) || progress.PodTemplateHash != v.hash() {
 		return nil
@@ -117,11 +140,11 @@ func (v view) progress() *grovev1.PodCliqueRollingUpdateProgress {
 }
 
 // templateFor returns the clique from which to make the pod at an index. A lost pod
-// returns as it was. One that scales a waiting clique out starts on the newest
-// template, which spares it a restart when the clique's turn comes.
+// returns as it was. One that scales a clique out starts on the newest template if that
+// has worked, which spares it a restart when the clique's turn comes.
 func (v view) templateFor(index int) *grovev1.PodClique {
 	status := &v.clique.Status
-	added := ptr.Deref(status.ObservedGeneration, v.clique.Generation) != v.clique.Generation && index >= int(status.Replicas)
+	added := v.proven() && ptr.Deref(status.ObservedGeneration, v.clique.Generation) != v.clique.Generation && index >= int(status.Replicas)
 	switch {
 	case added && v.blueprint != nil && !v.newest:
 		return v.cliqueAt(v.blueprint)

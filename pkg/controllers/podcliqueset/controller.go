@@ -74,13 +74,14 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	if blueprint == nil || set == nil || set.UID != blueprint.Set.UID {
 		c.ledger.Forget(key)
 		c.pacer.Release(key)
-		return operator.Result{}, nil
+		return operator.Result{}, c.OrphanRevisions(ctx, set)
 	}
 
 	now := time.Now()
-	seen := c.observe(key, blueprint)
+	seen := c.observe(key, blueprint, now)
 	if blueprint.Valid() {
-		seen.revisionErr = c.RecordRevision(ctx, blueprint, seen.totals.Outdated == 0 || !blueprint.Rolls())
+		trial, _ := c.Trial(blueprint)
+		seen.revisionErr = c.RecordRevision(ctx, blueprint, seen.totals.Outdated == 0 && trial == nil || !blueprint.Rolls())
 	}
 	updated := *set
 	updated.Status = status(set.Status, blueprint, seen, now)
@@ -106,7 +107,7 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	return result, errors.Join(err, seen.revisionErr)
 }
 
-func (c *controller) observe(key types.NamespacedName, blueprint *expand.Blueprint) observation {
+func (c *controller) observe(key types.NamespacedName, blueprint *expand.Blueprint, now time.Time) observation {
 	set := blueprint.Set
 	seen := observation{
 		usesTopology:   c.TopologyEnabled() || set.Spec.Template.TopologyName() != "",
@@ -114,6 +115,10 @@ func (c *controller) observe(key types.NamespacedName, blueprint *expand.Bluepri
 		podsOf: func(replica int) []*roster.Pod {
 			return c.Pods.Find(store.InGang(set.Namespace, expand.ReplicaName(set.Name, replica)))
 		},
+		evidenceAt: func(trial *grovev1.TemplateTrial, replica int) rollout.Evidence {
+			return c.Evidence(blueprint, trial, replica, now)
+		},
+		revisionOf: func(replica int) string { return c.RevisionOf(blueprint, replica) },
 	}
 	seen.totals = c.ledger.Sum(key, fmt.Sprint(set.UID, "/", set.Generation), int(set.Spec.Replicas), func(replica int) report.Row {
 		children := store.InReplica(set.UID, replica)

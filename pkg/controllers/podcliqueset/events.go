@@ -41,6 +41,8 @@ func news(before, after grovev1.PodCliqueSetStatus) (events []event) {
 	}
 	if message, ok := became(grovev1.ConditionUpdateStalled); ok {
 		warn(grovev1.ConditionUpdateStalled, message)
+	} else if updating(was) && updating(is) && !rollout.Withdrawn(was.Trial) && rollout.Withdrawn(is.Trial) {
+		warn(grovev1.ConditionUpdateStalled, meta.FindStatusCondition(after.Conditions, grovev1.ConditionUpdateStalled).Message)
 	}
 	if (started || updating(was)) && !updating(is) {
 		normal(grovev1.ReasonUpdateComplete, "The update to revision "+hash+" has ended")

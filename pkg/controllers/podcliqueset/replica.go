@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/rollout"
 	"coppice.dev/coppice/internal/store"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/operator"
@@ -26,6 +28,12 @@ func (c *controller) reconcileReplica(ctx context.Context, key store.ReplicaKey)
 }
 
 func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprint, replica int) (operator.Result, error) {
+	if c.Adopting(blueprint.Set, replica) {
+		return operator.Result{RequeueAfter: store.AdoptionPoll}, c.AdoptReplica(ctx, blueprint.Set, replica)
+	}
+	if c.StandsIn(blueprint, replica, time.Now()) {
+		return operator.Result{RequeueAfter: store.StallPoll}, nil
+	}
 	have := store.InReplica(blueprint.Set.UID, replica)
 	verdict := c.Verdict(blueprint, replica, time.Now())
 	if verdict.Culprit != nil && blueprint.HasReplica(replica) {
@@ -61,7 +69,7 @@ func (c *controller) keepAutoscaledSizes(want expand.Replica) {
 }
 
 // wanted returns a replica's children. Until its turn in a rolling update, the cliques
-// that it has keep their templates, and those that it lost return on their revision.
+// that it has keep their templates, unless withdrawn, and those that it lost return on their revision.
 func (c *controller) wanted(blueprint *expand.Blueprint, replica int) (expand.Replica, error) {
 	have := store.InReplica(blueprint.Set.UID, replica)
 	if !blueprint.Rolls() {
@@ -81,7 +89,10 @@ func (c *controller) wanted(blueprint *expand.Blueprint, replica int) (expand.Re
 	if err != nil {
 		return expand.Replica{}, err
 	}
-	want := running.Replica(replica)
-	expand.KeepTemplates(c.Cliques.Find(have), want.Cliques)
+	want, kept := running.Replica(replica), c.Cliques.Find(have)
+	if trial, _ := c.Trial(blueprint); rollout.Withdrawn(trial) {
+		kept = slices.DeleteFunc(kept, func(clique *grovev1.PodClique) bool { return !rollout.Proven(trial, blueprint.NameOf(clique)) })
+	}
+	expand.KeepTemplates(kept, want.Cliques)
 	return want, nil
 }

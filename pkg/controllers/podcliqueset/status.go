@@ -13,6 +13,7 @@ import (
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/rollout"
 	"coppice.dev/coppice/internal/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -25,6 +26,9 @@ type observation struct {
 	usesTopology, topologyExists bool
 	// podsOf returns a new list of a replica's pods. Only an update needs it.
 	podsOf func(replica int) []*roster.Pod
+	// evidenceAt and revisionOf say what a replica shows of the newest templates, and which it came from.
+	evidenceAt func(trial *grovev1.TemplateTrial, replica int) rollout.Evidence
+	revisionOf func(replica int) string
 	// revisionErr is why the newest templates are not on record.
 	revisionErr error
 }
@@ -79,7 +83,7 @@ func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen
 
 	setNUMACondition(conditions, blueprint)
 	s.CurrentGenerationHash = new(blueprint.Hash)
-	s.RollingUpdateProgress = nextProgress(before, blueprint, seen.totals, now)
+	s.RollingUpdateProgress = nextProgress(before, blueprint, seen, now)
 	setStalledCondition(conditions, s.RollingUpdateProgress, seen)
 	s.LastErrors = report.LastErrors(before.LastErrors, grovev1.ErrorCodeWriteFailed, now, append(seen.totals.Problems, report.Describe(seen.revisionErr))...)
 	conditions.Set(grovev1.ConditionAccepted, true, grovev1.ReasonValidSpec, "")

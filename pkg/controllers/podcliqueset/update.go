@@ -3,6 +3,7 @@ package podcliqueset
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -22,7 +23,8 @@ type updateProgress = grovev1.PodCliqueSetRollingUpdateProgress
 func updating(progress *updateProgress) bool { return progress != nil && progress.UpdateEndedAt == nil }
 
 // nextProgress starts, advances or ends a set's update.
-func nextProgress(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, totals report.Totals, now time.Time) *updateProgress {
+func nextProgress(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen observation, now time.Time) *updateProgress {
+	totals := seen.totals
 	progress, holder := before.RollingUpdateProgress.DeepCopy(), rollout.Holder(before.RollingUpdateProgress)
 	changed := ptr.Deref(before.CurrentGenerationHash, blueprint.Hash) != blueprint.Hash
 	switch {
@@ -31,20 +33,39 @@ func nextProgress(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint
 		progress = &updateProgress{UpdateStartedAt: metav1.NewTime(now)}
 	case !updating(progress):
 		return progress
+	case blueprint.Rolls() && holder != rollout.Nobody:
+		progress.Trial = seen.judge(progress.Trial, holder, now)
 	}
 
 	next := rollout.Nobody
 	if blueprint.Rolls() {
+		if rollout.Withdrawn(progress.Trial) {
+			return progress
+		}
 		next = rollout.NextTurn(holder, totals.Rows)
 	}
 	switch {
 	case next == rollout.Nobody:
-		progress.CurrentlyUpdating, progress.UpdateEndedAt = nil, new(metav1.NewTime(now))
+		progress.CurrentlyUpdating, progress.Trial, progress.UpdateEndedAt = nil, nil, new(metav1.NewTime(now))
 	case next != rollout.Holder(progress):
 		progress.CurrentlyUpdating = &grovev1.PodCliqueSetReplicaRollingUpdateProgress{ReplicaIndex: int32(next), UpdateStartedAt: metav1.NewTime(now)}
+		progress.Trial = seen.judge(progress.Trial, next, now)
 	}
 	listUpdated(progress, blueprint, totals.Rows)
 	return progress
+}
+
+// judge adds to a trial, which may be nil, what the replica that has the turn shows.
+func (seen observation) judge(before *grovev1.TemplateTrial, holder int, now time.Time) *grovev1.TemplateTrial {
+	evidence := seen.evidenceAt(before, holder)
+	evidence.Serving = seen.totals.Available > 0
+	trial := rollout.Judge(ptr.Deref(before, grovev1.TemplateTrial{}), evidence, now)
+	if slices.ContainsFunc(evidence.Parts, func(part rollout.Part) bool { return part.OnTrial(&trial) }) {
+		trial.FallbackGenerationHash = seen.revisionOf(holder)
+	} else if !rollout.Withdrawn(&trial) {
+		trial.FallbackGenerationHash = ""
+	}
+	return &trial
 }
 
 // listUpdated names the children of the replicas that are done.
@@ -68,6 +89,12 @@ func listUpdated(progress *updateProgress, blueprint *expand.Blueprint, replicas
 
 func setStalledCondition(conditions report.Conditions, progress *updateProgress, seen observation) {
 	const condition = grovev1.ConditionUpdateStalled
+	if progress != nil && rollout.Withdrawn(progress.Trial) {
+		conditions.Set(condition, true, grovev1.ReasonTemplateWithdrawn, fmt.Sprintf(
+			"The new template of %s had not worked when scaling in took its place, so revision %s runs instead: change the template, or try it again with kubectl coppice rollout restart",
+			strings.Join(progress.Trial.FailedCliques, ", "), progress.Trial.FallbackGenerationHash))
+		return
+	}
 	holder := rollout.Holder(progress)
 	if holder == rollout.Nobody {
 		if progress != nil {

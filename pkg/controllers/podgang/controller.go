@@ -2,6 +2,8 @@ package podgang
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,7 +33,7 @@ type controller struct {
 	sets    *report.Ledger
 	pacer   report.Pacer
 	enqueue func(namespace, gang string)
-	// failing maps each gang whose last reconcile failed to its replica.
+	// failing maps each gang that is a problem to the replicas that have it on record.
 	failing sync.Map
 }
 
@@ -75,31 +77,42 @@ func (c *controller) enqueueGangOf(clique *grovev1.PodClique) {
 
 func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (operator.Result, error) {
 	g, ok := c.read(key)
-	// The gang may have failed for a set that can no longer be traced from it.
-	if last, failed := c.failing.Load(key); failed && (!ok || last.(replica) != g.replica()) {
-		c.record(key, last.(replica), nil)
-	}
 	if !ok {
+		c.record(key, nil)
 		c.pacer.Release(key)
 		return operator.Result{}, nil
 	}
 	result, err := c.sync(ctx, g)
-	c.record(key, g.replica(), err)
+	problems := map[replica]error{}
+	for _, rival := range g.rivals {
+		problems[rival] = store.NameClash("PodGang", key.Name, g.place.Set)
+	}
+	if err != nil {
+		problems[g.replica()] = err
+	}
+	c.record(key, problems)
 	return result, err
 }
 
-// record passes the outcome of a gang's writes to the status of its set.
-func (c *controller) record(key types.NamespacedName, in replica, err error) {
-	c.sets.Record(in.set, in.index, "gang "+key.Name, err)
-	if err == nil {
-		c.failing.Delete(key)
-	} else {
-		c.failing.Store(key, in)
+// record passes a gang's problems to the statuses of the sets that have them, and clears
+// the rest, even for a set that can no longer be traced from the gang.
+func (c *controller) record(key types.NamespacedName, problems map[replica]error) {
+	concerned := slices.Collect(maps.Keys(problems))
+	if last, failed := c.failing.LoadAndDelete(key); failed {
+		concerned = append(concerned, last.([]replica)...)
+	}
+	for _, in := range concerned {
+		c.sets.Record(in.set, in.index, "gang "+key.Name, problems[in])
+	}
+	if len(problems) > 0 {
+		c.failing.Store(key, slices.Collect(maps.Keys(problems)))
 	}
 }
 
 func (c *controller) sync(ctx context.Context, g *gang) (operator.Result, error) {
 	switch {
+	case g.adopting:
+		return operator.Result{RequeueAfter: store.AdoptionPoll}, nil
 	case g.want == nil && g.have == nil:
 		return operator.Result{}, nil
 	case g.want == nil:
@@ -215,6 +228,7 @@ func (c *controller) read(key types.NamespacedName) (*gang, bool) {
 	}
 
 	set := g.blueprint.Set
+	g.adopting = c.Adopting(set, g.place.Replica)
 	if have != nil && c.Owns(set, have) {
 		g.have = have
 	}
@@ -222,6 +236,8 @@ func (c *controller) read(key types.NamespacedName) (*gang, bool) {
 	for _, clique := range cliques {
 		if clique.DeletionTimestamp == nil && c.Owns(set, clique) {
 			g.admit(clique, c.Pods.Roster(clique))
+		} else if rival, place := c.claimant([]metav1.Object{clique}); rival != nil && rival.Set.UID != set.UID {
+			g.rivals = append(g.rivals, replica{types.NamespacedName{Namespace: key.Namespace, Name: place.Set}, place.Replica})
 		}
 	}
 	return g, true

@@ -23,6 +23,10 @@ type gang struct {
 	have, want *schedulerv1.PodGang
 	// members holds the cliques that exist, by podgroup name.
 	members map[string]member
+	// rivals are the replicas of other sets that want a gang of this name.
+	rivals []replica
+	// adopting means that the set does not own all of the replica yet.
+	adopting bool
 }
 
 type member struct {

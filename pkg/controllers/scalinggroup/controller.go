@@ -11,6 +11,7 @@ import (
 
 	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/rollout"
 	"coppice.dev/coppice/internal/store"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -48,6 +49,14 @@ func New(s *store.Store, options operator.Options) operator.Runtime {
 		if before != nil && after != nil {
 			for index, end := concerned(before, after); index < end; index++ {
 				copies.Enqueue(copyKey{keyOf(after), index})
+			}
+		}
+	})
+
+	store.WatchTurns(s, copies, func(set *grovev1.PodCliqueSet, replica int) {
+		if progress := set.Status.RollingUpdateProgress; progress != nil && rollout.Withdrawn(progress.Trial) {
+			for _, clique := range s.CliquesOf(set, replica) {
+				forCopy(copies.Enqueue)(clique)
 			}
 		}
 	})
@@ -130,8 +139,9 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	updated := *group
 	place, _ := expand.PlaceOf(group)
 	stranded, mayYet := c.stranded(group, now)
+	trial, _ := c.Trial(blueprint)
 	updated.Status = view{
-		group: group, blueprint: blueprint, totals: totals, stranded: stranded,
+		group: group, blueprint: blueprint, totals: totals, stranded: stranded, failed: rollout.Failed(trial, group.Spec.CliqueNames...),
 		hasTurn:    c.HasTurn(blueprint, place.Replica),
 		terminated: terminated(c.Gangs.Get(key.Namespace, expand.ReplicaName(place.Set, place.Replica))),
 	}.status(now)

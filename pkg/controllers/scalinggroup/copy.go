@@ -35,9 +35,18 @@ func (c *controller) reconcileCopy(ctx context.Context, key copyKey) (operator.R
 }
 
 func (c *controller) syncCopy(ctx context.Context, g groupCopy) (operator.Result, error) {
+	if adopting, err := c.AdoptMembers(ctx, g.group, g.index); adopting || c.Adopting(g.blueprint.Set, g.replica) {
+		return operator.Result{RequeueAfter: store.AdoptionPoll}, err
+	}
 	now, have, want := time.Now(), store.InReplica(g.group.UID, g.index), g.blueprint.Members(g.group, g.index)
 	if len(want) == 0 {
+		if len(g.members) > 0 && (c.StandsIn(g.blueprint, g.replica, now) || slices.Contains(c.StandIns(g.blueprint, g.group, now), g.index)) {
+			return operator.Result{RequeueAfter: store.StallPoll}, nil
+		}
 		return operator.Result{}, c.Cliques.Sync(ctx, have, nil)
+	}
+	if failed := c.withdrawn(g); failed != nil {
+		return operator.Result{}, c.TakeDown(ctx, g.members, failed)
 	}
 	var result operator.Result
 	if old := c.doomedByUpdate(g); old != nil {
@@ -64,7 +73,7 @@ func (c *controller) syncCopy(ctx context.Context, g groupCopy) (operator.Result
 		if err != nil {
 			return operator.Result{}, err
 		}
-		if running != g.blueprint && c.ranOn(running, g, want[0]) {
+		if running != g.blueprint && c.startsOn(running, g, want[0]) {
 			want = running.Members(g.group, g.index)
 		}
 	}
@@ -74,12 +83,30 @@ func (c *controller) syncCopy(ctx context.Context, g groupCopy) (operator.Result
 	return result.OrAfter(verdict.Wait), c.Cliques.Sync(ctx, have, want)
 }
 
-// ranOn tells a copy that lost cliques, which return on its replica's revision, from
-// one that scaling adds, which starts on the newest. Only the former is in a gang.
-func (c *controller) ranOn(revision *expand.Blueprint, g groupCopy, member *grovev1.PodClique) bool {
+// startsOn reports whether a copy's missing cliques get its replica's revision. Those that
+// it lost do, and only they are in a gang. So does a copy that scaling adds, until the newest has worked.
+func (c *controller) startsOn(revision *expand.Blueprint, g groupCopy, member *grovev1.PodClique) bool {
+	trial, _ := c.Trial(g.blueprint)
 	gang := c.Gangs.Get(member.Namespace, member.Labels[grovev1.LabelPodGang])
-	return gang != nil && slices.ContainsFunc(gang.Spec.PodGroups, func(group schedulerv1.PodGroup) bool { return group.Name == member.Name }) &&
+	lost := gang != nil && slices.ContainsFunc(gang.Spec.PodGroups, func(group schedulerv1.PodGroup) bool { return group.Name == member.Name })
+	return (lost || !rollout.Proven(trial, g.group.Spec.CliqueNames...)) &&
 		!slices.ContainsFunc(g.members, func(clique *grovev1.PodClique) bool { return !revision.Describes(clique) })
+}
+
+// withdrawn returns a member for which the copy has to go back to its replica's revision, or nil.
+func (c *controller) withdrawn(g groupCopy) *grovev1.PodClique {
+	trial, _ := c.Trial(g.blueprint)
+	if !rollout.Withdrawn(trial) || rollout.Proven(trial, g.group.Spec.CliqueNames...) {
+		return nil
+	}
+	previous, err := c.Previous(g.blueprint, g.replica)
+	if unit, _ := c.unit(g); unit.Ready || err != nil {
+		return nil
+	}
+	if i := slices.IndexFunc(g.members, func(clique *grovev1.PodClique) bool { return !previous.Describes(clique) }); i >= 0 {
+		return g.members[i]
+	}
+	return nil
 }
 
 // doomedByUpdate returns an outdated member if the update on record replaces the copy now.

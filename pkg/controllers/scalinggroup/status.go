@@ -22,8 +22,8 @@ type view struct {
 	// hasTurn means that the group's set replica may be updated, and terminated
 	// that its base gang is being recreated.
 	hasTurn, terminated bool
-	// stranded is as in rollout.Fleet.
-	stranded bool
+	// stranded and failed are as in rollout.Fleet.
+	stranded, failed bool
 }
 
 func terminated(gang *schedulerv1.PodGang) bool {

@@ -62,7 +62,7 @@ func (v view) progress(now time.Time) *updateProgress {
 
 // fleet lists the copies by ascending index.
 func (v view) fleet() rollout.Fleet[int32] {
-	fleet := rollout.Fleet[int32]{Size: int(v.group.Spec.Replicas), Minimum: int(v.group.Spec.Minimum()), Stranded: v.stranded}
+	fleet := rollout.Fleet[int32]{Size: int(v.group.Spec.Replicas), Minimum: int(v.group.Spec.Minimum()), Stranded: v.stranded, Failed: v.failed}
 	for index, row := range v.totals.Rows {
 		fleet.Units = append(fleet.Units, rollout.Unit[int32]{ID: int32(index), Old: row.Outdated, Ready: row.Serving, Roomless: !row.Scheduled})
 	}

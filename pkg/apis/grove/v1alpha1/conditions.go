@@ -24,9 +24,10 @@ const (
 const (
 	ConditionUpdateStalled = "UpdateStalled"
 
-	ReasonReplicaNotReady  = "ReplicaNotReady"
-	ReasonUpdateInProgress = "UpdateInProgress"
-	ReasonUpdateComplete   = "UpdateComplete"
+	ReasonReplicaNotReady   = "ReplicaNotReady"
+	ReasonTemplateWithdrawn = "TemplateWithdrawn"
+	ReasonUpdateInProgress  = "UpdateInProgress"
+	ReasonUpdateComplete    = "UpdateComplete"
 )
 
 // ConditionGangTerminationInProgress says whether the base gang of a

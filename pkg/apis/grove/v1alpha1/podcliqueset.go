@@ -273,6 +273,26 @@ type PodCliqueSetRollingUpdateProgress struct {
 	// CurrentlyUpdating is the replica whose turn it is.
 	// +optional
 	CurrentlyUpdating *PodCliqueSetReplicaRollingUpdateProgress `json:"currentlyUpdating,omitempty"`
+	// Trial says how far the newest templates can be relied on. It goes when the update ends.
+	// +optional
+	Trial *TemplateTrial `json:"trial,omitempty"`
+}
+
+// TemplateTrial records which of an update's templates have worked.
+type TemplateTrial struct {
+	// FallbackGenerationHash is the revision that scaling uses until they all have.
+	// +optional
+	FallbackGenerationHash string `json:"fallbackGenerationHash,omitempty"`
+	// ProvenCliques have had a pod, or their group a copy, Ready on the newest template.
+	// +optional
+	ProvenCliques []string `json:"provenCliques,omitempty"`
+	// FailedCliques have only had one in trouble.
+	// +optional
+	FailedCliques []string `json:"failedCliques,omitempty"`
+	// WithdrawnAt is when scaling in left no place to try those. From then on no replica
+	// has the turn, until the template changes.
+	// +optional
+	WithdrawnAt *metav1.Time `json:"withdrawnAt,omitempty"`
 }
 
 // PodCliqueSetReplicaRollingUpdateProgress is one set replica's turn in an update.

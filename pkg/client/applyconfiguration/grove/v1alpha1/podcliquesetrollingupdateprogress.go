@@ -21,6 +21,8 @@ type PodCliqueSetRollingUpdateProgressApplyConfiguration struct {
 	UpdatedPodCliques []string `json:"updatedPodCliques,omitempty"`
 	// CurrentlyUpdating is the replica whose turn it is.
 	CurrentlyUpdating *PodCliqueSetReplicaRollingUpdateProgressApplyConfiguration `json:"currentlyUpdating,omitempty"`
+	// Trial says how far the newest templates can be relied on. It goes when the update ends.
+	Trial *TemplateTrialApplyConfiguration `json:"trial,omitempty"`
 }
 
 // PodCliqueSetRollingUpdateProgressApplyConfiguration constructs a declarative configuration of the PodCliqueSetRollingUpdateProgress type for use with
@@ -70,5 +72,13 @@ func (b *PodCliqueSetRollingUpdateProgressApplyConfiguration) WithUpdatedPodCliq
 // If called multiple times, the CurrentlyUpdating field is set to the value of the last call.
 func (b *PodCliqueSetRollingUpdateProgressApplyConfiguration) WithCurrentlyUpdating(value *PodCliqueSetReplicaRollingUpdateProgressApplyConfiguration) *PodCliqueSetRollingUpdateProgressApplyConfiguration {
 	b.CurrentlyUpdating = value
+	return b
+}
+
+// WithTrial sets the Trial field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Trial field is set to the value of the last call.
+func (b *PodCliqueSetRollingUpdateProgressApplyConfiguration) WithTrial(value *TemplateTrialApplyConfiguration) *PodCliqueSetRollingUpdateProgressApplyConfiguration {
+	b.Trial = value
 	return b
 }
