@@ -66,6 +66,18 @@ func joinSet(spec *corev1.PodSpec, namespace string, place Place) {
 	}
 }
 
+// ReservesLabel reports whether a pod has this label only as the controller sets it.
+func ReservesLabel(key string) bool {
+	_, placed := Place{Group: "any", Scaled: true}.labels("")[key]
+	return placed || slices.Contains([]string{grovev1.LabelName, grovev1.LabelPodGang, grovev1.LabelPodTemplateHash, grovev1.LabelPodClique, grovev1.LabelPodIndex}, key)
+}
+
+// ReservesVariable is ReservesLabel for a container's environment.
+func ReservesVariable(name string, inGroup bool) bool {
+	return slices.Contains([]string{grovev1.EnvSetName, grovev1.EnvSetIndex, grovev1.EnvHeadlessService, grovev1.EnvCliqueName, grovev1.EnvPodIndex}, name) ||
+		inGroup && slices.Contains([]string{grovev1.EnvScalingGroupName, grovev1.EnvScalingGroupIndex, grovev1.EnvScalingGroupPodCount}, name)
+}
+
 // prependEnv puts vars first in every container, where $(NAME) in the user's own
 // variables can refer to them, and drops the user's of the same names.
 func prependEnv(spec *corev1.PodSpec, vars ...corev1.EnvVar) {

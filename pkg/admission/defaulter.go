@@ -8,12 +8,16 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"coppice.dev/coppice/internal/expand"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -29,6 +33,11 @@ func (w *Webhooks) defaultSet(ctx context.Context, request admission.Request) ad
 		return w.judge(ctx, r)
 	}
 
+	if r.old == nil {
+		if err := w.inheritFromOrphans(ctx, r.set); err != nil {
+			return failed("look for the revisions of an earlier set", err)
+		}
+	}
 	warnOfZeroReplicas(r)
 	before, beforeErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.written.Spec)
 	after, afterErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.set.Spec)
@@ -65,11 +74,36 @@ func inherit(template, old *grovev1.PodCliqueSetTemplateSpec) {
 		if spec.MinAvailable == nil {
 			spec.MinAvailable = new(max(1, min(*before.Spec.MinAvailable, spec.Replicas)))
 		}
-		// Applying a manifest replaces the whole list of cliques. To lose this would restart them again.
-		if at, restarted := before.Annotations[grovev1.AnnotationRestartedAt]; restarted {
-			template.Cliques[i].Annotations = labels.Merge(labels.Set{grovev1.AnnotationRestartedAt: at}, template.Cliques[i].Annotations)
-		}
+		inheritRestart(&template.Cliques[i], before)
 	}
+}
+
+// inheritRestart keeps what no manifest has. To lose it would restart the clique again.
+func inheritRestart(clique, before *grovev1.PodCliqueTemplateSpec) {
+	if at, restarted := before.Annotations[grovev1.AnnotationRestartedAt]; restarted {
+		clique.Annotations = labels.Merge(labels.Set{grovev1.AnnotationRestartedAt: at}, clique.Annotations)
+	}
+}
+
+// inheritFromOrphans does that for a new set, which is going to adopt what an earlier one left running.
+func (w *Webhooks) inheritFromOrphans(ctx context.Context, set *grovev1.PodCliqueSet) error {
+	list, err := w.options.Kube.AppsV1().ControllerRevisions(set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: expand.SetSelector(set)})
+	if err != nil {
+		return err
+	}
+	orphans := slices.DeleteFunc(list.Items, func(revision appsv1.ControllerRevision) bool { return metav1.GetControllerOfNoCopy(&revision) != nil })
+	if len(orphans) == 0 {
+		return nil
+	}
+	last := slices.MaxFunc(orphans, func(a, b appsv1.ControllerRevision) int { return cmp.Compare(a.Revision, b.Revision) })
+	earlier, err := expand.New(set, expand.Topology{}).At(&last)
+	if err != nil {
+		return err
+	}
+	for i := range set.Spec.Template.Cliques {
+		inheritRestart(&set.Spec.Template.Cliques[i], &earlier.Set.Spec.Template.Cliques[i])
+	}
+	return nil
 }
 
 // overlay copies into the user's JSON what differs between before and after. Encoding

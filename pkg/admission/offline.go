@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"coppice.dev/coppice/internal/expand"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -32,6 +35,13 @@ type Offline struct {
 // JudgeSet returns all that is wrong with a set in JSON. Each warning begins with a field path and ": ".
 func (o Offline) JudgeSet(ctx context.Context, document []byte) (errs field.ErrorList, warnings []string, err error) {
 	w := New(Options{Config: o.Config})
+	// Who will apply the set, and beside which others, is not known.
+	w.may = func(context.Context, authenticationv1.UserInfo, authorizationv1.ResourceAttributes) (bool, error) {
+		return true, nil
+	}
+	w.rivalsOf = func(context.Context, *grovev1.PodCliqueSet, []expand.NamePattern) ([]*grovev1.PodCliqueSet, error) {
+		return nil, nil
+	}
 	w.levelsOf = func(_ context.Context, topology string) ([]grovev1.TopologyLevel, error) {
 		if levels, known := o.Levels(topology); known {
 			return levels, nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -24,6 +25,7 @@ var (
 
 // A review is the judging of one create or update of a set.
 type review struct {
+	author authenticationv1.UserInfo
 	// document is the set as JSON, and written the same as a Go value.
 	document map[string]any
 	written  *grovev1.PodCliqueSet
@@ -37,7 +39,7 @@ type review struct {
 }
 
 func (w *Webhooks) newReview(request admission.Request) (*review, error) {
-	r := &review{}
+	r := &review{author: request.UserInfo}
 	if err := utiljson.Unmarshal(request.Object.Raw, &r.document); err != nil {
 		return nil, err
 	}

@@ -3,9 +3,11 @@ package admission
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,10 +18,17 @@ import (
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-// validateScale checks the limits that span several objects, which no schema can.
+// scaling is one request to scale out.
+type scaling struct {
+	author          authenticationv1.UserInfo
+	namespace, name string
+	from, to        int32
+}
+
+// validateScale checks the limits and names that span several objects, which no schema can.
 func (w *Webhooks) validateScale(ctx context.Context, request admission.Request) admission.Response {
-	var scale autoscalingv1.Scale
-	if err := json.Unmarshal(request.Object.Raw, &scale); err != nil {
+	var before, after autoscalingv1.Scale
+	if err := errors.Join(json.Unmarshal(request.OldObject.Raw, &before), json.Unmarshal(request.Object.Raw, &after)); err != nil {
 		return failed("read the scale", err)
 	}
 	kind, check := "PodCliqueSet", w.checkSetScale
@@ -29,29 +38,33 @@ func (w *Webhooks) validateScale(ctx context.Context, request admission.Request)
 	case "podcliques":
 		kind, check = "PodClique", w.checkCliqueScale
 	}
-	errs, err := check(ctx, request.Namespace, request.Name, scale.Spec.Replicas)
+	errs, err := check(ctx, scaling{request.UserInfo, request.Namespace, request.Name, before.Spec.Replicas, after.Spec.Replicas})
 	switch {
 	case len(errs) > 0:
 		return refused(grovev1.SchemeGroupVersion.WithKind(kind).GroupKind(), request.Name, errs)
 	case err != nil && !apierrors.IsNotFound(err):
 		// As when the webhook is down: an autoscaler matters more than this check.
-		return admission.Allowed("").WithWarnings("the limits on pods could not be checked: " + err.Error())
+		return admission.Allowed("").WithWarnings("the limits on pods and names could not be checked: " + err.Error())
 	}
 	return admission.Allowed("")
 }
 
-func (w *Webhooks) checkSetScale(ctx context.Context, namespace, name string, replicas int32) (field.ErrorList, error) {
-	set, err := w.validSet(ctx, namespace, name)
+func (w *Webhooks) checkSetScale(ctx context.Context, s scaling) (field.ErrorList, error) {
+	set, err := w.validSet(ctx, s.namespace, s.name)
 	if set == nil {
 		return nil, err
 	}
-	set.Spec.Replicas = replicas
-	return grovev1.ValidatePodCliqueSet(set), nil
+	set.Spec.Replicas = s.to
+	if errs := grovev1.ValidatePodCliqueSet(set); len(errs) > 0 {
+		return errs, nil
+	}
+	return w.checkScaledNames(ctx, s, set, nil)
 }
 
 // checkGroupScale takes the rest of the set at its template's sizes. To list
 // all its groups would make each step of an autoscaler as dear as the set is large.
-func (w *Webhooks) checkGroupScale(ctx context.Context, namespace, name string, replicas int32) (field.ErrorList, error) {
+func (w *Webhooks) checkGroupScale(ctx context.Context, s scaling) (field.ErrorList, error) {
+	namespace, name, replicas := s.namespace, s.name, s.to
 	group, err := w.options.Coppice.GroveV1alpha1().PodCliqueScalingGroups(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil || group.Labels[grovev1.LabelPartOf] == "" {
 		return nil, err
@@ -74,10 +87,11 @@ func (w *Webhooks) checkGroupScale(ctx context.Context, namespace, name string, 
 		return field.ErrorList{field.Invalid(replicasPath, replicas,
 			fmt.Sprintf("the set %s would have %d pods, and may have %d: lower this", set.Name, pods, grovev1.MaxSetPods))}, nil
 	}
-	return nil, nil
+	return w.checkScaledNames(ctx, s, set, group)
 }
 
-func (w *Webhooks) checkCliqueScale(ctx context.Context, namespace, name string, replicas int32) (field.ErrorList, error) {
+func (w *Webhooks) checkCliqueScale(ctx context.Context, s scaling) (field.ErrorList, error) {
+	namespace, name, replicas := s.namespace, s.name, s.to
 	cliques := w.options.Coppice.GroveV1alpha1().PodCliques(namespace)
 	clique, err := cliques.Get(ctx, name, metav1.GetOptions{})
 	if err != nil || clique.Labels[grovev1.LabelPodGang] == "" {
@@ -98,7 +112,15 @@ func (w *Webhooks) checkCliqueScale(ctx context.Context, namespace, name string,
 		return field.ErrorList{field.Invalid(replicasPath, replicas,
 			fmt.Sprintf("the gang %s would have %d pods, and may have %d: lower this, or scale the set instead", gang, pods, grovev1.MaxGangPods))}, nil
 	}
-	return nil, nil
+	// Of what a clique's size adds, only claims have names that can be foreseen.
+	if len(clique.Spec.PodSpec.ResourceClaims) == 0 || clique.Labels[grovev1.LabelPartOf] == "" {
+		return nil, nil
+	}
+	set, err := w.validSet(ctx, namespace, clique.Labels[grovev1.LabelPartOf])
+	if set == nil {
+		return nil, err
+	}
+	return w.checkScaledNames(ctx, s, set, clique)
 }
 
 // validSet returns a defaulted set, or nil. An invalid one makes no pods at any size.

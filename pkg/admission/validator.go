@@ -26,7 +26,8 @@ func (w *Webhooks) validateSet(ctx context.Context, request admission.Request) a
 }
 
 func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
-	r.refuse(grovev1.ValidatePodCliqueSet(r.set)...)
+	invalid := grovev1.ValidatePodCliqueSet(r.set)
+	r.refuse(invalid...)
 	if r.old != nil && !neverAccepted(r.old) {
 		// A level or profile that has since been removed must not block updates.
 		r.refuse(grovev1.ValidatePodCliqueSetUpdate(r.set, r.old)...)
@@ -37,6 +38,14 @@ func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
 		}
 		if err := w.checkTopology(ctx, r); err != nil {
 			return failed("read the topology", err)
+		}
+	}
+	if err := w.checkAccess(ctx, r); err != nil {
+		return failed("check the author's access", err)
+	}
+	if len(invalid) == 0 {
+		if err := w.checkNames(ctx, r); err != nil {
+			return failed("compare names with other sets", err)
 		}
 	}
 	checkReservedNames(r)
@@ -122,22 +131,6 @@ func checkReservedNames(r *review) {
 		}
 		for j := range pod.Containers {
 			check("containers", j, pod.Containers[j].Name)
-		}
-	}
-}
-
-func warnOfIdleFields(r *review) {
-	template := &r.set.Spec.Template
-	for i := range template.Cliques {
-		spec, path := &template.Cliques[i].Spec, cliquesPath.Index(i).Child("spec")
-		if len(spec.StartsAfter) > 0 && *template.StartupType != grovev1.CliqueStartupTypeExplicit {
-			r.warn(path.Child("startsAfter"), fmt.Sprintf("is ignored unless cliqueStartupType is %s", grovev1.CliqueStartupTypeExplicit))
-		}
-		if spec.PodSpec.Hostname != "" {
-			r.warn(path.Child("podSpec", "hostname"), "is ignored: each pod is named after its PodClique and index")
-		}
-		if spec.PodSpec.Subdomain != "" {
-			r.warn(path.Child("podSpec", "subdomain"), "is ignored: the subdomain is the set replica's Service")
 		}
 	}
 }

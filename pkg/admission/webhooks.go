@@ -8,6 +8,8 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"coppice.dev/coppice/internal/expand"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
@@ -26,6 +29,7 @@ const (
 	validateRoute  = "/validate-podcliqueset"
 	groupRoute     = "/validate-applicationgroup"
 	scaleRoute     = "/validate-scale"
+	idleRoute      = "/warn-of-ignored-fields"
 	authorizeRoute = "/authorize"
 )
 
@@ -53,7 +57,9 @@ type Webhooks struct {
 	// self is the controller's user name, once known.
 	self atomic.Pointer[string]
 
-	// levelsOf and tryOut are all that judging a set asks of a cluster.
+	// These are all that judging a set asks of a cluster.
+	may      func(context.Context, authenticationv1.UserInfo, authorizationv1.ResourceAttributes) (bool, error)
+	rivalsOf func(context.Context, *grovev1.PodCliqueSet, []expand.NamePattern) ([]*grovev1.PodCliqueSet, error)
 	levelsOf func(ctx context.Context, topology string) ([]grovev1.TopologyLevel, error)
 	tryOut   func(context.Context, *rehearsal)
 }
@@ -61,12 +67,13 @@ type Webhooks struct {
 // New returns the webhooks. It makes no request.
 func New(options Options) *Webhooks {
 	w := &Webhooks{options: options, routes: http.NewServeMux(), passed: utilcache.NewLRUExpireCache(rememberedPasses)}
-	w.levelsOf, w.tryOut = w.levels, w.perform
+	w.may, w.rivalsOf, w.levelsOf, w.tryOut = w.reviewAccess, w.rivals, w.levels, w.perform
 	for route, handle := range map[string]admission.HandlerFunc{
 		defaultRoute:   w.defaultSet,
 		validateRoute:  w.validateSet,
 		groupRoute:     w.validateGroup,
 		scaleRoute:     w.validateScale,
+		idleRoute:      warnOfIdleObject,
 		authorizeRoute: w.authorize,
 	} {
 		w.routes.Handle(http.MethodPost+" "+route, &admission.Webhook{Handler: inTime(handle)})
