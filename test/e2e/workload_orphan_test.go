@@ -43,7 +43,7 @@ func TestOrphansAreAdoptedWithNoRestart(t *testing.T) {
 	revisions := w.Kube.AppsV1().ControllerRevisions(w.ns)
 	unsorted, err := revisions.Get(t.Context(), "s-"+*w.set("s").Status.CurrentGenerationHash, metav1.GetOptions{})
 	harness.Must(t, err)
-	w.kubectl("annotate", "controllerrevision/"+unsorted.Name, "patched=true")
+	w.kubectl("patch", "controllerrevision/"+unsorted.Name, "--type=strategic", `--patch={"metadata":{"annotations":{"patched":"true"}}}`)
 	unsorted.ObjectMeta = metav1.ObjectMeta{Name: "s-0123456789abcdef", Labels: unsorted.Labels, OwnerReferences: unsorted.OwnerReferences}
 	unsorted.Revision, unsorted.Data.Raw = 0, []byte(`{"pods":{"a":{"metadata":{},"spec":{"containers":[{"name":"main","image":"example.invalid/older"}]}}}}`)
 	_, err = revisions.Create(t.Context(), unsorted, metav1.CreateOptions{})
