@@ -112,7 +112,11 @@ func (s site) inventory(text string) inventory {
 			list, err := client.Resource(gvr).List(s.t.Context(), metav1.ListOptions{})
 			harness.Must(s.t, err)
 			for _, object := range list.Items {
-				if name := resource + "/" + object.Name; strings.Contains(name, text) && object.Name != "kube-root-ca.crt" && object.Namespace != metav1.NamespaceSystem {
+				name := resource + "/" + object.Name
+				if strings.HasPrefix(name, "controllerrevisions/katalog-") {
+					continue // A Katalog's operator adds these as it takes over, to learn how a resource is deleted.
+				}
+				if strings.Contains(name, text) && object.Name != "kube-root-ca.crt" && object.Namespace != metav1.NamespaceSystem {
 					all[name] = identity{object.UID, object.DeletionTimestamp != nil}
 				}
 			}
