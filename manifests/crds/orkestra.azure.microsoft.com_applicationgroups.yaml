@@ -227,7 +227,8 @@ spec:
                               properties:
                                 cleanupOnFail:
                                   description: CleanupOnFail deletes the objects that
-                                    a failed rollback created.
+                                    a failed rollback created, but for those that
+                                    hold data.
                                   type: boolean
                                 disableHooks:
                                   description: DisableHooks skips the chart's hooks.
@@ -291,7 +292,8 @@ spec:
                               properties:
                                 cleanupOnFail:
                                   description: CleanupOnFail deletes the objects that
-                                    a failed upgrade created.
+                                    a failed upgrade created, but for those that hold
+                                    data.
                                   type: boolean
                                 crds:
                                   description: CRDs is Skip (the default), Create
@@ -431,6 +433,14 @@ spec:
                 x-kubernetes-validations:
                 - message: write a duration such as 30s, 5m or 1h
                   rule: duration(self) >= duration('0s')
+              volumeClaimPolicy:
+                description: |-
+                  VolumeClaimPolicy is Retain (the default) or Delete. Delete removes the claims and
+                  volumes in status.kept once a rollout has succeeded, and when the group is deleted.
+                enum:
+                - Retain
+                - Delete
+                type: string
             required:
             - applications
             type: object
@@ -673,8 +683,9 @@ spec:
                   not to be repeated.
                 properties:
                   charts:
-                    description: Charts is a digest of all the charts that the spec
-                      resolved to.
+                    description: |-
+                      Charts is a digest of all the charts that the spec resolved to. It is empty if the
+                      rollout was stopped and could not go on.
                     type: string
                   generation:
                     description: Generation is the group's.
@@ -687,6 +698,43 @@ spec:
                 - charts
                 - generation
                 type: object
+              kept:
+                description: |-
+                  Kept are the objects that a release gave up, and that were not deleted because data
+                  would go with them. A release that asks for one takes it back.
+                items:
+                  description: KeptObject names an object that has outlived its place
+                    in a release.
+                  properties:
+                    kind:
+                      description: Kind is PersistentVolumeClaim, PersistentVolume,
+                        Namespace or CustomResourceDefinition.
+                      type: string
+                    name:
+                      description: Name is the object's.
+                      type: string
+                    namespace:
+                      description: Namespace is set for a claim.
+                      type: string
+                    release:
+                      description: Release is the one that had it last.
+                      properties:
+                        name:
+                          description: Name is the release's.
+                          type: string
+                        namespace:
+                          description: Namespace holds the release's records.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                  required:
+                  - kind
+                  - name
+                  - release
+                  type: object
+                type: array
               lastSucceededGeneration:
                 description: LastSucceededGeneration is the last generation that rolled
                   out whole.
@@ -740,7 +788,8 @@ spec:
                           properties:
                             cleanupOnFail:
                               description: CleanupOnFail deletes the objects that
-                                a failed rollback created.
+                                a failed rollback created, but for those that hold
+                                data.
                               type: boolean
                             disableHooks:
                               description: DisableHooks skips the chart's hooks.

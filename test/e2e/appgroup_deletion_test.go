@@ -1,12 +1,9 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
 	"testing"
 
 	"helm.sh/helm/v4/pkg/release/common"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -84,32 +81,23 @@ func TestGroupDeletedInMidRollout(t *testing.T) {
 	checkEqual(g, "the number of pods", 0, len(g.pods()))
 }
 
-func TestGroupDeletesOnlyItsOwnNamespaces(t *testing.T) {
+func TestGroupDeletesNoNamespace(t *testing.T) {
 	g := parallelGroup(t)
-	made, shared, namespaces := g.ns+"-made", g.ns+"-shared", g.Kube.CoreV1().Namespaces()
-	t.Cleanup(func() { _ = namespaces.Delete(context.WithoutCancel(t.Context()), shared, metav1.DeleteOptions{}) })
-	states := func() (states []string) {
-		for _, name := range []string{g.ns, made, shared} {
-			namespace, err := namespaces.Get(t.Context(), name, metav1.GetOptions{})
-			if apierrors.IsNotFound(err) {
-				continue
-			}
-			if harness.Must(t, err); namespace.DeletionTimestamp == nil {
-				states = append(states, fmt.Sprintf("%s of %q", name, namespace.Labels[orkestrav1.LabelOwner]))
-			}
-		}
-		return states
-	}
-	g.rollOut(app("a"), app("b").release("targetNamespace: "+made), app("c").release("targetNamespace: "+shared))
-	ours := fmt.Sprintf(" of %q", g.name)
-	checkEqual(g, "the namespaces", []string{g.ns + ` of ""`, made + ours, shared + ours}, states())
-	g.in(made).checkMarkers("b=1.0.0")
-	g.in(shared).plantRelease("guest", common.StatusDeployed, "")
+	made, defined, namespaces := g.ns+"-made", g.ns+"-defined", g.Kube.CoreV1().Namespaces()
+	g.publish(markerChart("definer", "1.0.0").with("templates/namespace.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: "+defined+"}}"))
+	g.policy = orkestrav1.VolumeClaimsDelete
+	g.rollOut(app("a").release("targetNamespace: "+made), app("b").chart("definer", ""))
+	g.in(made).checkMarkers("a=1.0.0")
 
 	g.delete()
 	g.awaitGone()
-	checkEqual(g, "the namespaces that are left", []string{g.ns + ` of ""`, shared + ours}, states())
-	g.in(shared).checkReleases("guest")
+	g.in(made).checkReleases()
+	for _, name := range []string{made, defined} {
+		if namespace, err := namespaces.Get(t.Context(), name, metav1.GetOptions{}); err != nil || namespace.DeletionTimestamp != nil {
+			t.Fatalf("namespace %s was deleted (%v)", name, err)
+		}
+		harness.Must(t, namespaces.Delete(t.Context(), name, metav1.DeleteOptions{}))
+	}
 }
 
 func TestGroupNeverAdoptsARelease(t *testing.T) {

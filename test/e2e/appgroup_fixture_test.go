@@ -92,8 +92,9 @@ type appGroup struct {
 	*workspace
 	name   string
 	charts *chartserver.Server
-	// interval goes into the spec at the next apply.
+	// interval and policy go into the spec at the next apply.
 	interval *metav1.Duration
+	policy   orkestrav1.VolumeClaimPolicy
 	journal  *markerJournal
 }
 
@@ -147,7 +148,7 @@ func (g *appGroup) get() *orkestrav1.ApplicationGroup {
 
 func (g *appGroup) build(apps ...appBuilder) *orkestrav1.ApplicationGroup {
 	group := &orkestrav1.ApplicationGroup{ObjectMeta: metav1.ObjectMeta{Name: g.name}}
-	group.Spec.Interval = g.interval
+	group.Spec.Interval, group.Spec.VolumeClaimPolicy = g.interval, g.policy
 	for _, a := range apps {
 		a.Spec.Chart.URL = cmp.Or(a.Spec.Chart.URL, g.charts.RepositoryURL())
 		a.Spec.Release.TargetNamespace = cmp.Or(a.Spec.Release.TargetNamespace, g.ns)

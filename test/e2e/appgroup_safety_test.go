@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
@@ -36,29 +35,6 @@ func TestGroupRollsBackAnObjectThatChangedHands(t *testing.T) {
 	g.rollOut(a.values("holds: true"), b)
 	g.rollBack(thenFailure(a, b.values("holds: true"))...)
 	g.checkMarkers("a=1.0.0", "b=1.0.0", "shared=a")
-}
-
-func TestGroupKeepsANamespaceThatHoldsData(t *testing.T) {
-	g := parallelGroup(t)
-	g.publish(markerChart("kept", "1.0.0").with("templates/kept.yaml",
-		"{apiVersion: v1, kind: Secret, metadata: {name: key, annotations: {helm.sh/resource-policy: keep}}}"))
-	kept, claimed := g.ns+"-kept", g.ns+"-claimed"
-	g.rollOut(app("a").chart("kept", "1.0.0").release("targetNamespace: "+kept), app("b").release("targetNamespace: "+claimed))
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data"}, Spec: corev1.PersistentVolumeClaimSpec{
-		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: fleet.Capacity()[corev1.ResourceMemory]}},
-	}}
-	_, err := g.Kube.CoreV1().PersistentVolumeClaims(claimed).Create(t.Context(), claim, metav1.CreateOptions{})
-	harness.Must(t, err)
-
-	g.delete()
-	g.awaitGone()
-	for _, name := range []string{kept, claimed} {
-		if namespace, err := g.Kube.CoreV1().Namespaces().Get(t.Context(), name, metav1.GetOptions{}); err != nil || namespace.DeletionTimestamp != nil {
-			t.Errorf("namespace %s was deleted (%v)", name, err)
-		}
-		harness.Must(t, g.Kube.CoreV1().Namespaces().Delete(t.Context(), name, metav1.DeleteOptions{}))
-	}
 }
 
 func TestGroupCanGoWithoutItsReleases(t *testing.T) {
@@ -98,11 +74,33 @@ func TestGroupAppliesACRDPolicyThatCameLate(t *testing.T) {
 	g.checkHistory("a", "1 deployed")
 }
 
-func TestGroupSaysWhenARefusalLeavesItHalfDone(t *testing.T) {
+func TestGroupRollsBackWhenAnEditIsRefusedInMidRollout(t *testing.T) {
 	g := parallelGroup(t)
+	g.rollOut(app("a").note("one"))
+	g.apply(app("a").note("two"), app("b").after("a").unready())
+	g.awaitPod("b", fleet.Unready)
+	g.failToPull("2.0.0", app("a").chart("app", "2.0.0").note("three"))
+	g.checkSays(g.await(orkestrav1.ConditionForward, "False Failed"), "generation 2")
+	g.await(orkestrav1.ConditionRollback, "True Succeeded")
+	g.await(orkestrav1.ConditionReady, "False ChartPullFailed")
+	g.checkMarkers("a=one")
+	g.checkHistory("a", "1 superseded, 2 superseded, 3 deployed")
+	g.checkReleases("a")
+
+	// The edit itself has not failed, so it needs no retry.
+	g.publish(g.appChart("2.0.0"))
+	g.awaitSuccess()
+	g.checkMarkers("a=three")
+}
+
+func TestGroupUndoesAFirstRolloutWhenAnEditIsRefused(t *testing.T) {
+	g := parallelGroup(t)
+	g.publish(markerChart("bad", "1.0.0").with("templates/bad.yaml", `{{ fail "on purpose" }}`))
 	g.apply(app("a").unready())
 	g.awaitPod("a", fleet.Unready)
-	g.failToPull("half done", app("a").chart("app", "9.9.9"))
+	g.failCheck("on purpose", app("a").chart("bad", ""))
+	g.await(orkestrav1.ConditionReverse, "True Succeeded")
+	g.checkReleases()
 }
 
 func TestGroupUndoesAPatchedChartOfTheSameVersion(t *testing.T) {

@@ -47,6 +47,11 @@ func ofGroup(group *orkestrav1.ApplicationGroup) *Node {
 		}
 		root.attach(n)
 	}
+	for _, kept := range group.Status.Kept {
+		n := newNode(kept.Kind, kept.Name, "Kept")
+		n.Message = "was in release " + kept.Release.String()
+		root.attach(n)
+	}
 	return root
 }
 

@@ -37,6 +37,16 @@ func (l Ledger) Without(release orkestrav1.ReleaseRef) Ledger {
 	return slices.DeleteFunc(l, func(record orkestrav1.ReleaseRecord) bool { return record.ReleaseRef == release })
 }
 
+// Except returns the releases whose records do not pass the test.
+func (l Ledger) Except(stays func(*orkestrav1.ReleaseRecord) bool) (releases []orkestrav1.ReleaseRef) {
+	for i := range l {
+		if !stays(&l[i]) {
+			releases = append(releases, l[i].ReleaseRef)
+		}
+	}
+	return releases
+}
+
 // Checkpoint marks a revision that the step has made as one to return to.
 func (s *Step) Checkpoint(revision int, version string) *orkestrav1.Checkpoint {
 	return &orkestrav1.Checkpoint{Revision: revision, Version: version, Needs: s.Needs, Rollback: s.Restore}

@@ -9,6 +9,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"coppice.dev/coppice/internal/helm/redact"
 	"coppice.dev/coppice/internal/helm/split"
@@ -124,4 +127,23 @@ func Attempt(group *orkestrav1.ApplicationGroup, steps []Step) orkestrav1.Attemp
 	return orkestrav1.Attempt{
 		Generation: group.Generation, Retry: group.Annotations[orkestrav1.AnnotationRetry], Charts: fmt.Sprintf("%.8x", hash.Sum(nil)),
 	}
+}
+
+// Abandoned takes a group whose spec cannot be rolled out, and returns the generation of a
+// rollout that has failed thereby. That is one stopped by an edit. One stopped by a restart
+// may be waiting for its repository to answer, and gets as long as its longest wait.
+func Abandoned(group *orkestrav1.ApplicationGroup, now time.Time) (generation int64, ok bool) {
+	forward := meta.FindStatusCondition(group.Status.Conditions, orkestrav1.ConditionForward)
+	if forward == nil || forward.Reason != orkestrav1.ReasonProgressing && forward.Reason != orkestrav1.ReasonSuspended {
+		return 0, false
+	}
+	if forward.ObservedGeneration != group.Generation {
+		return forward.ObservedGeneration, true
+	}
+	var longest time.Duration
+	for i := range group.Spec.Applications {
+		options := group.Spec.Applications[i].Spec.Release.Defaulted()
+		longest = max(longest, options.Install.Timeout.Duration, options.Upgrade.Timeout.Duration)
+	}
+	return group.Generation, forward.Reason == orkestrav1.ReasonSuspended && now.Sub(forward.LastTransitionTime.Time) > longest
 }

@@ -134,7 +134,7 @@ func (r *Release) Uninstall(ctx context.Context, options *orkestrav1.Uninstall) 
 // explainOwnership adds the cure to an error that Helm gives no type.
 func explainOwnership(err error) error {
 	if strings.Contains(err.Error(), "invalid ownership metadata") {
-		return fmt.Errorf("%w; Helm does not move an object between releases: first remove it, or the application that has it", err)
+		return fmt.Errorf("%w; two releases cannot share an object: remove it, or the application that has it", err)
 	}
 	return err
 }

@@ -8,6 +8,8 @@
 //     action has stopped writing.
 //   - Objects that a failed revision made are removed by the next action that succeeds.
 //   - An uninstall keeps its records until the objects are gone, so it can be resumed.
+//   - No action deletes an object that data would go with. It is labelled as kept, and
+//     passes to the next of the owner's releases that asks for it.
 //   - Errors do not quote chart values.
 //
 // The caller must not run two actions on one release at once.

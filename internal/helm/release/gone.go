@@ -9,7 +9,6 @@ import (
 
 	"helm.sh/helm/v4/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/resource"
 )
@@ -56,15 +55,11 @@ func awaitGone(ctx context.Context, list kube.ResourceList, timeout time.Duratio
 }
 
 func checkGone(info *resource.Info) error {
-	live, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
+	live, err := metadataOf(info)
 	if apierrors.IsNotFound(err) {
 		return nil
-	} else if err != nil {
-		return fmt.Errorf("look for %s: %w", info.ObjectName(), err)
-	}
-	object, err := meta.Accessor(live)
-	if err != nil || object.GetDeletionTimestamp() == nil {
+	} else if err != nil || live.GetDeletionTimestamp() == nil {
 		return err
 	}
-	return fmt.Errorf("%s still exists, with the finalizers %v", info.ObjectName(), object.GetFinalizers())
+	return fmt.Errorf("%s still exists, with the finalizers %v", info.ObjectName(), live.GetFinalizers())
 }

@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
-	"helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage/driver"
@@ -19,8 +17,6 @@ import (
 
 // KeptRevisions is how many of the latest revisions Trim leaves.
 const KeptRevisions = 5
-
-var keepPolicy = regexp.MustCompile(`(?i)` + regexp.QuoteMeta(kube.ResourcePolicyAnno) + `\W+` + kube.KeepPolicy)
 
 // History is a release's records, oldest first.
 type History []*releasev1.Release
@@ -138,11 +134,6 @@ func (h History) RunsRevision(revision int) bool {
 	wanted := h.find(revision)
 	return wanted != nil && h.last() == h.deployed() && h.last().Manifest == wanted.Manifest &&
 		h.last().Labels[labelDigest] == wanted.Labels[labelDigest]
-}
-
-// KeepsObjects reports whether an uninstall would leave objects behind, as their chart asks.
-func (h History) KeepsObjects() bool {
-	return slices.ContainsFunc(h, func(revision *releasev1.Release) bool { return keepPolicy.MatchString(revision.Manifest) })
 }
 
 func (h History) last() *releasev1.Release { return h[len(h)-1] }

@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/storage/driver"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
@@ -32,8 +33,9 @@ func init() { kube.ManagedFieldsManager = fieldManager }
 
 // A Client acts with one identity. It is meant to last for one rollout.
 type Client struct {
-	server *rest.Config
-	kube   kubernetes.Interface
+	server   *rest.Config
+	kube     kubernetes.Interface
+	metadata metadata.Interface
 	// capabilities are those from before the rollout.
 	capabilities func() (*common.Capabilities, error)
 }
@@ -46,21 +48,33 @@ func NewClient(server *rest.Config) (*Client, error) {
 	builtIn := rest.CopyConfig(c.server)
 	builtIn.ContentType = runtime.ContentTypeProtobuf
 	c.capabilities = sync.OnceValues(c.discoverCapabilities)
-	var err error
-	c.kube, err = kubernetes.NewForConfig(builtIn)
-	return c, err
+	var kubeErr, metadataErr error
+	c.kube, kubeErr = kubernetes.NewForConfig(builtIn)
+	c.metadata, metadataErr = metadata.NewForConfig(c.server)
+	return c, errors.Join(kubeErr, metadataErr)
+}
+
+// An Owner is whom a release's actions are run for.
+type Owner struct {
+	Name string
+	// Keeping hears of objects before they are labelled as kept, maybe more than once.
+	Keeping func([]orkestrav1.KeptObject) error
+	// Outgoing are the releases that are to be uninstalled after this one's action.
+	Outgoing []orkestrav1.ReleaseRef
+	// MakeWay uninstalls one of those early, and reports whether it was the owner's.
+	MakeWay func(context.Context, orkestrav1.ReleaseRef) (bool, error)
 }
 
 // A Release is a name that an owner may have installed a chart under.
 type Release struct {
 	orkestrav1.ReleaseRef
 	client  *Client
-	owner   string
+	owner   Owner
 	records *storage.Storage
 }
 
 // Release returns a handle on a release, which need not exist.
-func (c *Client) Release(ref orkestrav1.ReleaseRef, owner string) *Release {
+func (c *Client) Release(ref orkestrav1.ReleaseRef, owner Owner) *Release {
 	secrets := driver.NewSecrets(c.kube.CoreV1().Secrets(ref.Namespace))
 	secrets.SetLogger(slog.DiscardHandler)
 	records := storage.Init(secrets)
@@ -91,7 +105,7 @@ func (r *Release) act(ctx context.Context, values map[string]any, action func(*s
 
 // Owns reports whether there is a release, and it is the owner's.
 func (r *Release) Owns(history History) bool {
-	return len(history) > 0 && history.last().Labels[orkestrav1.LabelOwner] == r.owner
+	return len(history) > 0 && history.last().Labels[orkestrav1.LabelOwner] == r.owner.Name
 }
 
 // checkOwner returns errForeign for a history that is someone else's.
@@ -118,5 +132,5 @@ func (r *Release) CheckName(history History, install *orkestrav1.Install) error 
 }
 
 func (r *Release) labels(digest string) map[string]string {
-	return map[string]string{orkestrav1.LabelOwner: r.owner, labelDigest: digest}
+	return map[string]string{orkestrav1.LabelOwner: r.owner.Name, labelDigest: digest}
 }

@@ -17,6 +17,7 @@ import (
 
 // Helm marks a release's objects with these, but does not export them.
 const (
+	labelManagedBy             = "app.kubernetes.io/managed-by"
 	annotationReleaseName      = "meta.helm.sh/release-name"
 	annotationReleaseNamespace = "meta.helm.sh/release-namespace"
 )
@@ -55,14 +56,16 @@ func (r *Release) removeAll(s *session, revisions History, timeout time.Duration
 	return s.objects.awaitGone(made, timeout)
 }
 
-// remove deletes those of the objects that exist, are still the release's, and are not to be kept.
+// remove gives up those of the objects that exist and are still the release's.
 func (r *Release) remove(s *session, list kube.ResourceList) (going kube.ResourceList, err error) {
 	for _, info := range list {
-		marks, err := annotationsOf(info)
-		if err != nil && !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("look for %s: %w", info.ObjectName(), err)
+		live, err := metadataOf(info)
+		if apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return nil, err
 		}
-		if marksFor(marks, r.ReleaseRef) && !strings.EqualFold(strings.TrimSpace(marks[kube.ResourcePolicyAnno]), kube.KeepPolicy) {
+		if marks := live.GetAnnotations(); releaseOf(marks) == r.ReleaseRef && (holdsData(info) || !chartKeeps(marks)) {
 			going.Append(info)
 		}
 	}
@@ -70,17 +73,22 @@ func (r *Release) remove(s *session, list kube.ResourceList) (going kube.Resourc
 	return going, errors.Join(errs...)
 }
 
-// annotationsOf reads those of the live object.
-func annotationsOf(info *resource.Info) (map[string]string, error) {
+// metadataOf reads that of the live object.
+func metadataOf(info *resource.Info) (metav1.Object, error) {
 	live, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("look for %s: %w", info.ObjectName(), err)
 	}
-	return meta.NewAccessor().Annotations(live)
+	return meta.Accessor(live)
 }
 
-func marksFor(annotations map[string]string, release orkestrav1.ReleaseRef) bool {
-	return annotations[annotationReleaseName] == release.Name && annotations[annotationReleaseNamespace] == release.Namespace
+// releaseOf returns the release that an object is marked for. Without one, it has no name.
+func releaseOf(annotations map[string]string) orkestrav1.ReleaseRef {
+	return orkestrav1.ReleaseRef{Namespace: annotations[annotationReleaseNamespace], Name: annotations[annotationReleaseName]}
+}
+
+func chartKeeps(annotations map[string]string) bool {
+	return strings.EqualFold(strings.TrimSpace(annotations[kube.ResourcePolicyAnno]), kube.KeepPolicy)
 }
 
 // objectsOf returns each object in the revisions' manifests once.

@@ -126,6 +126,8 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &applyconfigurationorkestrav1alpha1.ExecutorApplyConfiguration{}
 	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Install"):
 		return &applyconfigurationorkestrav1alpha1.InstallApplyConfiguration{}
+	case orkestrav1alpha1.SchemeGroupVersion.WithKind("KeptObject"):
+		return &applyconfigurationorkestrav1alpha1.KeptObjectApplyConfiguration{}
 	case orkestrav1alpha1.SchemeGroupVersion.WithKind("Release"):
 		return &applyconfigurationorkestrav1alpha1.ReleaseApplyConfiguration{}
 	case orkestrav1alpha1.SchemeGroupVersion.WithKind("ReleaseRecord"):

@@ -10,11 +10,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
@@ -47,6 +49,9 @@ type controller struct {
 	informer cache.SharedIndexInformer
 	accounts *accounts
 	charts   *fetch.Fetcher
+	crds     metadata.ResourceInterface
+	// dependents are the ConfigMaps of the controller's own namespace.
+	dependents corev1client.ConfigMapInterface
 
 	broadcaster record.EventBroadcaster
 	eventSink   record.EventSink
@@ -56,7 +61,7 @@ type controller struct {
 	// running maps a group's name to its *pass, while it has one.
 	running sync.Map
 	// orphaned has the UIDs of the groups that were deleted with --cascade=orphan. The
-	// garbage collector takes that mark off at once, so only the watch is sure to see it.
+	// garbage collector takes that mark off at once, and may miss a dependent that is new.
 	orphaned sync.Map
 }
 
@@ -67,18 +72,21 @@ func New(server *rest.Config, config *configv1.OperatorConfiguration, namespace 
 	server.ContentType, server.QPS, server.Burst = runtime.ContentTypeJSON, config.ClientConnection.QPS, config.ClientConnection.Burst
 	coppice, coppiceErr := versioned.NewForConfig(server)
 	kube, kubeErr := kubernetes.NewForConfig(server)
+	objects, objectsErr := metadata.NewForConfig(server)
 	accounts, accountsErr := newAccounts(server, namespace, config.ApplicationGroups.ServiceAccountName)
-	if err := errors.Join(coppiceErr, kubeErr, accountsErr); err != nil {
+	if err := errors.Join(coppiceErr, kubeErr, objectsErr, accountsErr); err != nil {
 		return nil, fmt.Errorf("build API clients: %w", err)
 	}
 
 	own := &config.ApplicationGroups
 	c := &controller{
 		config: own, accounts: accounts, groups: coppice.OrkestraV1alpha1().ApplicationGroups(),
-		informer:  informers.NewApplicationGroupInformer(coppice, 0, cache.Indexers{}),
-		charts:    fetch.New(fetch.Options{Repositories: own.Repositories, MaxChartBytes: own.MaxChartSize.Value(), CacheBytes: own.CacheSize.Value()}),
-		eventSink: &corev1client.EventSinkImpl{Interface: kube.CoreV1().Events(metav1.NamespaceAll)},
-		actions:   newActionMetric(),
+		informer:   informers.NewApplicationGroupInformer(coppice, 0, cache.Indexers{}),
+		charts:     fetch.New(fetch.Options{Repositories: own.Repositories, MaxChartBytes: own.MaxChartSize.Value(), CacheBytes: own.CacheSize.Value()}),
+		eventSink:  &corev1client.EventSinkImpl{Interface: kube.CoreV1().Events(metav1.NamespaceAll)},
+		actions:    newActionMetric(),
+		crds:       objects.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")),
+		dependents: kube.CoreV1().ConfigMaps(namespace),
 	}
 	// All of a group's events are about one object. By default, a large group's would be merged or dropped.
 	byMessage := func(event *corev1.Event) string {

@@ -11,9 +11,9 @@
 // next pass starts only after the actions in flight have returned.
 //
 // Nothing but the chart cache lives in memory, so a pass can die at any point. Helm's
-// records say what is installed, and the status says what is the group's. Two things are
-// therefore written before they are acted on: a release's entry in the ledger, and the
-// verdict that a rollout has failed.
+// records say what is installed, and the status says what is the group's. Three things are
+// therefore written before they are acted on: a release's entry in the ledger, the objects
+// that are kept for their data, and the verdict that a rollout has failed.
 //
 // Helm never runs with the controller's own rights, but as an account that it impersonates.
 package appgroup

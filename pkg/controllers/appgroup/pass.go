@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type pass struct {
 	status  *statusWriter
 	stop    context.CancelCauseFunc
 	helm    helmClients
+	// makingWay is held while a release is uninstalled for the sake of another.
+	makingWay sync.Mutex
 }
 
 func (p *pass) stopIfBehind(latest *orkestrav1.ApplicationGroup) {
@@ -40,6 +43,9 @@ func (p *pass) converge(ctx context.Context) error {
 		if err := p.setFinalizers(ctx, p.group, append(slices.Clone(p.group.Finalizers), orkestrav1.Finalizer)); err != nil {
 			return err
 		}
+	}
+	if err := p.ensureDependent(ctx); err != nil {
+		return err
 	}
 	p.settleAfterCrash()
 
@@ -57,8 +63,8 @@ func (p *pass) converge(ctx context.Context) error {
 		// Each try is dear, and only a new version of the chart could end otherwise.
 		err = resumeAfter(p.group.Spec.CheckInterval())
 	}
-	if p.group.Status.FailedAttempt != nil {
-		// A spec that cannot start must not leave the last one's rollback half done.
+	if p.status.snapshot().FailedAttempt != nil {
+		// A spec that cannot start must not leave the last rollout, or its rollback, half done.
 		err = errors.Join(err, p.rollBack(ctx))
 	}
 	return err
@@ -76,12 +82,13 @@ func (p *pass) settleAfterCrash() {
 	}
 }
 
-func (p *pass) release(ref orkestrav1.ReleaseRef) (*release.Release, error) {
+// release takes the releases that must make way for this one, should it ask for their objects.
+func (p *pass) release(ref orkestrav1.ReleaseRef, outgoing ...orkestrav1.ReleaseRef) (*release.Release, error) {
 	client, err := p.helm.get(p.accounts, ref.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	return client.Release(ref, p.group.Name), nil
+	return client.Release(ref, release.Owner{Name: p.group.Name, Keeping: p.recordKept, Outgoing: outgoing, MakeWay: p.makeWay}), nil
 }
 
 func (p *pass) warn(reason string, err error) {

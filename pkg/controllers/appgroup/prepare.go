@@ -112,11 +112,14 @@ func (p *pass) rehearse(ctx context.Context, guard *cell.Cell, steps []plan.Step
 	for i := range steps {
 		tasks[i] = &task{Step: &steps[i]}
 	}
+	outgoing := plan.Ledger(p.group.Status.Releases).Except(func(record *orkestrav1.ReleaseRecord) bool {
+		return slices.ContainsFunc(tasks, func(t *task) bool { return t.ReleaseRef == record.ReleaseRef })
+	})
 	needs, changing := needsOf(tasks), make([]bool, len(tasks))
 	err := dag.Walk(ctx, tasks, needs, parallelism, func(ctx context.Context, t *task) error {
 		i := slices.Index(tasks, t)
 		changesFirst := slices.ContainsFunc(needs(t), func(need *task) bool { return changing[slices.Index(tasks, need)] })
-		if err := p.rehearseOne(ctx, guard, t, changesFirst); err != nil {
+		if err := p.rehearseOne(ctx, guard, t, outgoing, changesFirst); err != nil {
 			refused[i] = &refusal{orkestrav1.ReasonPlanFailed, t.Application, t.Part.Subchart, err}
 		}
 		changing[i] = changesFirst || t.due
@@ -128,12 +131,12 @@ func (p *pass) rehearse(ctx context.Context, guard *cell.Cell, steps []plan.Step
 	return tasks, refused.orNil()
 }
 
-func (p *pass) rehearseOne(ctx context.Context, guard *cell.Cell, t *task, clusterWillChange bool) (err error) {
+func (p *pass) rehearseOne(ctx context.Context, guard *cell.Cell, t *task, outgoing []orkestrav1.ReleaseRef, clusterWillChange bool) (err error) {
 	t.due = true
 	if err := p.accounts.checkNamespace(ctx, t.Namespace); err != nil {
 		return err
 	}
-	if t.release, err = p.release(t.ReleaseRef); err != nil {
+	if t.release, err = p.release(t.ReleaseRef, outgoing...); err != nil {
 		return err
 	}
 	history, err := t.release.Settle()

@@ -2,7 +2,9 @@ package appgroup
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,7 +40,7 @@ func (r refusals) orNil() error {
 	return nil
 }
 
-// reportRefusal says why nothing was changed.
+// reportRefusal says why nothing was changed, and fails a rollout that this leaves half done.
 func (p *pass) reportRefusal(err error) {
 	reason := orkestrav1.ReasonPlanFailed
 	refused, _ := errors.AsType[refusals](err)
@@ -46,18 +48,18 @@ func (p *pass) reportRefusal(err error) {
 		reason = orkestrav1.ReasonChartPullFailed
 	}
 	p.warn(reason, err)
-	if failed := p.group.Status.FailedAttempt; failed != nil && failed.Generation == p.group.Generation &&
+	if failed := p.group.Status.FailedAttempt; failed != nil && failed.Charts != "" && failed.Generation == p.group.Generation &&
 		failed.Retry == p.group.Annotations[orkestrav1.AnnotationRetry] {
 		return // That this spec has failed is the bigger news, and holds when the repository is back.
 	}
 	p.status.edit(func(s *status) {
 		s.ObservedGeneration = p.group.Generation
-		s.suspend(orkestrav1.ConditionForward)
-		message := report.Describe(err)
-		if forward := meta.FindStatusCondition(s.Conditions, orkestrav1.ConditionForward); forward != nil && forward.Reason == orkestrav1.ReasonSuspended {
-			message += ". An earlier rollout stands half done until this is mended"
+		if stopped, ok := plan.Abandoned(p.group, time.Now()); ok {
+			// With no charts it matches no later attempt, so the spec is rolled out as soon as it can be.
+			s.fail(orkestrav1.Attempt{Generation: stopped}, fmt.Errorf("the rollout of generation %d was stopped, and cannot go on: %w", stopped, err))
 		}
-		s.conditions().Set(orkestrav1.ConditionReady, false, reason, message)
+		s.suspend(orkestrav1.ConditionForward)
+		s.conditions().Set(orkestrav1.ConditionReady, false, reason, report.Describe(err))
 		s.eachChart(func(chart *orkestrav1.ChartStatus) {
 			if ready := meta.FindStatusCondition(chart.Conditions, orkestrav1.ConditionReady); ready != nil && isRefusal(ready) &&
 				!slices.ContainsFunc(refused, func(r *refusal) bool { return report.Describe(r.err) == chart.Error }) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -16,14 +15,16 @@ import (
 	"coppice.dev/coppice/pkg/dag"
 )
 
-// tearDown removes all of a deleted group's releases and namespaces, and then lets it go.
+// tearDown removes all of a deleted group's releases, and then lets it go.
 func (p *pass) tearDown(ctx context.Context) error {
 	if !hasFinalizer(p.group) {
 		return nil
 	}
 	p.settleAfterCrash()
-	if _, orphaned := p.orphaned.Load(p.group.UID); orphaned || p.group.Annotations[orkestrav1.AnnotationKeepReleases] == "true" ||
-		slices.Contains(p.group.Finalizers, metav1.FinalizerOrphanDependents) {
+	if stay, err := p.releasesStay(ctx); err != nil {
+		p.warn(orkestrav1.ReasonUninstallFailed, err)
+		return err
+	} else if stay {
 		return p.letGo(ctx)
 	}
 	p.status.edit(func(s *status) {
@@ -47,9 +48,7 @@ func (p *pass) tearDown(ctx context.Context) error {
 
 	err := p.removeUnless(ctx, func(*orkestrav1.ReleaseRecord) bool { return false })
 	if err == nil {
-		err = p.accounts.deleteNamespaces(ctx, p.group.Name, func(namespace, holds string) {
-			p.events.Eventf(p.group, corev1.EventTypeNormal, "NamespaceKept", "Namespace %s is kept, as it holds %s", namespace, holds)
-		})
+		err = p.applyClaimPolicy(ctx)
 	}
 	if ctx.Err() != nil {
 		return err
@@ -72,13 +71,18 @@ func (p *pass) letGo(ctx context.Context) error {
 	if err := p.status.close(); err != nil {
 		return err
 	}
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		latest, err := p.groups.Get(ctx, p.group.Name, metav1.GetOptions{})
 		if err != nil || latest.UID != p.group.UID {
 			return err
 		}
 		return p.setFinalizers(ctx, latest, slices.DeleteFunc(latest.Finalizers, func(name string) bool { return name == orkestrav1.Finalizer }))
 	})
+	if err != nil {
+		return err
+	}
+	// Not sooner: until the finalizer is gone, it may be all that says that the releases stay.
+	return p.deleteDependent(ctx)
 }
 
 // removeUnless uninstalls the releases in the ledger that are not to be kept, dependents first.
@@ -102,6 +106,15 @@ func (p *pass) removeUnless(ctx context.Context, keep func(*orkestrav1.ReleaseRe
 	})
 }
 
+// makeWay uninstalls an outgoing release before its turn. A rollback may yet need its records.
+func (p *pass) makeWay(ctx context.Context, ref orkestrav1.ReleaseRef) (existed bool, err error) {
+	p.makingWay.Lock()
+	defer p.makingWay.Unlock()
+	record := p.status.snapshot().ledger().Find(ref)
+	record.Uninstall.KeepHistory = true
+	return p.remove(ctx, record)
+}
+
 // remove reports whether there was anything to remove.
 func (p *pass) remove(ctx context.Context, record *orkestrav1.ReleaseRecord) (existed bool, err error) {
 	// A tenant's account, and so the right to look, goes with its namespace.
@@ -115,12 +128,6 @@ func (p *pass) remove(ctx context.Context, record *orkestrav1.ReleaseRecord) (ex
 	history, err := r.Settle()
 	if err != nil || !r.Owns(history) {
 		return false, err
-	}
-	// What a chart wants kept must outlive the group, and after this nothing remembers it.
-	if history.KeepsObjects() {
-		if err := p.accounts.disownNamespace(ctx, record.Namespace, p.group.Name); err != nil {
-			return true, err
-		}
 	}
 	return true, p.act(ctx, uninstall, subject(plan.Title(record.Application, record.Subchart), record.ReleaseRef, ""), func() error {
 		return r.Uninstall(ctx, &record.Uninstall)

@@ -30,6 +30,7 @@ func (p *pass) rollBack(ctx context.Context) error {
 		goal = fmt.Sprintf("Returned to the last rollout that succeeded, of generation %d", before.LastSucceededGeneration)
 	}
 	if p.config.DisableRemediation || meta.IsStatusConditionTrue(before.Conditions, workflow) {
+		p.reviewKept(ctx)
 		return nil
 	}
 	// A retry leaves the last failure showing.
@@ -58,6 +59,7 @@ func (p *pass) rollBack(ctx context.Context) error {
 		since := meta.FindStatusCondition(p.status.snapshot().Conditions, workflow).LastTransitionTime.Time
 		return resumeAfter(max(time.Since(since), firstRollbackPause))
 	}
+	p.reviewKept(ctx)
 	p.events.Event(p.group, corev1.EventTypeNormal, "RolledBack", goal)
 	p.status.edit(func(s *status) { s.conditions().Set(workflow, true, orkestrav1.ReasonSucceeded, goal) })
 	return nil
@@ -68,7 +70,7 @@ func (p *pass) restoreAll(ctx context.Context, ledger plan.Ledger) error {
 	order, errs := ledger.RestoreOrder(), make([]error, len(ledger))
 	err := dag.Walk(ctx, order.Nodes, order.Needs, parallelism, func(ctx context.Context, ref orkestrav1.ReleaseRef) error {
 		if record := ledger.Find(ref); record.Checkpoint != nil {
-			errs[slices.Index(order.Nodes, ref)] = p.restore(ctx, record)
+			errs[slices.Index(order.Nodes, ref)] = p.restore(ctx, record, ledger.Except(hasCheckpoint))
 		}
 		return nil
 	})
@@ -76,8 +78,8 @@ func (p *pass) restoreAll(ctx context.Context, ledger plan.Ledger) error {
 }
 
 // restore returns one release to its checkpoint.
-func (p *pass) restore(ctx context.Context, record *orkestrav1.ReleaseRecord) error {
-	r, err := p.release(record.ReleaseRef)
+func (p *pass) restore(ctx context.Context, record *orkestrav1.ReleaseRecord, outgoing []orkestrav1.ReleaseRef) error {
+	r, err := p.release(record.ReleaseRef, outgoing...)
 	if err != nil {
 		return err
 	}

@@ -76,6 +76,9 @@ func (p *pass) commit(ctx context.Context, tasks []*task) error {
 		}
 	})
 	err := p.discardOld(ctx, tasks)
+	if err == nil {
+		err = p.applyClaimPolicy(ctx)
+	}
 	if ctx.Err() != nil {
 		return err
 	}
@@ -178,7 +181,7 @@ func (s *status) fail(attempt orkestrav1.Attempt, failure error) {
 	s.conditions().Set(orkestrav1.ConditionForward, false, orkestrav1.ReasonFailed, report.Describe(failure))
 	s.eachChart(func(chart *orkestrav1.ChartStatus) {
 		if meta.IsStatusConditionPresentAndEqual(chart.Conditions, orkestrav1.ConditionReady, metav1.ConditionUnknown) {
-			s.conditionsOf(chart).Set(orkestrav1.ConditionReady, false, orkestrav1.ReasonSuspended, "Not rolled out, as another release failed")
+			s.conditionsOf(chart).Set(orkestrav1.ConditionReady, false, orkestrav1.ReasonSuspended, "Not rolled out, as the rollout failed")
 		}
 	})
 }

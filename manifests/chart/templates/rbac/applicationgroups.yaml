@@ -11,6 +11,11 @@ rules:
   - apiGroups: [orkestra.azure.microsoft.com]
     resources: [applicationgroups/status]
     verbs: [patch]
+  # A group that goes with its CRD uninstalls nothing.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [applicationgroups.orkestra.azure.microsoft.com]
+    verbs: [get]
   {{- with $groups.serviceAccountName }}
   - apiGroups: [""]
     resources: [serviceaccounts]
@@ -38,6 +43,10 @@ rules:
     resources: [serviceaccounts]
     resourceNames: [coppice-helm]
     verbs: [impersonate]
+  # Each group owns one, which shows whether it was deleted with --cascade=orphan.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create, delete]
 ---
 {{ include "coppice.binding" (list . "Role" "coppice-applicationgroups" "coppice-controller" .Release.Namespace) }}
 ---

@@ -52,7 +52,21 @@ type ApplicationGroupSpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="write a duration such as 30s, 5m or 1h"
 	// +optional
 	Interval *metav1.Duration `json:"interval,omitempty"`
+	// VolumeClaimPolicy is Retain (the default) or Delete. Delete removes the claims and
+	// volumes in status.kept once a rollout has succeeded, and when the group is deleted.
+	// +optional
+	VolumeClaimPolicy VolumeClaimPolicy `json:"volumeClaimPolicy,omitempty"`
 }
+
+// VolumeClaimPolicy says what becomes of the volume claims that no release has any more.
+// +kubebuilder:validation:Enum=Retain;Delete
+type VolumeClaimPolicy string
+
+// Values of VolumeClaimPolicy.
+const (
+	VolumeClaimsRetain VolumeClaimPolicy = "Retain"
+	VolumeClaimsDelete VolumeClaimPolicy = "Delete"
+)
 
 // DAG is a node in a dependency graph.
 type DAG struct {

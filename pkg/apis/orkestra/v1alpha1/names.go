@@ -6,9 +6,11 @@ const (
 	Finalizer = "orkestra.azure.microsoft.com/finalizer"
 	// LabelOwner, on Helm's records and on the namespaces that a group made, is the group's name.
 	LabelOwner = "orkestra.azure.microsoft.com/owner"
+	// LabelKeptBy, on an object in a group's status.kept, is the group's name.
+	LabelKeptBy = "coppice.dev/kept-by"
 	// AnnotationRetry on a group starts a failed rollout again whenever its value changes.
 	AnnotationRetry = "coppice.dev/retry"
-	// AnnotationKeepReleases, if "true" when a group is deleted, leaves its releases and namespaces.
+	// AnnotationKeepReleases, on a group that is deleted, leaves its releases unless it is "false".
 	AnnotationKeepReleases = "coppice.dev/keep-releases"
 )
 

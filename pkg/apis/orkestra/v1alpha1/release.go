@@ -107,7 +107,7 @@ type Upgrade struct {
 	// Force replaces objects instead of patching them.
 	// +optional
 	Force bool `json:"force,omitempty"`
-	// CleanupOnFail deletes the objects that a failed upgrade created.
+	// CleanupOnFail deletes the objects that a failed upgrade created, but for those that hold data.
 	// +optional
 	CleanupOnFail bool `json:"cleanupOnFail,omitempty"`
 	// PreserveValues merges the values over those of the deployed revision.
@@ -158,7 +158,7 @@ type Rollback struct {
 	// Force replaces objects instead of patching them.
 	// +optional
 	Force bool `json:"force,omitempty"`
-	// CleanupOnFail deletes the objects that a failed rollback created.
+	// CleanupOnFail deletes the objects that a failed rollback created, but for those that hold data.
 	// +optional
 	CleanupOnFail bool `json:"cleanupOnFail,omitempty"`
 	// Recreate deletes the pods of the release's Deployments, StatefulSets, DaemonSets

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"path"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // ApplicationGroupStatus says how far a group has got. It never holds chart values.
 type ApplicationGroupStatus struct {
@@ -30,6 +34,10 @@ type ApplicationGroupStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=2048
 	Releases []ReleaseRecord `json:"releases,omitempty"`
+	// Kept are the objects that a release gave up, and that were not deleted because data
+	// would go with them. A release that asks for one takes it back.
+	// +optional
+	Kept []KeptObject `json:"kept,omitempty"`
 	// FailedAttempt identifies a rollout that failed and is not to be repeated.
 	// +optional
 	FailedAttempt *Attempt `json:"failedAttempt,omitempty"`
@@ -76,6 +84,22 @@ type ReleaseRef struct {
 // String returns NAMESPACE/NAME.
 func (r ReleaseRef) String() string { return r.Namespace + "/" + r.Name }
 
+// KeptObject names an object that has outlived its place in a release.
+type KeptObject struct {
+	// Kind is PersistentVolumeClaim, PersistentVolume, Namespace or CustomResourceDefinition.
+	Kind string `json:"kind"`
+	// Namespace is set for a claim.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Name is the object's.
+	Name string `json:"name"`
+	// Release is the one that had it last.
+	Release ReleaseRef `json:"release"`
+}
+
+// String returns the kind, and NAMESPACE/NAME or NAME.
+func (k KeptObject) String() string { return k.Kind + " " + path.Join(k.Namespace, k.Name) }
+
 // ReleaseRecord is what it takes to roll back or remove a release without its spec.
 type ReleaseRecord struct {
 	ReleaseRef `json:",inline"`
@@ -117,6 +141,7 @@ type Attempt struct {
 	// Retry is the value of the annotation coppice.dev/retry.
 	// +optional
 	Retry string `json:"retry,omitempty"`
-	// Charts is a digest of all the charts that the spec resolved to.
+	// Charts is a digest of all the charts that the spec resolved to. It is empty if the
+	// rollout was stopped and could not go on.
 	Charts string `json:"charts"`
 }

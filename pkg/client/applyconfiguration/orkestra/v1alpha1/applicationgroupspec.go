@@ -3,6 +3,7 @@
 package v1alpha1
 
 import (
+	orkestrav1alpha1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -17,6 +18,9 @@ type ApplicationGroupSpecApplyConfiguration struct {
 	// Interval is how often to look for new chart versions and missing releases.
 	// The default is 5m.
 	Interval *v1.Duration `json:"interval,omitempty"`
+	// VolumeClaimPolicy is Retain (the default) or Delete. Delete removes the claims and
+	// volumes in status.kept once a rollout has succeeded, and when the group is deleted.
+	VolumeClaimPolicy *orkestrav1alpha1.VolumeClaimPolicy `json:"volumeClaimPolicy,omitempty"`
 }
 
 // ApplicationGroupSpecApplyConfiguration constructs a declarative configuration of the ApplicationGroupSpec type for use with
@@ -43,5 +47,13 @@ func (b *ApplicationGroupSpecApplyConfiguration) WithApplications(values ...*App
 // If called multiple times, the Interval field is set to the value of the last call.
 func (b *ApplicationGroupSpecApplyConfiguration) WithInterval(value v1.Duration) *ApplicationGroupSpecApplyConfiguration {
 	b.Interval = &value
+	return b
+}
+
+// WithVolumeClaimPolicy sets the VolumeClaimPolicy field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the VolumeClaimPolicy field is set to the value of the last call.
+func (b *ApplicationGroupSpecApplyConfiguration) WithVolumeClaimPolicy(value orkestrav1alpha1.VolumeClaimPolicy) *ApplicationGroupSpecApplyConfiguration {
+	b.VolumeClaimPolicy = &value
 	return b
 }

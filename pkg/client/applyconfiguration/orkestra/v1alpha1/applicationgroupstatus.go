@@ -27,6 +27,9 @@ type ApplicationGroupStatusApplyConfiguration struct {
 	// Releases are all the Helm releases that the group may have installed. Rollback
 	// and removal work from this list, so they need no chart repository.
 	Releases []ReleaseRecordApplyConfiguration `json:"releases,omitempty"`
+	// Kept are the objects that a release gave up, and that were not deleted because data
+	// would go with them. A release that asks for one takes it back.
+	Kept []KeptObjectApplyConfiguration `json:"kept,omitempty"`
 	// FailedAttempt identifies a rollout that failed and is not to be repeated.
 	FailedAttempt *AttemptApplyConfiguration `json:"failedAttempt,omitempty"`
 }
@@ -109,6 +112,19 @@ func (b *ApplicationGroupStatusApplyConfiguration) WithReleases(values ...*Relea
 			panic("nil value passed to WithReleases")
 		}
 		b.Releases = append(b.Releases, *values[i])
+	}
+	return b
+}
+
+// WithKept adds the given value to the Kept field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the Kept field.
+func (b *ApplicationGroupStatusApplyConfiguration) WithKept(values ...*KeptObjectApplyConfiguration) *ApplicationGroupStatusApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithKept")
+		}
+		b.Kept = append(b.Kept, *values[i])
 	}
 	return b
 }

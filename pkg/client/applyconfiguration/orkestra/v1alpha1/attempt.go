@@ -11,7 +11,8 @@ type AttemptApplyConfiguration struct {
 	Generation *int64 `json:"generation,omitempty"`
 	// Retry is the value of the annotation coppice.dev/retry.
 	Retry *string `json:"retry,omitempty"`
-	// Charts is a digest of all the charts that the spec resolved to.
+	// Charts is a digest of all the charts that the spec resolved to. It is empty if the
+	// rollout was stopped and could not go on.
 	Charts *string `json:"charts,omitempty"`
 }
 

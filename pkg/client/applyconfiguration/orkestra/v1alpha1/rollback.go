@@ -15,7 +15,7 @@ type RollbackApplyConfiguration struct {
 	WaitsApplyConfiguration  `json:""`
 	// Force replaces objects instead of patching them.
 	Force *bool `json:"force,omitempty"`
-	// CleanupOnFail deletes the objects that a failed rollback created.
+	// CleanupOnFail deletes the objects that a failed rollback created, but for those that hold data.
 	CleanupOnFail *bool `json:"cleanupOnFail,omitempty"`
 	// Recreate deletes the pods of the release's Deployments, StatefulSets, DaemonSets
 	// and ReplicaSets, so that they start afresh.

@@ -20,7 +20,7 @@ type UpgradeApplyConfiguration struct {
 	CRDs *orkestrav1alpha1.CRDsPolicy `json:"crds,omitempty"`
 	// Force replaces objects instead of patching them.
 	Force *bool `json:"force,omitempty"`
-	// CleanupOnFail deletes the objects that a failed upgrade created.
+	// CleanupOnFail deletes the objects that a failed upgrade created, but for those that hold data.
 	CleanupOnFail *bool `json:"cleanupOnFail,omitempty"`
 	// PreserveValues merges the values over those of the deployed revision.
 	PreserveValues *bool `json:"preserveValues,omitempty"`

@@ -1,0 +1,131 @@
+package release
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"helm.sh/helm/v4/pkg/kube"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/cli-runtime/pkg/resource"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
+)
+
+// objects is Helm's client, with the changes that its options do not offer. Helm deletes
+// only through Update and Delete, so what they spare is safe whatever a manifest says.
+type objects struct {
+	*kube.Client
+	release orkestrav1.ReleaseRef
+	// lenient has the API server drop unknown fields.
+	lenient bool
+	// updated, if set, runs between an update and the wait for it.
+	updated func(kube.ResourceList) error
+
+	// These have the action's context, which Helm does not pass on.
+	awaitGone     func(kube.ResourceList, time.Duration) error
+	spare         func(kube.ResourceList) (kube.ResourceList, error)
+	spareScaledIn func(original, target kube.ResourceList) error
+	takeOver      func(kube.ResourceList) error
+
+	// spared are the objects that Delete has left in place.
+	spared kube.ResourceList
+	// deleteErr is what Helm's uninstall knows and does not say.
+	deleteErr error
+}
+
+// Build is asked to validate only the manifests that Helm is about to apply, and whose objects
+// it will refuse if they are another release's. Out of an old manifest it leaves the kinds
+// that the cluster no longer serves: their objects went with them.
+func (o *objects) Build(manifest io.Reader, validate bool) (kube.ResourceList, error) {
+	list, err := o.Client.Build(manifest, validate)
+	if !validate {
+		return list, utilerrors.FilterOut(err, meta.IsNoMatchError)
+	}
+	if err == nil {
+		err = o.takeOver(list)
+	}
+	return list, err
+}
+
+// Create updates the objects of a hook that Helm believes it has just deleted.
+func (o *objects) Create(list kube.ResourceList, options ...kube.ClientCreateOption) (*kube.Result, error) {
+	spared := list.Intersect(o.spared)
+	if len(spared) == 0 {
+		return o.Client.Create(list, options...)
+	}
+	result, err := o.apply(spared, spared, kube.ClientUpdateOptionServerSideApply(!o.lenient, !o.lenient))
+	if rest := list.Difference(spared); err == nil && len(rest) > 0 {
+		return o.Client.Create(rest, options...)
+	}
+	return result, err
+}
+
+// Update deletes no data, and no object that has since passed to another release.
+func (o *objects) Update(original, target kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
+	going, err := o.spare(original.Difference(target).Filter(func(info *resource.Info) bool {
+		live, err := metadataOf(info)
+		if err != nil || holdsData(info) {
+			return true
+		}
+		holder := releaseOf(live.GetAnnotations())
+		return (holder.Name == "" || holder == o.release) && !chartKeeps(live.GetAnnotations())
+	}))
+	if err == nil {
+		err = o.spareScaledIn(original, target)
+	}
+	if err != nil {
+		return &kube.Result{}, err
+	}
+	result, err := o.apply(append(original.Intersect(target), going...), target, options...)
+	if err == nil && o.updated != nil {
+		err = o.updated(target)
+	}
+	return result, err
+}
+
+func (o *objects) apply(original, target kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
+	for _, info := range target.Filter(holdsData) {
+		if err := patchMetadata(info, notKept); err != nil {
+			return &kube.Result{}, err
+		}
+	}
+	if o.lenient {
+		options = append(options, kube.ClientUpdateOptionFieldValidationDirective(kube.FieldValidationDirectiveIgnore))
+	}
+	return o.Client.Update(original, target, options...)
+}
+
+// Delete deletes no data. It makes a workload outlast its pods, so that a wait for it is a wait
+// for them. Other kinds go at once: the garbage collector takes half a minute to learn of a new one.
+func (o *objects) Delete(list kube.ResourceList, _ metav1.DeletionPropagation) (*kube.Result, []error) {
+	result := &kube.Result{}
+	going, err := o.spare(list)
+	if err != nil {
+		o.deleteErr = err
+		return result, []error{err}
+	}
+	o.spared = append(o.spared, list.Difference(going)...)
+	var errs []error
+	for _, info := range going {
+		policy := metav1.DeletePropagationBackground
+		if runsPods(info) {
+			policy = metav1.DeletePropagationForeground
+		}
+		if _, failed := o.Client.Delete(kube.ResourceList{info}, policy); len(failed) > 0 {
+			errs = append(errs, failed...)
+		} else {
+			result.Deleted.Append(info)
+		}
+	}
+	o.deleteErr = errors.Join(errs...)
+	return result, errs
+}
+
+func runsPods(info *resource.Info) bool {
+	return slices.Contains([]string{"apps", "batch", grovev1.SchemeGroupVersion.Group}, info.Mapping.GroupVersionKind.Group)
+}
