@@ -26,7 +26,7 @@ authorizer:
   exemptServiceAccountUserNames: []
 
 applicationGroups:
-  # Unless serviceAccountName is set, this makes whoever may write a group a cluster-admin.
+  # Unless serviceAccountName is set, Helm runs with cluster-admin's rights.
   enabled: false
   # Leaves a failed rollout in place.
   disableRemediation: false

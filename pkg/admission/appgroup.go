@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -32,10 +34,37 @@ func (w *Webhooks) validateGroup(ctx context.Context, request admission.Request)
 	if err != nil {
 		return failed("list the other groups", err)
 	}
-	if errs := append(plan.Validate(&group, config, w.options.Namespace), clashes...); len(errs) > 0 {
+	errs := append(plan.Validate(&group, config, w.options.Namespace), clashes...)
+	if len(errs) == 0 {
+		if errs, err = w.beyondGroupAuthor(ctx, request.UserInfo, &group, &old); err != nil {
+			return failed("check the author's access", err)
+		}
+	}
+	if len(errs) > 0 {
 		return refused(orkestrav1.SchemeGroupVersion.WithKind("ApplicationGroup").GroupKind(), group.Name, errs)
 	}
 	return admission.Allowed("")
+}
+
+// beyondGroupAuthor refuses what the author could not do without the group.
+func (w *Webhooks) beyondGroupAuthor(ctx context.Context, author authenticationv1.UserInfo, group, old *orkestrav1.ApplicationGroup) (errs field.ErrorList, err error) {
+	extra := map[string]authorizationv1.ExtraValue{}
+	for key, values := range author.Extra {
+		extra[key] = authorizationv1.ExtraValue(values)
+	}
+	for _, right := range plan.Rights(group, old, &w.options.Config.ApplicationGroups, w.options.Namespace) {
+		review, err := w.options.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
+			Spec: authorizationv1.SubjectAccessReviewSpec{User: author.Username, UID: author.UID, Groups: author.Groups, Extra: extra, ResourceAttributes: &right.ResourceAttributes},
+		}, metav1.CreateOptions{})
+		if err != nil {
+			return nil, err
+		}
+		if !review.Status.Allowed {
+			errs = append(errs, field.Forbidden(right.Path, fmt.Sprintf("%s may not %s %s/%s in namespace %s, which %s: an administrator can grant that",
+				author.Username, right.Verb, right.Resource, right.Name, right.Namespace, right.Use)))
+		}
+	}
+	return errs, nil
 }
 
 // clashesWithOthers refuses the releases that are new to the group and are another's.

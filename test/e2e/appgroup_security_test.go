@@ -16,10 +16,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"coppice.dev/coppice/internal/sandbox/chartserver"
 	"coppice.dev/coppice/manifests"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
+	"coppice.dev/coppice/pkg/client/clientset/versioned"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -88,10 +90,12 @@ func TestGroupChartsCannotReachOut(t *testing.T) {
 func TestGroupsOnANarrowedController(t *testing.T) {
 	t.Parallel()
 	tests := map[string]func(*appGroup){
-		"Helm runs as the named account":    testImpersonation,
-		"sources are limited":               testSourceLimits,
-		"an archive may be too large":       testArchiveLimit,
-		"failures stay without remediation": testFailuresStay,
+		"Helm runs as the named account":         testImpersonation,
+		"sources are limited":                    testSourceLimits,
+		"an archive may be too large":            testArchiveLimit,
+		"failures stay without remediation":      testFailuresStay,
+		"authors stay in their namespaces":       testAuthorsNamespaces,
+		"claims are kept with a tenant's rights": testTenantsClaims,
 	}
 	servers, urls := map[string]*chartserver.Server{}, []string{}
 	for name := range tests {
@@ -147,6 +151,75 @@ func testImpersonation(g *appGroup) {
 	g.checkSays(g.awaitVerdict("False WorkflowFailed"), "forbidden", g.ns+":deployer")
 	g.publish(markerChart("curious", "1.0.0").with("templates/peek.yaml", `# {{ lookup "v1" "ServiceAccount" "default" "default" }}`))
 	g.failCheck(g.ns+":deployer", app("a"), app("b").chart("curious", ""))
+}
+
+// author returns the group as seen by a user who may write groups, and nothing else.
+func (g *appGroup) author() *appGroup {
+	g.t.Helper()
+	for _, args := range [][]string{
+		{"clusterrole", g.name, "--verb=get,create,patch", "--resource=applicationgroups"},
+		{"clusterrolebinding", g.name, "--clusterrole=" + g.name, "--user=" + g.name},
+	} {
+		g.kubectl(append([]string{"create"}, args...)...)
+	}
+	g.awaitRight(metav1.NamespaceDefault, "create", "applicationgroups")
+	config := rest.CopyConfig(g.Config)
+	config.Impersonate.UserName = g.name
+	author := g.in(g.ns)
+	author.Cluster = &harness.Cluster{Coppice: versioned.NewForConfigOrDie(config)}
+	return author
+}
+
+// allow gives the author one more right, to an object written as RESOURCE/NAME.
+func (g *appGroup) allow(namespace, verb, object string) {
+	g.t.Helper()
+	resource, name, _ := strings.Cut(object, "/")
+	role := g.name + "-" + verb
+	for _, args := range [][]string{
+		{"role", role, "--verb=" + verb, "--resource=" + resource, "--resource-name=" + name},
+		{"rolebinding", role, "--role=" + role, "--user=" + g.name},
+	} {
+		g.in(namespace).kubectl(append([]string{"create"}, args...)...)
+	}
+	g.awaitRight(namespace, verb, object)
+}
+
+func (g *appGroup) awaitRight(namespace, verb, object string) {
+	g.t.Helper()
+	g.Eventually(g.t, "the author may "+verb+" "+object, func() error {
+		_, err := g.Kubectl(g.t, "auth", "can-i", verb, object, "--as="+g.name, "--namespace="+namespace)
+		return err
+	})
+}
+
+func TestGroupAuthorsNeedTheRightsThatTheyUse(t *testing.T) {
+	g := parallelGroup(t)
+	author, secret := g.author(), g.storeSecret(metav1.NamespaceDefault, "", nil)
+	submit := func() error { return author.submit(g.build(app("a").secret(secret)), metav1.DryRunAll) }
+	wantRefusal(t, submit(), "spec.applications[0].spec.chart.authSecretRef "+secret.Name, "spec coppice-helm")
+	g.allow(manifests.Namespace, "impersonate", "serviceaccounts/coppice-helm")
+	g.allow(metav1.NamespaceDefault, "get", "secrets/"+secret.Name)
+	harness.Must(t, submit())
+}
+
+func testAuthorsNamespaces(g *appGroup) {
+	author := g.author()
+	g.allow(g.ns, "impersonate", "serviceaccounts/deployer")
+	harness.Must(g.t, author.submit(g.build(app("a")), metav1.DryRunAll))
+	wantRefusal(g.t, author.submit(g.build(app("a").release("targetNamespace: kube-public")), metav1.DryRunAll),
+		"spec.applications[0].spec.release.targetNamespace kube-public")
+}
+
+func testTenantsClaims(g *appGroup) {
+	g.admitDeployer()
+	g.publish(g.dataChart())
+	g.rollOut(store("a").values("claim: data"))
+	claims := g.claims()
+	g.rollOut(app("other"))
+	g.checkKeptObjects("data")
+	g.rollOut(store("b").values("claim: data"))
+	g.checkKeptObjects()
+	g.checkClaims(claims)
 }
 
 func testSourceLimits(g *appGroup) {

@@ -5,8 +5,10 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"coppice.dev/coppice/internal/helm/plan"
@@ -107,6 +109,32 @@ func TestRemovalIsReversedAndNeverBlocked(t *testing.T) {
 		graph := ledger.RemovalOrder()
 		if order, cycles := dag.Sort(graph.Nodes, graph.Needs); fmt.Sprint(order) != want {
 			t.Errorf("got %v with cycles %v, want %s", order, cycles, want)
+		}
+	}
+}
+
+func TestARefusalFailsARolloutThatItLeavesHalfDone(t *testing.T) {
+	now := time.Now()
+	for name, c := range map[string]struct {
+		reason     string
+		generation int64
+		age        time.Duration
+		want       bool
+	}{
+		"stopped by an edit":             {orkestrav1.ReasonProgressing, 1, 0, true},
+		"edited while it waits":          {orkestrav1.ReasonSuspended, 1, 0, true},
+		"stopped by a restart":           {orkestrav1.ReasonProgressing, 2, time.Hour, false},
+		"waiting within its timeout":     {orkestrav1.ReasonSuspended, 2, 9 * time.Minute, false},
+		"waiting for longer":             {orkestrav1.ReasonSuspended, 2, 11 * time.Minute, true},
+		"an edit after a success":        {orkestrav1.ReasonSucceeded, 1, time.Hour, false},
+		"an edit after it failed anyway": {orkestrav1.ReasonFailed, 1, time.Hour, false},
+	} {
+		group := groupOf(t, "metadata: {generation: 2}, spec: {applications: [{name: a}, {spec: {release: {upgrade: {timeout: 10m}}}}]}")
+		group.Status.Conditions = []metav1.Condition{{
+			Type: orkestrav1.ConditionForward, Reason: c.reason, ObservedGeneration: c.generation, LastTransitionTime: metav1.NewTime(now.Add(-c.age)),
+		}}
+		if generation, got := plan.Abandoned(group, now); got != c.want || got && generation != c.generation {
+			t.Errorf("%s: got %t, for generation %d", name, got, generation)
 		}
 	}
 }
