@@ -4,6 +4,7 @@ kind: Namespace
 metadata:
   name: coppice-system
   labels:
+    coppice.dev/protected: "true"
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 ---
@@ -116,6 +117,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+  labels:
+    coppice.dev/protected: "true"
   name: clustertopologies.grove.io
 spec:
   group: grove.io
@@ -220,6 +223,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+  labels:
+    coppice.dev/protected: "true"
   name: clustertopologybindings.grove.io
 spec:
   group: grove.io
@@ -344,6 +349,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+  labels:
+    coppice.dev/protected: "true"
   name: podcliques.grove.io
 spec:
   group: grove.io
@@ -5491,6 +5498,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+  labels:
+    coppice.dev/protected: "true"
   name: podcliquescalinggroups.grove.io
 spec:
   group: grove.io
@@ -5779,6 +5788,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+  labels:
+    coppice.dev/protected: "true"
   name: podcliquesets.grove.io
 spec:
   group: grove.io
@@ -12079,6 +12090,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+  labels:
+    coppice.dev/protected: "true"
   name: applicationgroups.orkestra.azure.microsoft.com
 spec:
   group: orkestra.azure.microsoft.com
@@ -12302,7 +12315,8 @@ spec:
                               properties:
                                 cleanupOnFail:
                                   description: CleanupOnFail deletes the objects that
-                                    a failed rollback created.
+                                    a failed rollback created, but for those that
+                                    hold data.
                                   type: boolean
                                 disableHooks:
                                   description: DisableHooks skips the chart's hooks.
@@ -12366,7 +12380,8 @@ spec:
                               properties:
                                 cleanupOnFail:
                                   description: CleanupOnFail deletes the objects that
-                                    a failed upgrade created.
+                                    a failed upgrade created, but for those that hold
+                                    data.
                                   type: boolean
                                 crds:
                                   description: CRDs is Skip (the default), Create
@@ -12506,6 +12521,14 @@ spec:
                 x-kubernetes-validations:
                 - message: write a duration such as 30s, 5m or 1h
                   rule: duration(self) >= duration('0s')
+              volumeClaimPolicy:
+                description: |-
+                  VolumeClaimPolicy is Retain (the default) or Delete. Delete removes the claims and
+                  volumes in status.kept once a rollout has succeeded, and when the group is deleted.
+                enum:
+                - Retain
+                - Delete
+                type: string
             required:
             - applications
             type: object
@@ -12748,8 +12771,9 @@ spec:
                   not to be repeated.
                 properties:
                   charts:
-                    description: Charts is a digest of all the charts that the spec
-                      resolved to.
+                    description: |-
+                      Charts is a digest of all the charts that the spec resolved to. It is empty if the
+                      rollout was stopped and could not go on.
                     type: string
                   generation:
                     description: Generation is the group's.
@@ -12762,6 +12786,43 @@ spec:
                 - charts
                 - generation
                 type: object
+              kept:
+                description: |-
+                  Kept are the objects that a release gave up, and that were not deleted because data
+                  would go with them. A release that asks for one takes it back.
+                items:
+                  description: KeptObject names an object that has outlived its place
+                    in a release.
+                  properties:
+                    kind:
+                      description: Kind is PersistentVolumeClaim, PersistentVolume,
+                        Namespace or CustomResourceDefinition.
+                      type: string
+                    name:
+                      description: Name is the object's.
+                      type: string
+                    namespace:
+                      description: Namespace is set for a claim.
+                      type: string
+                    release:
+                      description: Release is the one that had it last.
+                      properties:
+                        name:
+                          description: Name is the release's.
+                          type: string
+                        namespace:
+                          description: Namespace holds the release's records.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                  required:
+                  - kind
+                  - name
+                  - release
+                  type: object
+                type: array
               lastSucceededGeneration:
                 description: LastSucceededGeneration is the last generation that rolled
                   out whole.
@@ -12815,7 +12876,8 @@ spec:
                           properties:
                             cleanupOnFail:
                               description: CleanupOnFail deletes the objects that
-                                a failed rollback created.
+                                a failed rollback created, but for those that hold
+                                data.
                               type: boolean
                             disableHooks:
                               description: DisableHooks skips the chart's hooks.
@@ -13086,6 +13148,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+  labels:
+    coppice.dev/protected: "true"
   name: podgangs.scheduler.grove.io
 spec:
   group: scheduler.grove.io
@@ -13948,3 +14012,35 @@ webhooks:
     sideEffects: None
     timeoutSeconds: 10
     admissionReviewVersions: [v1]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: coppice-protection
+  labels: {coppice.dev/protected: "true"}
+  annotations: {helm.sh/resource-policy: keep}
+  finalizers: [coppice.dev/protection]
+spec:
+  matchConstraints:
+    objectSelector:
+      matchLabels: {coppice.dev/protected: "true"}
+    resourceRules:
+      - {apiGroups: [apiextensions.k8s.io], apiVersions: ["*"], resources: [customresourcedefinitions], operations: [DELETE]}
+      - {apiGroups: [""], apiVersions: ["*"], resources: [namespaces], operations: [DELETE]}
+  validations:
+    - expression: "false"
+      reason: Forbidden
+      message: >-
+        all that it holds would be deleted with it, and Coppice can be removed without that.
+        To delete it anyway, first remove its label coppice.dev/protected
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: coppice-protection
+  labels: {coppice.dev/protected: "true"}
+  annotations: {helm.sh/resource-policy: keep}
+  finalizers: [coppice.dev/protection]
+spec:
+  policyName: coppice-protection
+  validationActions: [Deny]

@@ -86,6 +86,7 @@ kind: Namespace
 metadata:
   name: ` + manifests.Namespace + `
   labels:
+    coppice.dev/protected: "true"
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 `

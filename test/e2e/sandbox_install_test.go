@@ -96,7 +96,7 @@ func TestSandboxTakesTheManifestsFromPlainKubectl(t *testing.T) {
 	if err != nil || strings.Contains(output, "PodSecurity") || !strings.Contains(output, "deployment.apps/coppice-scheduler created") {
 		t.Errorf("got %v and:\n%s", err, output)
 	}
-	expect("deleted", "delete", "--wait=false", "-f", "manifests/install.yaml")
+	expect("deleted", "delete", "--wait=false", "-f", "manifests/install.yaml", "--selector", "!coppice.dev/protected")
 }
 
 func TestSandboxKubectlSaysWhenThereIsNoSandbox(t *testing.T) {

@@ -71,3 +71,12 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ index
 subjects:
   - {kind: ServiceAccount, name: {{ index . 3 }}, namespace: {{ (first .).Release.Namespace | quote }}}
 {{- end }}
+
+{{/* The policy that protects the CRDs stays as long as they do. Without the finalizer, a
+`kubectl delete -f` that it has refused would delete it, and succeed when run again. */}}
+{{- define "coppice.protection" -}}
+name: coppice-protection
+labels: {coppice.dev/protected: "true"}
+annotations: {helm.sh/resource-policy: keep}
+finalizers: [coppice.dev/protection]
+{{- end }}
