@@ -7,7 +7,6 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -48,18 +47,12 @@ func (w *Webhooks) validateGroup(ctx context.Context, request admission.Request)
 
 // beyondGroupAuthor refuses what the author could not do without the group.
 func (w *Webhooks) beyondGroupAuthor(ctx context.Context, author authenticationv1.UserInfo, group, old *orkestrav1.ApplicationGroup) (errs field.ErrorList, err error) {
-	extra := map[string]authorizationv1.ExtraValue{}
-	for key, values := range author.Extra {
-		extra[key] = authorizationv1.ExtraValue(values)
-	}
 	for _, right := range plan.Rights(group, old, &w.options.Config.ApplicationGroups, w.options.Namespace) {
-		review, err := w.options.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
-			Spec: authorizationv1.SubjectAccessReviewSpec{User: author.Username, UID: author.UID, Groups: author.Groups, Extra: extra, ResourceAttributes: &right.ResourceAttributes},
-		}, metav1.CreateOptions{})
+		allowed, err := w.reviewAccess(ctx, author, right.ResourceAttributes)
 		if err != nil {
 			return nil, err
 		}
-		if !review.Status.Allowed {
+		if !allowed {
 			errs = append(errs, field.Forbidden(right.Path, fmt.Sprintf("%s may not %s %s/%s in namespace %s, which %s: an administrator can grant that",
 				author.Username, right.Verb, right.Resource, right.Name, right.Namespace, right.Use)))
 		}

@@ -82,10 +82,17 @@ func TestGroupDeletedInMidRollout(t *testing.T) {
 }
 
 func TestGroupDeletesNoNamespace(t *testing.T) {
+	t.Parallel()
+	for name, policy := range map[string]orkestrav1.VolumeClaimPolicy{"by default": "", "with its claims": orkestrav1.VolumeClaimsDelete} {
+		t.Run(name, func(t *testing.T) { testNamespacesStay(t, policy) })
+	}
+}
+
+func testNamespacesStay(t *testing.T, policy orkestrav1.VolumeClaimPolicy) {
 	g := parallelGroup(t)
 	made, defined, namespaces := g.ns+"-made", g.ns+"-defined", g.Kube.CoreV1().Namespaces()
 	g.publish(markerChart("definer", "1.0.0").with("templates/namespace.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: "+defined+"}}"))
-	g.policy = orkestrav1.VolumeClaimsDelete
+	g.policy = policy
 	g.rollOut(app("a").release("targetNamespace: "+made), app("b").chart("definer", ""))
 	g.in(made).checkMarkers("a=1.0.0")
 
