@@ -39,11 +39,11 @@ func (c *cluster) runKatalog(t *testing.T) {
 	c.kubectl(t, "wait", "model/chat", "--for=condition=Ready", "--timeout=90s")
 	c.kubectl(t, "get", "podcliqueset/chat", "service/chat", "configmap/chat-config")
 
-	// The Service is how the Control Center asks, and the standby has to give the leader's answer.
-	targets := []string{"services/coppice-controller:katalog"}
+	// The Service is how the Control Center asks, and the standby has to give the leader's answer, over TLS too.
+	targets := []string{"services/coppice-controller:katalog", "services/https:coppice-controller:https-katalog"}
 	for _, pod := range c.pods(t, systemNamespace) {
 		if pod.Spec.ServiceAccountName == "coppice-controller" {
-			targets = append(targets, "pods/"+pod.Name+":2751")
+			targets = append(targets, "pods/"+pod.Name+":2751", "pods/https:"+pod.Name+":10250")
 		}
 	}
 	for _, target := range targets {
