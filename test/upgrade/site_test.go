@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -92,6 +93,10 @@ var stored = map[string][]string{
 	"example.invalid/v1":                    {"notebooks"},
 }
 
+// unrelated are the objects that no workload depends on, and that the last release may lack: Kubernetes'
+// own, and those that show the controller in which cascade mode a group or a Katalog's resource is deleted.
+var unrelated = regexp.MustCompile(`^(configmaps/kube-root-ca\.crt|configmaps/coppice-group-|controllerrevisions/katalog-)`)
+
 // An inventory has objects by RESOURCE/NAME.
 type inventory map[string]identity
 
@@ -113,10 +118,7 @@ func (s site) inventory(text string) inventory {
 			harness.Must(s.t, err)
 			for _, object := range list.Items {
 				name := resource + "/" + object.Name
-				if strings.HasPrefix(name, "controllerrevisions/katalog-") {
-					continue // A Katalog's operator adds these as it takes over, to learn how a resource is deleted.
-				}
-				if strings.Contains(name, text) && object.Name != "kube-root-ca.crt" && object.Namespace != metav1.NamespaceSystem {
+				if strings.Contains(name, text) && !unrelated.MatchString(name) && object.Namespace != metav1.NamespaceSystem {
 					all[name] = identity{object.UID, object.DeletionTimestamp != nil}
 				}
 			}
