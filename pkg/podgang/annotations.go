@@ -46,7 +46,7 @@ var annotations = []string{AnnotationSize, AnnotationPack, AnnotationPrefer}
 // pods among them, for its own use.
 func isRecord(key string) bool {
 	return slices.Contains([]string{
-		"coppice.dev/child", "coppice.dev/operator", "coppice.dev/finalizers", "coppice.dev/deleted-groups",
+		"coppice.dev/child", "coppice.dev/operator", "coppice.dev/finalizers", "coppice.dev/deleted-groups", "coppice.dev/never-valid", "coppice.dev/waive",
 		grove.AnnotationStartGate, grove.AnnotationInheritedLabels, grove.AnnotationInheritedAnnotations,
 	}, key)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"coppice.dev/coppice/internal/sandbox"
-	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -81,18 +80,11 @@ func (s *site) pids(t *testing.T) (pids []int) {
 }
 
 func (s *site) sample(t *testing.T, program string, g gauge) int {
-	state, err := s.Dir.Load()
-	harness.Must(t, err)
-	server := fmt.Sprint("https://127.0.0.1:", state.Ports[sandbox.Scheduler])
-	if program == sandbox.Controller {
-		server = fmt.Sprint("http://127.0.0.1:", state.Ports[sandbox.ControllerProfiling])
-	}
 	// Pooled buffers outlive one collection, so the second reading counts.
-	var page []byte
-	for range 2 {
-		page, err = process.Get(t.Context(), prober(t, s.Cluster), server+"/debug/pprof/"+g.profile)
-		harness.Must(t, err)
-	}
+	_, err := s.Profile(t.Context(), program, g.profile)
+	harness.Must(t, err)
+	page, err := s.Profile(t.Context(), program, g.profile)
+	harness.Must(t, err)
 	match := g.pattern.FindSubmatch(page)
 	if match == nil {
 		t.Fatalf("the %s's profile does not give its %s", program, g.name)
