@@ -46,7 +46,7 @@ linters:
       rules:
         # Tests are exempt, so that they can use kube-scheduler's pod and node builders.
         pure-core:
-          files: ["**/pkg/topology/**", "**/pkg/podgang/**", "**/pkg/placement/**", "!$test"]
+          files: ["**/pkg/topology/**", "**/pkg/podgang/**", "**/internal/scheduler/placement/**", "!$test"]
           deny:
           - {pkg: k8s.io/client-go, desc: the core takes values and has no client}
           - {pkg: coppice.dev/coppice/pkg/client, desc: the core takes values and has no client}

@@ -18,9 +18,9 @@ import (
 
 	"coppice.dev/coppice/internal/floorplan"
 	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/internal/scheduler/placement"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
-	"coppice.dev/coppice/pkg/placement"
 )
 
 // noRoom are the reasons with which the scheduler turns down a complete gang.

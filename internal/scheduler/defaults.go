@@ -54,7 +54,7 @@ func setDefaults(config *configv1.KubeSchedulerConfiguration, extraNames []strin
 	}
 	for i := range config.Profiles {
 		addPlugins(&config.Profiles[i])
-		packLoners(&config.Profiles[i])
+		packSinglePods(&config.Profiles[i])
 	}
 	upstream.SetObjectDefaults_KubeSchedulerConfiguration(config)
 }
@@ -79,9 +79,9 @@ func addPlugins(profile *configv1.KubeSchedulerProfile) {
 	}
 }
 
-// packLoners has pods in no gang fill hosts in use. Spread out, as they are by
+// packSinglePods has pods in no gang fill hosts in use. Spread out, as they are by
 // default, a few small pods would leave no host whole.
-func packLoners(profile *configv1.KubeSchedulerProfile) {
+func packSinglePods(profile *configv1.KubeSchedulerProfile) {
 	if slices.ContainsFunc(profile.PluginConfig, func(c configv1.PluginConfig) bool { return c.Name == names.NodeResourcesFit }) {
 		return
 	}

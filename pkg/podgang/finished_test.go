@@ -89,7 +89,7 @@ func TestAFinishedPodCountsOnlyTowardItsOwnRun(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if got := needOf(podgang.Muster(gang, objects(tc.pods), ungated)); got != tc.need {
+				if got := needOf(podgang.NewRoster(gang, objects(tc.pods), ungated)); got != tc.need {
 					t.Errorf("it needs %d more pods, want %d", got, tc.need)
 				}
 			})
@@ -105,7 +105,7 @@ func TestAControllerSaysWhichPodsAreOfItsRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := needOf(podgang.Muster(gang, pods, ungated)); got != 2 {
+	if got := needOf(podgang.NewRoster(gang, pods, ungated)); got != 2 {
 		t.Errorf("it needs %d more pods, want 2", got)
 	}
 }
@@ -129,7 +129,7 @@ func TestAGangRunsOnceItsMinimumDoes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := podgang.Muster(gang, objects(tc.pods), ungated).Running(); got != tc.want {
+		if got := podgang.NewRoster(gang, objects(tc.pods), ungated).Running(); got != tc.want {
 			t.Errorf("%s: running is %t", name, got)
 		}
 	}

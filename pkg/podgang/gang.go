@@ -48,7 +48,7 @@ type Gang struct {
 
 // Alone returns the roster of a pod in no gang, as a gang of one.
 func Alone(pod *corev1.Pod) *Roster {
-	return Muster(&Gang{
+	return NewRoster(&Gang{
 		Key:     Key{Source: SourceOwner, Namespace: pod.Namespace, Name: pod.Name, Instance: string(pod.UID)},
 		Created: pod.CreationTimestamp.Time,
 		Root:    &Group{Name: pod.Name, Min: 1},

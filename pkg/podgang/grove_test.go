@@ -108,7 +108,7 @@ func TestAGangListsOnlyPodsOfItsNamespace(t *testing.T) {
 	}
 }
 
-func TestMuster(t *testing.T) {
+func TestNewRoster(t *testing.T) {
 	pod := func(name, role string) *st.PodWrapper {
 		return st.MakePod().Name(name).Label(grove.LabelPodClique, role).Priority(10)
 	}
@@ -152,7 +152,7 @@ func TestMuster(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			r := podgang.Muster(gang, pods, func(pod *corev1.Pod) string { return map[string]string{"held": "gated"}[pod.Name] })
+			r := podgang.NewRoster(gang, pods, func(pod *corev1.Pod) string { return map[string]string{"held": "gated"}[pod.Name] })
 			got := summary{names(r.Pending()), names(r.Bound()), names(r.Strays), r.Whole(), r.Short(), r.Priority, r.Unseen}
 			if diff := cmp.Diff(tc.want, got); diff != "" {
 				t.Errorf("roster (-want +got):\n%s", diff)

@@ -13,7 +13,7 @@ import (
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-// The sources, in the order in which a pod's claims to be in a gang are heard.
+// The sources, in the order in which they decide a pod's gang.
 const (
 	// SourcePodGang is the PodGang of scheduler.grove.io.
 	SourcePodGang Source = "PodGang"

@@ -12,6 +12,7 @@ import (
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // Roster is a gang and its pods.
@@ -34,17 +35,17 @@ type Members struct {
 	Bound   []*corev1.Pod
 	// Need is how many more must be bound to reach the minimum.
 	Need int
-	// Spare is how many of the bound pods it could lose and still have it.
-	Spare int
+	// Surplus is how many of the bound pods it could lose and still have it.
+	Surplus int
 
 	started int // running or finished
 	gated   int
 	gatedBy string
 }
 
-// Muster sorts a gang's pods into its roles. gate says why a pending pod cannot
+// NewRoster sorts a gang's pods into its roles. gate says why a pending pod cannot
 // be placed yet, or returns "".
-func Muster(gang *Gang, pods []*corev1.Pod, gate func(*corev1.Pod) string) *Roster {
+func NewRoster(gang *Gang, pods []*corev1.Pod, gate func(*corev1.Pod) string) *Roster {
 	r := &Roster{Gang: gang, Priority: math.MaxInt32, roles: map[string]*Members{}}
 	for role := range gang.Root.Roles() {
 		r.roles[role.Name] = &Members{Need: role.Min}
@@ -82,7 +83,7 @@ func Muster(gang *Gang, pods []*corev1.Pod, gate func(*corev1.Pod) string) *Rost
 		r.Priority = min(r.Priority, corehelpers.PodPriority(pod))
 	}
 	for _, members := range r.roles {
-		members.Need, members.Spare = max(members.Need, 0), min(max(-members.Need, 0), len(members.Bound))
+		members.Need, members.Surplus = max(members.Need, 0), min(max(-members.Need, 0), len(members.Bound))
 	}
 	r.Unseen = unseen.Len()
 	return r
@@ -97,7 +98,7 @@ func byIndex(a, b *corev1.Pod) int {
 		}
 		return math.MaxInt
 	}
-	return cmp.Or(cmp.Compare(index(a), index(b)), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(index(a), index(b)), topology.CompareNames(a.Name, b.Name))
 }
 
 // Of returns a role's members.

@@ -118,7 +118,7 @@ func TestAnEarlierRunDoesNotCountTowardALabelledGang(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := podgang.Muster(gang, pods, func(*corev1.Pod) string { return "" }).Of(gang.Root).Need; got != 3 {
+	if got := podgang.NewRoster(gang, pods, func(*corev1.Pod) string { return "" }).Of(gang.Root).Need; got != 3 {
 		t.Errorf("it needs %d more pods, want 3", got)
 	}
 }
@@ -145,7 +145,7 @@ func TestBarePodsCountOnlyIfTheyEndedDuringThisRun(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := podgang.Muster(gang, pods, func(*corev1.Pod) string { return "" }).Of(gang.Root).Need; got != tc.need {
+		if got := podgang.NewRoster(gang, pods, func(*corev1.Pod) string { return "" }).Of(gang.Root).Need; got != tc.need {
 			t.Errorf("%s: it needs %d more pods, want %d", name, got, tc.need)
 		}
 	}

@@ -33,7 +33,7 @@ type Node struct {
 	// Busy is set if any workload runs here. Planning keeps other nodes whole.
 	Busy bool
 	// BusySince is when a busy node last stopped being idle, if that is known.
-	// Planning fills the domains with the most [Tree.Tenure], so that others drain.
+	// Planning fills the domains with the most [Tree.TimeToEmpty], so that others empty.
 	BusySince time.Time
 }
 

@@ -141,18 +141,18 @@ func TestAgesAndRefusalsFollowTheNodes(t *testing.T) {
 		trial := cluster.Tree(keys).Trial(topology.Now, gauges)
 		for d := range topology.Domain(trial.Len()) {
 			since, refused := int32(math.MaxInt32), 0
-			tenure, seen := int32(4*60), map[int32]bool{}
+			toEmpty, seen := int32(4*60), map[int32]bool{}
 			for leaf, end := trial.Below(d, trial.LeafDepth()); leaf < end; leaf++ {
 				n := nodes[trial.Name(leaf)]
 				if date := int32(n.BusySince.Unix() / 60); n.Busy && !seen[date] {
-					since, tenure, seen[date] = min(since, date), tenure+4*60+latest-date, true
+					since, toEmpty, seen[date] = min(since, date), toEmpty+4*60+latest-date, true
 				}
 				if n.Free[gpu] >= 4 && class.Refuse(n.Name) != "" {
 					refused++
 				}
 			}
-			if got := trial.Tenure(d); got != tenure {
-				t.Fatalf("step %d, in %q: got a tenure of %d, want %d", step, trial.Path(d), got, tenure)
+			if got := trial.TimeToEmpty(d); got != toEmpty {
+				t.Fatalf("step %d, in %q: got a time to empty of %d, want %d", step, trial.Path(d), got, toEmpty)
 			}
 			if gotSince, gotRefused := trial.Since(d), trial.Refusals(0, d)["even"]; gotSince != since || gotRefused != refused {
 				t.Fatalf("step %d, in %q: got %d and %d refused, want %d and %d", step, trial.Path(d), gotSince, gotRefused, since, refused)

@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -65,7 +64,7 @@ func newTree(c *Cluster, keys []string) *Tree {
 		paths[slot] = append(paths[slot], n.name)
 		order = append(order, slot)
 	}
-	slices.SortFunc(order, func(a, b int32) int { return slices.CompareFunc(paths[a], paths[b], naturally) })
+	slices.SortFunc(order, func(a, b int32) int { return slices.CompareFunc(paths[a], paths[b], CompareNames) })
 
 	// Descend one depth at a time; t.leaves holds each node's domain so far.
 	t.grow(Root, 0, 1, -1)
@@ -95,11 +94,6 @@ func newTree(c *Cluster, keys []string) *Tree {
 		t.date(t.leaves[slot], c.nodes[slot].since)
 	}
 	return t
-}
-
-// naturally puts rack-2 before rack-10, as people expect neighbours to be.
-func naturally(a, b string) int {
-	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 }
 
 func (t *Tree) grow(parent Domain, depth int, labelled uint32, slot int32) {

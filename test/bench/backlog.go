@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"coppice.dev/coppice/internal/scheduler/placement"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
-	"coppice.dev/coppice/pkg/placement"
 )
 
 const (

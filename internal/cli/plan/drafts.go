@@ -11,7 +11,7 @@ import (
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/expand"
-	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/internal/scheduler/forecast"
 	"coppice.dev/coppice/internal/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )

@@ -6,7 +6,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/cli/why"
-	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // A workload with more gangs than this is drawn without its roles, and with only so many reasons.
@@ -48,7 +48,7 @@ func (r *Report) Draw(page *output.Page) {
 func (w *Workload) drawPlaces(page *output.Page) {
 	var rows [][]output.Span
 	row := func(name string, pods []Pod, place string, list bool) {
-		nodes := slices.Compact(slices.SortedFunc(slices.Values(nodesOf(pods)), natural.Compare))
+		nodes := slices.Compact(slices.SortedFunc(slices.Values(nodesOf(pods)), topology.CompareNames))
 		if len(nodes) < 2 || !list {
 			nodes = nil
 		}

@@ -19,8 +19,7 @@ import (
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/expand"
-	"coppice.dev/coppice/internal/forecast"
-	"coppice.dev/coppice/internal/standing"
+	"coppice.dev/coppice/internal/scheduler/forecast"
 	"coppice.dev/coppice/internal/yamlfile"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -119,7 +118,7 @@ func hasPods(node *yamlfile.Node) bool {
 
 // prepare fills in the drafts, and clears away the workloads that they would replace.
 func (p *planner) prepare(ctx context.Context) error {
-	listings := standing.ListingsOf(p.gangs)
+	listings := podgang.ListingsOf(p.gangs)
 	for _, d := range p.drafts {
 		replaced, err := p.cluster.Clear(ctx, d.object.GetNamespace(), d.owns)
 		if err != nil {

@@ -10,10 +10,10 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/why"
-	"coppice.dev/coppice/internal/forecast"
-	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/internal/scheduler/forecast"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // Verdict says how some pods would fare.
@@ -138,7 +138,7 @@ func (g *Gang) fill(pods []*corev1.Pod, outlook *forecast.Outlook, gangOf func(*
 		g.Victims = append(g.Victims, Victim{pod.Namespace, pod.Name, pod.Spec.NodeName, key.Name, corehelpers.PodPriority(pod)})
 	}
 	slices.SortFunc(g.Victims, func(a, b Victim) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), natural.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), topology.CompareNames(a.Name, b.Name))
 	})
 
 	placed := nodesOf(g.Pods)

@@ -16,10 +16,10 @@ import (
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/cli/reasons"
 	"coppice.dev/coppice/internal/cli/why"
-	"coppice.dev/coppice/internal/forecast"
-	"coppice.dev/coppice/internal/standing"
-	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/internal/scheduler/forecast"
+	"coppice.dev/coppice/internal/scheduler/placement"
 	"coppice.dev/coppice/pkg/podgang"
 )
 
@@ -102,7 +102,7 @@ func (p *planner) rivals(pods []*corev1.Pod) int {
 		if c == nil || pod.Spec.NodeName != "" || corehelpers.PodPriority(pod) < lowest {
 			continue
 		}
-		switch reason, _, _ := standing.CutReason(c.Message); placement.Reason(reason) {
+		switch reason, _, _ := reasons.CutReason(c.Message); placement.Reason(reason) {
 		case placement.InsufficientCapacity, placement.Fragmented, placement.DomainFull:
 			key, _ := p.cluster.GangOf(pod)
 			gangs.Insert(key)

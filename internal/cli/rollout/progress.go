@@ -11,11 +11,11 @@ import (
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/expand"
-	"coppice.dev/coppice/internal/natural"
 	"coppice.dev/coppice/internal/report"
 	"coppice.dev/coppice/internal/rollout"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // State is how an update stands.
@@ -127,7 +127,7 @@ func failedGangs(family *kube.Family) (names []string) {
 			names = append(names, gang.Name)
 		}
 	}
-	slices.SortFunc(names, natural.Compare)
+	slices.SortFunc(names, topology.CompareNames)
 	return names
 }
 

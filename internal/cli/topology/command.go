@@ -22,7 +22,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/internal/scheduler/forecast"
 	"coppice.dev/coppice/internal/yamlfile"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )

@@ -11,8 +11,8 @@ import (
 
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/inventory"
-	"coppice.dev/coppice/internal/natural"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // Proposal is the levels that some nodes' labels allow.
@@ -67,7 +67,7 @@ func straddling(nodes []map[string]string, key, above string) []string {
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(found), natural.Compare)
+	return slices.SortedFunc(maps.Keys(found), topology.CompareNames)
 }
 
 // Draw writes a manifest that can be applied.

@@ -10,7 +10,6 @@ import (
 
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/inventory"
-	"coppice.dev/coppice/internal/natural"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/topology"
 )
@@ -102,7 +101,7 @@ func survey(hosts []host, levels []grovev1.TopologyLevel, depth int) *Report {
 				lacking.Nodes = append(lacking.Nodes, h.name)
 			}
 		}
-		if slices.SortFunc(lacking.Nodes, natural.Compare); len(lacking.Nodes) > 0 {
+		if slices.SortFunc(lacking.Nodes, topology.CompareNames); len(lacking.Nodes) > 0 {
 			report.Unlabelled = append(report.Unlabelled, lacking)
 		}
 	}
@@ -135,7 +134,7 @@ func (d *Domain) child(level, name string) *Domain {
 }
 
 func (d *Domain) sort() {
-	slices.SortFunc(d.Children, func(a, b *Domain) int { return natural.Compare(cmp.Or(a.Name, "~"), cmp.Or(b.Name, "~")) })
+	slices.SortFunc(d.Children, func(a, b *Domain) int { return topology.CompareNames(cmp.Or(a.Name, "~"), cmp.Or(b.Name, "~")) })
 	for _, child := range d.Children {
 		child.sort()
 	}

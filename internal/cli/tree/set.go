@@ -14,12 +14,12 @@ import (
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/expand"
-	"coppice.dev/coppice/internal/natural"
 	"coppice.dev/coppice/internal/rollout"
 	"coppice.dev/coppice/internal/roster"
 	"coppice.dev/coppice/internal/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // The states, besides a PodGang's phases.
@@ -163,7 +163,7 @@ func (g grower) clique(clique *grovev1.PodClique) *Node {
 	n := newNode("PodClique", clique.Name, stateOfPart(clique, s.Conditions, s.ScheduledReplicas, s.ReadyReplicas, clique.Spec.Minimum()))
 	n.Ready = g.readyIn([]*grovev1.PodClique{clique})
 	pods := g.pods[clique.Name]
-	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return natural.Compare(a.Spec.Hostname, b.Spec.Hostname) })
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return topology.CompareNames(a.Spec.Hostname, b.Spec.Hostname) })
 	for _, pod := range pods {
 		n.attach(ofPod(pod))
 	}

@@ -67,7 +67,7 @@ func (r *review) checkGang(key podgang.Key, w *manifest.Workload, prefix string)
 	for i := range pods {
 		pods[i] = w.Pod(i)
 	}
-	if short := podgang.Muster(gang, pods, func(*corev1.Pod) string { return "" }).Short(); short != "" {
+	if short := podgang.NewRoster(gang, pods, func(*corev1.Pod) string { return "" }).Short(); short != "" {
 		r.add(Error, prefix+"metadata.annotations["+podgang.AnnotationSize+"]", "the gang would never start: "+short)
 	}
 }

@@ -20,7 +20,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/internal/scheduler/forecast"
 )
 
 // Trying out changes takes many plans, so it is bounded.

@@ -14,14 +14,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/internal/cli/reasons"
 	"coppice.dev/coppice/internal/report"
 	"coppice.dev/coppice/internal/roster"
-	"coppice.dev/coppice/internal/standing"
 	"coppice.dev/coppice/internal/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // silence is how long the scheduler may have nothing to say of a pod before it is missed.
@@ -50,7 +50,7 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 	gangs := gangsOf(f)
 	for _, g := range gangs {
 		for _, finding := range g.unplaced(scheduler, now) {
-			if finding.Reason != standing.WaitingForPods || len(f.refusals) == 0 {
+			if finding.Reason != reasons.WaitingForPods || len(f.refusals) == 0 {
 				findings = append(findings, finding)
 			}
 		}
@@ -61,11 +61,11 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 
 	for i := range findings {
 		finding, cause := &findings[i], causeOf(findings[i].Reason)
-		if finding.Advice = cmp.Or(standing.Advise(finding.Reason, finding.Message), cause.Advice); !cause.Room {
+		if finding.Advice = cmp.Or(reasons.Advise(finding.Reason, finding.Message), cause.Advice); !cause.Room {
 			finding.pending = nil
 		}
 		// What holds it up is beyond the part that was asked about.
-		if f.whole.Kind != nil && slices.Contains([]string{standing.WaitingForPods, standing.WaitingForBaseGang, reasonStartOrder}, finding.Reason) {
+		if f.whole.Kind != nil && slices.Contains([]string{reasons.WaitingForPods, reasons.WaitingForBaseGang, reasonStartOrder}, finding.Reason) {
 			finding.Advice = "For the cause, run: kubectl coppice why " + f.whole.String()
 		}
 	}
@@ -83,7 +83,7 @@ type gang struct {
 }
 
 func gangsOf(f facts) []*gang {
-	gangs, listings := map[string]*gang{}, standing.ListingsOf(f.gangs)
+	gangs, listings := map[string]*gang{}, podgang.ListingsOf(f.gangs)
 	for _, object := range f.gangs {
 		subject := "PodGang " + object.Name
 		gangs[subject] = &gang{subject: subject, object: object}
@@ -108,7 +108,7 @@ func gangsOf(f facts) []*gang {
 			g.bound = append(g.bound, pod)
 		}
 	}
-	return slices.SortedFunc(maps.Values(gangs), func(a, b *gang) int { return natural.Compare(a.subject, b.subject) })
+	return slices.SortedFunc(maps.Values(gangs), func(a, b *gang) int { return topology.CompareNames(a.subject, b.subject) })
 }
 
 // unplaced says why a gang has pods with no node.
@@ -116,7 +116,7 @@ func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
 	said, heard := g.verdict()
 	if len(g.pending) == 0 {
 		// A gang that has ended has no pods either.
-		if !heard || said.Reason != standing.WaitingForPods && said.Reason != standing.InvalidGang || report.Ended(g.object) {
+		if !heard || said.Reason != reasons.WaitingForPods && said.Reason != reasons.InvalidGang || report.Ended(g.object) {
 			return nil
 		}
 		return []Finding{said}
@@ -127,13 +127,13 @@ func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
 	}
 	gated := slices.IndexFunc(g.pending, func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) > 0 })
 	// Coppice may answer to other names too, and then its reasons show that.
-	ours := standing.IsOurs(said.Reason)
+	ours := reasons.IsOurs(said.Reason)
 	switch name := pod.Spec.SchedulerName; {
 	case name != grovev1.SchedulerName && !ours && heard:
 		return []Finding{own(reasonOtherSched, "its schedulerName is %s, and not %s: %s", name, grovev1.SchedulerName, said.Message)}
 	case name != grovev1.SchedulerName && !ours:
 		return []Finding{own(reasonOtherSched, "its schedulerName is %s, and no scheduler of that name has answered", name)}
-	case gated >= 0 && (!heard || said.Reason == standing.WaitingForPods):
+	case gated >= 0 && (!heard || said.Reason == reasons.WaitingForPods):
 		return []Finding{own(reasonGated, "pod %s has the scheduling gate %s", g.pending[gated].Name, g.pending[gated].Spec.SchedulingGates[0].Name)}
 	case scheduler == stopped:
 		return []Finding{own(reasonNoScheduler, "Coppice's scheduler is not running: its lease has run out")}
@@ -151,7 +151,7 @@ func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
 func (g *gang) verdict() (_ Finding, heard bool) {
 	if g.object != nil {
 		if c := meta.FindStatusCondition(g.object.Status.Conditions, schedulerv1.ConditionScheduled); c != nil && c.Status == metav1.ConditionFalse {
-			if standing.IsOurs(c.Reason) {
+			if reasons.IsOurs(c.Reason) {
 				return Finding{Subject: g.subject, Reason: c.Reason, Message: c.Message, Since: &c.LastTransitionTime}, true
 			}
 		}
@@ -161,7 +161,7 @@ func (g *gang) verdict() (_ Finding, heard bool) {
 		if c == nil || c.Status != corev1.ConditionFalse || c.Reason == corev1.PodReasonSchedulingGated {
 			continue
 		}
-		reason, message, _ := standing.CutReason(c.Message)
+		reason, message, _ := reasons.CutReason(c.Message)
 		return Finding{Subject: g.subject, Reason: cmp.Or(reason, reasonUnschedulable), Message: message, Since: &c.LastTransitionTime}, true
 	}
 	return Finding{}, false
@@ -170,7 +170,7 @@ func (g *gang) verdict() (_ Finding, heard bool) {
 // unready says why pods that have nodes are not Ready. Those that only wait for others come last.
 func unready(pods []*corev1.Pod) []Finding {
 	var troubled, starting, held []Finding
-	for _, pod := range slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int { return natural.Compare(a.Name, b.Name) }) {
+	for _, pod := range slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int { return topology.CompareNames(a.Name, b.Name) }) {
 		p, subject := roster.Condense(pod), "Pod "+pod.Name
 		switch {
 		case !p.Bound || p.DeletionTimestamp != nil || p.State == roster.Ready || p.State == roster.Succeeded:

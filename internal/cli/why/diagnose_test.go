@@ -13,7 +13,7 @@ import (
 	st "k8s.io/kubernetes/pkg/scheduler/testing"
 
 	"coppice.dev/coppice/internal/cli/kube"
-	"coppice.dev/coppice/internal/forecast"
+	"coppice.dev/coppice/internal/scheduler/forecast"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )

@@ -14,7 +14,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/standing"
+	"coppice.dev/coppice/internal/cli/reasons"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
@@ -113,7 +113,7 @@ func factsOfOwner(kind *kube.Kind, object metav1.Object, pods []*corev1.Pod, ref
 	case len(f.pods) < int(wanted) && refusal != "":
 		f.refusals = append(f.refusals, refusal)
 	case len(f.pods) == 0 && wanted > 0 && len(f.refusals) == 0:
-		f.find(standing.WaitingForPods, "it has made none of its "+output.Count(int(wanted), "pod"))
+		f.find(reasons.WaitingForPods, "it has made none of its "+output.Count(int(wanted), "pod"))
 	}
 	return f
 }

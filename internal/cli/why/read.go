@@ -16,7 +16,6 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
-	"coppice.dev/coppice/internal/standing"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
@@ -111,9 +110,9 @@ func survey(pods []*corev1.Pod, gangs []*schedulerv1.PodGang, refusals []corev1.
 		pods: pods, gangs: gangs, gangOf: map[*corev1.Pod]*schedulerv1.PodGang{}, members: map[*schedulerv1.PodGang][]*corev1.Pod{},
 		owned: map[owner][]*corev1.Pod{}, refusals: map[types.UID]string{},
 	}
-	byKey, listings := map[podgang.Key]*schedulerv1.PodGang{}, standing.Listings{}
+	byKey, listings := map[podgang.Key]*schedulerv1.PodGang{}, podgang.Listings{}
 	for _, gang := range gangs {
-		listing := standing.ListingOf(gang)
+		listing := podgang.ListingOf(gang)
 		byKey[listing.Gang] = gang
 		listings.Add(listing)
 	}

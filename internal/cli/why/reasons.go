@@ -1,6 +1,6 @@
 package why
 
-import "coppice.dev/coppice/internal/standing"
+import "coppice.dev/coppice/internal/cli/reasons"
 
 // Reasons that the scheduler does not give. docs/kubectl.md lists them.
 const (
@@ -25,7 +25,7 @@ const (
 
 const createAgain = "A set, a Job or a pod refuses that edit, so delete it and create it again."
 
-var ownCauses = map[string]standing.Cause{
+var ownCauses = map[string]reasons.Cause{
 	reasonNoController:  {Advice: "If this lasts, check that Coppice's controller runs: kubectl get pods -n coppice-system"},
 	reasonInvalidSpec:   {Advice: "Change the fields that the message names."},
 	reasonScaledToZero:  {Advice: "Scale it up with kubectl scale."},
@@ -45,8 +45,8 @@ var ownCauses = map[string]standing.Cause{
 	reasonEnded:         {Advice: "Once its work is over, delete the workload. To run a set again, use kubectl coppice rollout restart."},
 }
 
-func causeOf(reason string) standing.Cause {
-	if c, ok := standing.Causes[reason]; ok {
+func causeOf(reason string) reasons.Cause {
+	if c, ok := reasons.Causes[reason]; ok {
 		return c
 	}
 	return ownCauses[reason]

@@ -5,11 +5,11 @@ import (
 	"regexp"
 	"testing"
 
-	"coppice.dev/coppice/internal/standing"
+	"coppice.dev/coppice/internal/cli/reasons"
 )
 
 func TestEveryReasonIsKnownAndDocumented(t *testing.T) {
-	for page, causes := range map[string]map[string]standing.Cause{"reasons.md": standing.Causes, "kubectl.md": ownCauses} {
+	for page, causes := range map[string]map[string]reasons.Cause{"reasons.md": reasons.Causes, "kubectl.md": ownCauses} {
 		text, err := os.ReadFile("../../../docs/" + page)
 		if err != nil {
 			t.Fatal(err)

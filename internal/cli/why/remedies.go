@@ -10,9 +10,9 @@ import (
 	"k8s.io/kubernetes/pkg/apis/scheduling"
 
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/forecast"
-	"coppice.dev/coppice/internal/natural"
-	"coppice.dev/coppice/internal/standing"
+	"coppice.dev/coppice/internal/cli/reasons"
+	"coppice.dev/coppice/internal/scheduler/forecast"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // Change is a kind of remedy.
@@ -76,7 +76,7 @@ func Remedies(options forecast.Options) (remedies []Remedy) {
 	for _, pod := range options.Blockers {
 		pods, highest = append(pods, pod.Namespace+"/"+pod.Name), max(highest, corehelpers.PodPriority(pod))
 	}
-	slices.SortFunc(pods, natural.Compare)
+	slices.SortFunc(pods, topology.CompareNames)
 	say(FreeRoom, "Free the room of %s: %s.", output.Count(len(pods), "pod"), output.Some(pods)).Pods = pods
 	if options.Outranked && highest < scheduling.HighestUserDefinablePriority {
 		say(Prioritize, "Give it a priority above %d, so that it takes that room.", highest).Pods = pods
@@ -106,7 +106,7 @@ func (f *Finding) learn(options forecast.Options) {
 		f.Message += "; there is room for it"
 	case unplanned:
 		f.Message += "; nor would it fit: " + options.Wait.Message
-	case options.Fits && f.Reason != standing.Reserved:
+	case options.Fits && f.Reason != reasons.Reserved:
 		f.Advice = "It fits as the cluster is now. Unless it is about to be placed, the room is kept for another gang, or the scheduler has filters of its own."
 	default:
 		f.Remedies = Remedies(options)

@@ -9,11 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/internal/cli/reasons"
 	"coppice.dev/coppice/internal/report"
-	"coppice.dev/coppice/internal/standing"
 	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // GangState sums up a gang.
@@ -77,13 +77,13 @@ type Role struct {
 type PodGang struct {
 	// gang has all that can be said without the pods. Its State is empty until the scheduler has spoken.
 	gang    Gang
-	listing *standing.Listing
+	listing *podgang.Listing
 	ended   bool
 }
 
 // SummarizePodGang takes the scheduler's word for whether the gang waits, and why.
 func SummarizePodGang(pg *scheduling.PodGang) PodGang {
-	listing := standing.ListingOf(pg)
+	listing := podgang.ListingOf(pg)
 	gang := Gang{
 		ID: idOf(listing.Gang), Kind: string(podgang.SourcePodGang), Namespace: pg.Namespace, Name: pg.Name,
 		Created: pg.CreationTimestamp.Time, Packing: packingOf(pg.Spec.TopologyConstraint), Score: pg.Status.PlacementScore,
@@ -133,7 +133,7 @@ func idOf(key podgang.Key) string {
 
 // adoptListed puts a pod that names no gang in the PodGang that has listed it.
 func adoptListed(pods []Pod, podGangs []PodGang) {
-	listings := standing.Listings{}
+	listings := podgang.Listings{}
 	for _, pg := range podGangs {
 		listings.Add(pg.listing)
 	}
@@ -166,7 +166,7 @@ func gangsOf(podGangs []PodGang, pods []Pod) (gangs []Gang, membersByID map[stri
 	for key, pods := range members {
 		add(describedBy(key, pods), pods)
 	}
-	slices.SortFunc(gangs, func(a, b Gang) int { return cmp.Or(a.Created.Compare(b.Created), natural.Compare(a.ID, b.ID)) })
+	slices.SortFunc(gangs, func(a, b Gang) int { return cmp.Or(a.Created.Compare(b.Created), topology.CompareNames(a.ID, b.ID)) })
 	return gangs, membersByID
 }
 
@@ -218,7 +218,7 @@ func (g *Gang) count(pods []*Pod) {
 		})
 		g.Why, g.Since = first.why, first.created
 	}
-	g.Advice = standing.Advise(g.Why.Reason, g.Why.Message)
+	g.Advice = reasons.Advise(g.Why.Reason, g.Why.Message)
 }
 
 // mark lets each gang on the map keep its mark, and gives the others the lowest

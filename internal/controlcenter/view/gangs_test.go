@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"coppice.dev/coppice/internal/standing"
+	"coppice.dev/coppice/internal/cli/reasons"
 	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )
@@ -98,7 +98,7 @@ func TestGangs(t *testing.T) {
 			got := Build(Snapshot{PodGangs: test.podGangs, Pods: test.pods}, nil).Gangs
 			ignore := cmpopts.IgnoreFields(Gang{}, "ID", "Namespace", "Roles", "Created", "Since", "onMap")
 			for i, gang := range test.want {
-				test.want[i].Advice = standing.Advise(gang.Why.Reason, gang.Why.Message)
+				test.want[i].Advice = reasons.Advise(gang.Why.Reason, gang.Why.Message)
 			}
 			if diff := cmp.Diff(test.want, got, ignore); diff != "" {
 				t.Errorf("gangs (-want +got):\n%s", diff)

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"coppice.dev/coppice/internal/inventory"
-	"coppice.dev/coppice/internal/natural"
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // Topology is a ClusterTopology or a ClusterTopologyBinding.
@@ -86,7 +86,7 @@ func withinHost(level grove.TopologyLevel) bool {
 }
 
 func usualFirst(a, b string) int {
-	return cmp.Or(trueFirst(a == grove.ClusterTopologyName, b == grove.ClusterTopologyName), natural.Compare(a, b))
+	return cmp.Or(trueFirst(a == grove.ClusterTopologyName, b == grove.ClusterTopologyName), topology.CompareNames(a, b))
 }
 
 func trueFirst(a, b bool) int {
@@ -111,7 +111,7 @@ func (d *Domain) fill(nodes []Node, levels []grove.TopologyLevel) {
 		name := node.Labels[levels[0].Key]
 		members[name] = append(members[name], node)
 	}
-	unlabelledLast := func(a, b string) int { return cmp.Or(trueFirst(a != "", b != ""), natural.Compare(a, b)) }
+	unlabelledLast := func(a, b string) int { return cmp.Or(trueFirst(a != "", b != ""), topology.CompareNames(a, b)) }
 	for _, name := range slices.SortedFunc(maps.Keys(members), unlabelledLast) {
 		child := Domain{Level: levels[0].Domain, Name: name}
 		child.fill(members[name], levels[1:])

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"coppice.dev/coppice/internal/katalog/oncop"
-	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // Runtime is a process that runs operators.
@@ -53,7 +53,7 @@ func SummarizeRuntime(source string, overview *oncop.Overview) Runtime {
 		runtime.Operators = append(runtime.Operators, operator)
 	}
 	slices.SortFunc(runtime.Operators, func(a, b Operator) int {
-		return cmp.Or(trueFirst(a.State == oncop.Degraded, b.State == oncop.Degraded), natural.Compare(a.Name, b.Name))
+		return cmp.Or(trueFirst(a.State == oncop.Degraded, b.State == oncop.Degraded), topology.CompareNames(a.Name, b.Name))
 	})
 	return runtime
 }

@@ -12,8 +12,8 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
+	"coppice.dev/coppice/internal/cli/reasons"
 	"coppice.dev/coppice/internal/inventory"
-	"coppice.dev/coppice/internal/standing"
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )
@@ -135,7 +135,7 @@ func conditionOf(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondit
 }
 
 func whyOf(scheduled corev1.PodCondition) Why {
-	if reason, message, ours := standing.CutReason(scheduled.Message); ours {
+	if reason, message, ours := reasons.CutReason(scheduled.Message); ours {
 		return Why{Reason: reason, Message: message}
 	}
 	return Why{Reason: scheduled.Reason, Message: scheduled.Message}

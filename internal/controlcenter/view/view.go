@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"coppice.dev/coppice/internal/natural"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // Snapshot is the cluster at one moment, in no order. What could not be read is empty.
@@ -36,8 +36,8 @@ type View struct {
 // Build takes the view before, if there was one, so that gangs keep their marks.
 // It reorders and changes the snapshot's slices.
 func Build(s Snapshot, before *View) *View {
-	slices.SortFunc(s.Nodes, func(a, b Node) int { return natural.Compare(a.Name, b.Name) })
-	slices.SortFunc(s.Groups, func(a, b Group) int { return natural.Compare(a.Name, b.Name) })
+	slices.SortFunc(s.Nodes, func(a, b Node) int { return topology.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(s.Groups, func(a, b Group) int { return topology.CompareNames(a.Name, b.Name) })
 	addClaims(s.Pods, s.Claims)
 	adoptListed(s.Pods, s.PodGangs)
 
@@ -62,7 +62,7 @@ func (v *View) PodsOf(gang string) []*Pod { return sortedPods(v.podsOfGang[gang]
 func sortedPods(pods []*Pod) []*Pod { return slices.SortedFunc(slices.Values(pods), comparePods) }
 
 func comparePods(a, b *Pod) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), natural.Compare(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), topology.CompareNames(a.Name, b.Name))
 }
 
 func addClaims(pods []Pod, claims []Claim) {

@@ -14,7 +14,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
-	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/internal/scheduler/placement"
 	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
 )
@@ -78,7 +78,7 @@ func (q *queue) below(priority int32) *census {
 		resident.Budgets = c.budgetsOf(latest)
 		key, ok := q.dir.gangOf(latest)
 		if !ok {
-			c.Tenants = append(c.Tenants, placement.Tenant{Priority: corehelpers.PodPriority(pod), Pods: []placement.Resident{resident}})
+			c.Groups = append(c.Groups, placement.VictimGroup{Priority: corehelpers.PodPriority(pod), Pods: []placement.Resident{resident}})
 			continue
 		}
 		if members[key] == nil {
@@ -98,7 +98,7 @@ func (q *queue) below(priority int32) *census {
 // addGang adds a gang's residents as one tenant, unless the gang has a member
 // that may not be preempted: it could then only be left half alive.
 func (c *census) addGang(g *gang, residents []placement.Resident, priority int32) {
-	t := placement.Tenant{Priority: math.MinInt32, Gangs: 1, Pods: residents, Spare: map[string]int{}}
+	t := placement.VictimGroup{Priority: math.MinInt32, Gangs: 1, Pods: residents, Surplus: map[string]int{}}
 	for _, pod := range g.bound {
 		t.Priority = max(t.Priority, corehelpers.PodPriority(pod))
 	}
@@ -114,12 +114,12 @@ func (c *census) addGang(g *gang, residents []placement.Resident, priority int32
 	if g.roster != nil && !g.roster.Indivisible {
 		markSpare(&t, g.roster)
 	}
-	c.Tenants = append(c.Tenants, t)
+	c.Groups = append(c.Groups, t)
 }
 
 // markSpare sorts a tenant's pods into roles and counts those beyond each
 // minimum. Pods that are being bound are still pending in the roster.
-func markSpare(t *placement.Tenant, roster *podgang.Roster) {
+func markSpare(t *placement.VictimGroup, roster *podgang.Roster) {
 	at := map[string]int{}
 	for i, pod := range t.Pods {
 		at[pod.Name] = i
@@ -127,7 +127,7 @@ func markSpare(t *placement.Tenant, roster *podgang.Roster) {
 	order := map[string]int{}
 	for role := range roster.Root.Roles() {
 		members := roster.Of(role)
-		spare := members.Spare - members.Need - len(members.Bound)
+		spare := members.Surplus - members.Need - len(members.Bound)
 		for i, pod := range slices.Concat(members.Bound, members.Pending) {
 			if j, resident := at[string(pod.UID)]; resident {
 				t.Pods[j].Role, order[string(pod.UID)] = role.Name, i
@@ -135,10 +135,10 @@ func markSpare(t *placement.Tenant, roster *podgang.Roster) {
 			}
 		}
 		if spare < 0 {
-			clear(t.Spare) // it is broken already, and should go altogether
+			clear(t.Surplus) // it is broken already, and should go altogether
 			return
 		}
-		t.Spare[role.Name] = spare
+		t.Surplus[role.Name] = spare
 	}
 	slices.SortFunc(t.Pods, func(a, b placement.Resident) int { return cmp.Compare(order[a.Name], order[b.Name]) })
 }

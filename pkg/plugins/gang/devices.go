@@ -10,8 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
-	"coppice.dev/coppice/internal/devices"
-	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/internal/scheduler/devices"
+	"coppice.dev/coppice/internal/scheduler/placement"
 )
 
 // shareTime bounds the writes for a plan's shared claims, during which nothing else is scheduled.

@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/planner"
 	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
-	"coppice.dev/coppice/pkg/placement"
-	"coppice.dev/coppice/pkg/plugins/topologypack"
 	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
 )
@@ -29,7 +29,7 @@ func (p *Plugin) Forecaster() *Forecaster {
 }
 
 // Planner returns the queue's own planner.
-func (f *Forecaster) Planner() *topologypack.Planner { return f.q.planner }
+func (f *Forecaster) Planner() *planner.Planner { return f.q.planner }
 
 // Levels returns the hierarchy of the named topology, or of the usual one.
 func (f *Forecaster) Levels(name string) []topology.Level { return f.q.dir.levels(name) }
@@ -83,20 +83,20 @@ func (f *Forecaster) Compare(a, b podgang.Key) int {
 }
 
 // Request returns what the planner would be asked for a mustered gang, or what keeps it from being asked.
-func (f *Forecaster) Request(key podgang.Key) (topologypack.Request, *Wait) {
+func (f *Forecaster) Request(key podgang.Key) (planner.Request, *Wait) {
 	g := f.q.gangs[key]
 	if g == nil {
-		return topologypack.Request{}, &Wait{reasonWaitingForPods, key.Name + " has no pods"}
+		return planner.Request{}, &Wait{reasonWaitingForPods, key.Name + " has no pods"}
 	}
 	if why := f.q.obstacle(g); why.reason != "" {
-		return topologypack.Request{}, &Wait{why.reason, why.message}
+		return planner.Request{}, &Wait{why.reason, why.message}
 	}
 	f.q.rank(g)
 	return f.q.request(g), nil
 }
 
 // Explain says why a request that did not fit waits.
-func (f *Forecaster) Explain(ctx context.Context, req topologypack.Request, result placement.Result) Wait {
+func (f *Forecaster) Explain(ctx context.Context, req planner.Request, result placement.Result) Wait {
 	why := verdict{reason: string(result.Reason), message: result.Message}
 	if g := f.q.gangs[req.Roster.Key]; g != nil && result.Outcome == placement.Impossible && result.Reason != placement.NeverFits {
 		why = f.q.explainHolds(ctx, g, req, why)
@@ -105,11 +105,11 @@ func (f *Forecaster) Explain(ctx context.Context, req topologypack.Request, resu
 }
 
 // MayPreempt reports whether the scheduler would look for victims for a request.
-func (f *Forecaster) MayPreempt(req topologypack.Request) bool { return f.q.mayPreempt(req.Roster) }
+func (f *Forecaster) MayPreempt(req planner.Request) bool { return f.q.mayPreempt(req.Roster) }
 
 // Victims returns the pods below a priority that would be evicted for a request, and those that
 // are leaving its room already. If there are none, the note ends the message of the gang's wait.
-func (f *Forecaster) Victims(ctx context.Context, req topologypack.Request, priority int32) (victims, leaving []*corev1.Pod, note string) {
+func (f *Forecaster) Victims(ctx context.Context, req planner.Request, priority int32) (victims, leaving []*corev1.Pod, note string) {
 	c := f.q.below(priority)
 	found := f.q.planner.Preempt(ctx, req, c.Occupancy, c.pods)
 	if found.Outcome != placement.Placed {

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
-	"coppice.dev/coppice/pkg/placement"
-	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/planner"
 )
 
 // purpose is why room is held.
@@ -26,7 +26,7 @@ const (
 type hold struct {
 	purpose  purpose
 	priority int32
-	rooms    []topologypack.Room
+	rooms    []planner.Room
 	until    time.Time
 	// blockers are the pods that must leave before the room is free.
 	blockers []*corev1.Pod
@@ -141,8 +141,8 @@ func (q *queue) holdersAgainst(self *gang, p place) []*gang {
 	return holders
 }
 
-func roomsOf(holders []*gang) []topologypack.Room {
-	var rooms []topologypack.Room
+func roomsOf(holders []*gang) []planner.Room {
+	var rooms []planner.Room
 	for _, g := range holders {
 		rooms = append(rooms, g.hold.rooms...)
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"coppice.dev/coppice/internal/catchup"
-	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/internal/scheduler/placement"
 )
 
 // scheduledPods is the selector of kube-scheduler's pod informer.

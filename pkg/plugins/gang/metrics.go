@@ -8,7 +8,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/component-base/metrics/legacyregistry"
 
-	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/internal/scheduler/placement"
 )
 
 // search says where a gang was planned.

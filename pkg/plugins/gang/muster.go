@@ -174,7 +174,7 @@ func (q *queue) muster(ctx context.Context, g *gang) {
 	if err != nil {
 		g.pending = only(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && q.isOurs(pod) })
 	} else {
-		g.roster = podgang.Muster(spec, pods, func(pod *corev1.Pod) string {
+		g.roster = podgang.NewRoster(spec, pods, func(pod *corev1.Pod) string {
 			if evicting {
 				return "other pods of its gang are being evicted"
 			}

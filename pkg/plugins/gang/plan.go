@@ -12,7 +12,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
-	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/internal/scheduler/placement"
 )
 
 // After a plan or a bind fails, the gang waits twice as long each time.

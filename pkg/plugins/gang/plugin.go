@@ -18,7 +18,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 	"k8s.io/utils/ptr"
 
-	"coppice.dev/coppice/internal/fragmentation"
+	"coppice.dev/coppice/internal/scheduler/fragmentation"
+	"coppice.dev/coppice/internal/scheduler/planner"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 	"coppice.dev/coppice/pkg/plugins/topologypack"
 	"coppice.dev/coppice/pkg/topology"
@@ -78,7 +79,7 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profile
 	}
 	q := &queue{
 		args: ptr.Deref(p.args, defaultArgs), lifetime: ctx, handle: p.handles[0], profiles: map[string]framework.Framework{},
-		pods: sched.SchedulingQueue, cache: sched.Cache, plugin: p.packer, planner: p.packer.Planner(sched),
+		pods: sched.SchedulingQueue, cache: sched.Cache, plugin: p.packer,
 		inbox: newInbox(sched.SchedulingQueue, p.handles[0].ProfileName()),
 	}
 	for _, handle := range p.handles {
@@ -91,7 +92,10 @@ func (p *Plugin) Attach(ctx context.Context, sched *scheduler.Scheduler, profile
 	if err != nil {
 		return fmt.Errorf("making a client for gangs: %w", err)
 	}
-	if q.side.planner, err = topologypack.NewSidePlanner(ctx, sched, profiles); err != nil {
+	if q.planner, err = planner.New(sched, q.handle); err != nil {
+		return err
+	}
+	if q.side.planner, err = planner.NewSidePlanner(ctx, sched, profiles); err != nil {
 		return err
 	}
 	if q.dir, err = newDirectory(ctx, q.handle, client); err != nil {

@@ -13,8 +13,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/utils/ptr"
 
-	"coppice.dev/coppice/pkg/placement"
-	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/planner"
 	"coppice.dev/coppice/pkg/podgang"
 )
 
@@ -32,7 +32,7 @@ type attempt struct {
 // preempt evicts pods of lower priority, but only once it has a placement for
 // the whole request in their room. It counts on pods that are already leaving,
 // so trying again evicts nobody more.
-func (q *queue) preempt(ctx context.Context, req topologypack.Request) attempt {
+func (q *queue) preempt(ctx context.Context, req planner.Request) attempt {
 	roster := req.Roster
 	if !q.mayPreempt(roster) {
 		return attempt{}
@@ -45,7 +45,7 @@ func (q *queue) preempt(ctx context.Context, req topologypack.Request) attempt {
 
 	victims := sets.New(found.Victims...)
 	e := eviction{reason: corev1.PodReasonPreemptionByScheduler, why: "to make room for a workload of higher priority", entire: sets.New[podgang.Key]()}
-	for _, tenant := range c.Tenants {
+	for _, tenant := range c.Groups {
 		if !slices.ContainsFunc(tenant.Pods, func(pod placement.Resident) bool { return !victims.Has(pod.Name) }) {
 			if key, ok := q.dir.gangOf(c.pods[tenant.Pods[0].Name]); ok {
 				e.entire.Insert(key)
@@ -100,7 +100,7 @@ func (q *queue) preemptForLoner(ctx context.Context, pod *corev1.Pod) (*fwk.Post
 
 	limited, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
-	a := q.preempt(limited, topologypack.Request{Roster: podgang.Alone(pod), Levels: q.dir.levels(""), Held: roomsOf(holders), Steps: q.steps(1)})
+	a := q.preempt(limited, planner.Request{Roster: podgang.Alone(pod), Levels: q.dir.levels(""), Held: roomsOf(holders), Steps: q.steps(1)})
 	if a.retry || len(holders) > 0 {
 		q.stopped[string(pod.UID)] = pod
 	}

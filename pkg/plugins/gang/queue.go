@@ -16,6 +16,7 @@ import (
 	schedqueue "k8s.io/kubernetes/pkg/scheduler/backend/queue"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
+	"coppice.dev/coppice/internal/scheduler/planner"
 	"coppice.dev/coppice/pkg/plugins/topologypack"
 	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
@@ -37,7 +38,7 @@ type queue struct {
 	pods     schedqueue.SchedulingQueue
 	cache    schedcache.Cache
 	plugin   *topologypack.Plugin
-	planner  *topologypack.Planner
+	planner  *planner.Planner
 	side     sidePlanner
 	dir      *directory
 	reporter *reporter

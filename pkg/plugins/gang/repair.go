@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/internal/scheduler/planner"
 )
 
 // A replacement goes to its group's domain because the planner ties each group
@@ -73,7 +73,7 @@ func (q *queue) awaitsReplacement(g *gang) bool {
 func (q *queue) slot(pod *corev1.Pod, node string, from time.Time) *hold {
 	return &hold{
 		purpose: forRepair, priority: placeOf(pod).priority,
-		rooms: []topologypack.Room{q.planner.RoomOf(pod, node)}, until: from.Add(q.args.HoldLostSlotFor.Duration),
+		rooms: []planner.Room{q.planner.RoomOf(pod, node)}, until: from.Add(q.args.HoldLostSlotFor.Duration),
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"coppice.dev/coppice/pkg/placement"
-	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/planner"
 	"coppice.dev/coppice/pkg/podgang"
 )
 
@@ -23,7 +23,7 @@ const (
 // sidePlanner runs one long search at a time, off the scheduling loop.
 type sidePlanner struct {
 	mu      sync.Mutex
-	planner *topologypack.Planner
+	planner *planner.Planner
 }
 
 // answer is the result of a long search.
@@ -42,7 +42,7 @@ type longSearch struct {
 	unread  bool
 }
 
-func (q *queue) searchAside(g *gang, req topologypack.Request) {
+func (q *queue) searchAside(g *gang, req planner.Request) {
 	s := &g.search
 	if s.cancel != nil || time.Now().Before(s.again) {
 		return

@@ -9,8 +9,8 @@ import (
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"coppice.dev/coppice/pkg/placement"
-	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/planner"
 )
 
 // Claims other than the first in line may together hold one node in this many.
@@ -25,7 +25,7 @@ const claimShare = 4
 // waiting behind long-running work claims nothing and blocks nobody. If a claim
 // sees no pod leave, it ends, its blockers count as long-running, and the gang's
 // next claim is twice as patient.
-func (q *queue) claim(ctx context.Context, g *gang, req topologypack.Request) {
+func (q *queue) claim(ctx context.Context, g *gang, req planner.Request) {
 	now := time.Now()
 	if g.waitingSince.IsZero() {
 		g.waitingSince = now
@@ -41,10 +41,10 @@ func (q *queue) claim(ctx context.Context, g *gang, req topologypack.Request) {
 			continue
 		}
 		if key, ok := q.dir.gangOf(pod); !ok || key != g.key && key != g.base {
-			c.Tenants = append(c.Tenants, placement.Tenant{Pods: []placement.Resident{c.resident(pod, request)}})
+			c.Groups = append(c.Groups, placement.VictimGroup{Pods: []placement.Resident{c.resident(pod, request)}})
 		}
 	}
-	if len(c.Tenants) == 0 {
+	if len(c.Groups) == 0 {
 		return
 	}
 	found := q.planner.Preempt(ctx, req, c.Occupancy, c.pods)

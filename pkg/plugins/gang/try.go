@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
-	"coppice.dev/coppice/pkg/placement"
-	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/planner"
 )
 
 const (
@@ -37,7 +37,7 @@ func (q *queue) try(ctx context.Context, g *gang) {
 	limited, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
 	req := q.request(g)
-	wishOf := func() string { return q.planner.Wish(ctx, req) }
+	wishOf := func() string { return q.planner.EquivalenceKey(ctx, req) }
 	result := q.planner.Plan(limited, req)
 	klog.FromContext(ctx).V(2).Info("Planned a gang", "gang", g.key, "placed", len(result.Assignments), "reason", result.Reason, "message", result.Message, "took", time.Since(start))
 
@@ -79,7 +79,7 @@ func (q *queue) try(ctx context.Context, g *gang) {
 
 // makeRoom does what can be done for a gang that did not fit, sets what will
 // wake it, and says why it waits. If a like gang is ahead, that has done it all.
-func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request, result placement.Result, ahead *gang) verdict {
+func (q *queue) makeRoom(ctx context.Context, g *gang, req planner.Request, result placement.Result, ahead *gang) verdict {
 	if g.wakeOn = roomFreed; result.Filtered {
 		g.wakeOn = anyEvent
 	}
@@ -130,7 +130,7 @@ func (q *queue) makeRoom(ctx context.Context, g *gang, req topologypack.Request,
 
 // askAside returns what the side planner has just found, or sets it searching.
 // Once that too has given up, the gang is treated as one that does not fit.
-func (q *queue) askAside(g *gang, req topologypack.Request, undecided placement.Result) (_ placement.Result, searching bool) {
+func (q *queue) askAside(g *gang, req planner.Request, undecided placement.Result) (_ placement.Result, searching bool) {
 	s := &g.search
 	unread := s.unread
 	s.unread = false
@@ -152,7 +152,7 @@ func (q *queue) askAside(g *gang, req topologypack.Request, undecided placement.
 }
 
 // explainHolds says whether it is held room that a gang lacks.
-func (q *queue) explainHolds(ctx context.Context, g *gang, req topologypack.Request, why verdict) verdict {
+func (q *queue) explainHolds(ctx context.Context, g *gang, req planner.Request, why verdict) verdict {
 	if len(req.Held) == 0 {
 		return why
 	}
@@ -162,7 +162,7 @@ func (q *queue) explainHolds(ctx context.Context, g *gang, req topologypack.Requ
 		return verdict{reason: string(result.Reason), message: result.Message}
 	}
 	for _, holder := range q.holdersAgainst(g, g.place) {
-		if slices.ContainsFunc(holder.hold.rooms, func(room topologypack.Room) bool {
+		if slices.ContainsFunc(holder.hold.rooms, func(room planner.Room) bool {
 			return slices.ContainsFunc(result.Assignments, func(a placement.Assignment) bool { return a.Node == room.Node })
 		}) {
 			return verdict{reason: reasonReserved, message: fmt.Sprintf("%s would fit, but the room is kept for %s %s",
@@ -173,8 +173,8 @@ func (q *queue) explainHolds(ctx context.Context, g *gang, req topologypack.Requ
 }
 
 // request gathers what the planner needs to know of a gang.
-func (q *queue) request(g *gang) topologypack.Request {
-	req := topologypack.Request{
+func (q *queue) request(g *gang) planner.Request {
+	req := planner.Request{
 		Roster: g.roster, Levels: q.dir.levels(g.roster.Topology), Avoid: g.avoid, Held: roomsOf(q.holdersAgainst(g, g.place)),
 	}
 	if found := g.search.outcome; found != nil {
@@ -186,7 +186,7 @@ func (q *queue) request(g *gang) topologypack.Request {
 
 // addFamily adds the base and the scaled gangs that share a gang's domain, and
 // returns how many more pods that gives the planner.
-func (q *queue) addFamily(g *gang, req *topologypack.Request) (pods int) {
+func (q *queue) addFamily(g *gang, req *planner.Request) (pods int) {
 	base, limit := g, baseLookahead
 	if g.base.Name != "" {
 		base, limit = q.gangs[g.base], scaledLookahead

@@ -19,16 +19,17 @@ import (
 //
 // A member's node is known, so the plugin's PreFilter is run again without them.
 func (p *Plugin) hideDevicePluginResources(ctx context.Context, state fwk.CycleState, pod *corev1.Pod) *fwk.Status {
-	if len(pod.Spec.ResourceClaims) == 0 || p.dra == nil {
+	handle := p.handles[pod.Spec.SchedulerName]
+	if len(pod.Spec.ResourceClaims) == 0 || handle.SharedDRAManager() == nil {
 		return nil
 	}
-	node, err := p.snapshot.Get(p.node)
+	node, err := handle.SnapshotSharedLister().NodeInfos().Get(p.node)
 	if err != nil {
 		return nil // The cycle will fail for want of the node.
 	}
-	mapped := false
+	classes, mapped := handle.SharedDRAManager().DeviceClassResolver(), false
 	for name, quantity := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
-		if !quantity.IsZero() && p.dra.DeviceClassResolver().GetDeviceClass(name) != nil {
+		if !quantity.IsZero() && classes.GetDeviceClass(name) != nil {
 			if node.GetAllocatable().GetScalarResources()[name] == 0 {
 				return nil // the extra claim has devices after all
 			}
@@ -43,12 +44,12 @@ func (p *Plugin) hideDevicePluginResources(ctx context.Context, state fwk.CycleS
 	for _, containers := range [][]corev1.Container{plain.Spec.InitContainers, plain.Spec.Containers} {
 		for _, container := range containers {
 			maps.DeleteFunc(container.Resources.Requests, func(name corev1.ResourceName, _ resource.Quantity) bool {
-				return p.dra.DeviceClassResolver().GetDeviceClass(name) != nil
+				return classes.GetDeviceClass(name) != nil
 			})
 		}
 	}
 	// The framework hands out its plugins by no other means.
-	for _, plugin := range p.profiles[pod.Spec.SchedulerName].PreEnqueuePlugins() {
+	for _, plugin := range handle.(interface{ PreEnqueuePlugins() []fwk.PreEnqueuePlugin }).PreEnqueuePlugins() {
 		if dra, ok := plugin.(fwk.PreFilterPlugin); ok && plugin.Name() == names.DynamicResources {
 			_, status := dra.PreFilter(ctx, state, plain, []fwk.NodeInfo{node})
 			return status

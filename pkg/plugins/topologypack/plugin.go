@@ -1,16 +1,16 @@
+// Package topologypack is the plugin that keeps a pod to the plan. It holds a gang's
+// member to its one node, so that its cycle looks at no other, and keeps a pod that is
+// scored as usual out of reserved room.
 package topologypack
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
-	schedcache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
-	"k8s.io/kubernetes/pkg/scheduler/profile"
 )
 
 // Name is the plugin's name in a scheduler configuration.
@@ -19,9 +19,7 @@ const Name = "topologypack"
 // Plugin holds members to their plan, and other pods out of held room. All
 // profiles share one.
 type Plugin struct {
-	snapshot *schedcache.Snapshot
-	dra      fwk.SharedDRAManager
-	profiles profile.Map
+	handles map[string]fwk.Handle // by profile
 
 	// What the next cycle must keep to.
 	pod  types.UID
@@ -38,11 +36,10 @@ var (
 
 // Factory adds the plugin to a profile.
 func (p *Plugin) Factory(_ context.Context, _ runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
-	snapshot, ok := handle.SnapshotSharedLister().(*schedcache.Snapshot)
-	if !ok {
-		return nil, fmt.Errorf("%s needs the scheduler's own snapshot, got %T", Name, handle.SnapshotSharedLister())
+	if p.handles == nil {
+		p.handles = map[string]fwk.Handle{}
 	}
-	p.snapshot, p.dra = snapshot, handle.SharedDRAManager()
+	p.handles[handle.ProfileName()] = handle
 	return p, nil
 }
 

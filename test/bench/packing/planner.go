@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/internal/scheduler/placement"
 	"coppice.dev/coppice/pkg/topology"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"coppice.dev/coppice/pkg/placement"
+	"coppice.dev/coppice/internal/scheduler/placement"
 	"coppice.dev/coppice/pkg/topology"
 	"coppice.dev/coppice/test/bench/meter"
 )

@@ -1,0 +1,133 @@
+package forecast
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/cache"
+
+	"coppice.dev/coppice/internal/scheduler/placement"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// Objects are supposed to have been created. Each needs a name, and pods and claims a UID.
+type Objects struct {
+	Gangs  []*schedulerv1.PodGang
+	Pods   []*corev1.Pod
+	Claims []*resourceapi.ResourceClaim
+}
+
+// Create supposes that objects exist, and returns the gangs of their pods.
+func (c *Cluster) Create(ctx context.Context, objects Objects) ([]podgang.Key, error) {
+	var errs []error
+	for _, pg := range objects.Gangs {
+		errs = append(errs, c.queue.Declare(pg))
+	}
+	for _, claim := range objects.Claims {
+		// To apply a claim that is in use does not free its devices.
+		if known, err := c.dra.ResourceClaims().Get(claim.Namespace, claim.Name); err != nil || known.Status.Allocation == nil {
+			c.putClaim(claim)
+		}
+	}
+	for _, pod := range objects.Pods {
+		errs = append(errs, c.pods.Add(pod))
+	}
+	return c.queue.Muster(ctx, objects.Pods), errors.Join(errs...)
+}
+
+// Clear supposes that the pods of a workload have gone, and returns those that had not ended.
+func (c *Cluster) Clear(ctx context.Context, namespace string, owns func(*corev1.Pod) bool) ([]*corev1.Pod, error) {
+	gone := func(pod *corev1.Pod) bool { return pod.Namespace == namespace && owns(pod) }
+	pods := slices.DeleteFunc(slices.Collect(c.Pods()), func(pod *corev1.Pod) bool { return !gone(pod) })
+	if err := c.queue.Forget(gone); err != nil || len(pods) == 0 {
+		return nil, err
+	}
+	return pods, c.delete(ctx, pods)
+}
+
+// delete supposes that pods have gone, and have given back their devices.
+func (c *Cluster) delete(ctx context.Context, pods []*corev1.Pod) error {
+	var errs []error
+	gone := sets.New[types.UID]()
+	for _, pod := range pods {
+		gone.Insert(pod.UID)
+		// A pod that only its devices still stand for is in neither cache.
+		if _, exists, _ := c.pods.Get(pod); exists && pod.Spec.NodeName != "" {
+			errs = append(errs, c.cache.RemovePod(logr.Discard(), pod))
+		}
+		errs = append(errs, c.pods.Delete(pod))
+	}
+	claims, err := c.dra.ResourceClaims().List()
+	isGone := func(consumer resourceapi.ResourceClaimConsumerReference) bool { return gone.Has(consumer.UID) }
+	for _, claim := range claims {
+		if slices.ContainsFunc(claim.Status.ReservedFor, isGone) {
+			claim = claim.DeepCopy()
+			if claim.Status.ReservedFor = slices.DeleteFunc(claim.Status.ReservedFor, isGone); len(claim.Status.ReservedFor) == 0 {
+				claim.Status.Allocation = nil
+			}
+			c.putClaim(claim)
+		}
+	}
+	c.queue.Muster(ctx, pods)
+	return errors.Join(append(errs, err, c.sync(ctx))...)
+}
+
+// bind supposes that a placement has been carried out, and returns its pods with their nodes.
+func (c *Cluster) bind(ctx context.Context, roster *podgang.Roster, assignments []placement.Assignment) ([]*corev1.Pod, error) {
+	claims, err := c.queue.Planner().ClaimsOnceBound(ctx, roster, assignments)
+	if err != nil {
+		return nil, err
+	}
+	for _, claim := range claims {
+		// One that stands for an extended resource is named after that, so each pod's would clash.
+		if known, err := c.dra.ResourceClaims().Get(claim.Namespace, claim.Name); err != nil || known.UID != claim.UID {
+			claim.Name = string(claim.UID)
+		}
+		c.putClaim(claim)
+	}
+	nodes := map[string]string{}
+	for _, a := range assignments {
+		nodes[a.Pod] = a.Node
+	}
+	var bound []*corev1.Pod
+	var errs []error
+	for _, pending := range roster.Pending() {
+		if node := nodes[pending.Name]; node != "" {
+			pod := *pending
+			pod.Spec.NodeName = node
+			bound, errs = append(bound, &pod), append(errs, c.pods.Update(&pod), c.cache.AddPod(logr.Discard(), &pod))
+		}
+	}
+	c.queue.Muster(ctx, bound)
+	return bound, errors.Join(append(errs, c.sync(ctx))...)
+}
+
+// putClaim replaces a claim. An update would be ignored, for want of a newer resourceVersion.
+func (c *Cluster) putClaim(claim *resourceapi.ResourceClaim) {
+	old, err := c.dra.ResourceClaims().Get(claim.Namespace, claim.Name)
+	for _, handler := range c.claims.handlers {
+		if err == nil {
+			handler.OnDelete(old)
+		}
+		handler.OnAdd(claim, false)
+	}
+}
+
+// claimFeed is an informer that remembers who listens. The scheduler does not read claims
+// from an informer's store, but from a cache of its own that only events can reach.
+type claimFeed struct {
+	cache.SharedIndexInformer
+	handlers []cache.ResourceEventHandler
+}
+
+func (f *claimFeed) AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+	f.handlers = append(f.handlers, handler)
+	return f.SharedIndexInformer.AddEventHandler(handler)
+}

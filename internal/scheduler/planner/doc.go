@@ -1,0 +1,9 @@
+// Package planner puts package placement to work on a real cluster.
+//
+// A [Planner] turns the scheduler's snapshot into a topology and a gang's pods
+// into shapes, has the whole gang planned at once, and lets the profile's real
+// filters check the plan.
+//
+// It is not safe for concurrent use. The one that shares the scheduler's snapshot
+// belongs to the scheduling goroutine.
+package planner

@@ -1,0 +1,218 @@
+package planner
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+
+	"coppice.dev/coppice/internal/scheduler/devices"
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// filterRunner puts a plan to the real filters. Each pod that passes is assumed in the
+// snapshot, as in Kubernetes' own gang cycle, so that the next pod's filters
+// see it. Nothing reaches the scheduler's cache or the API server.
+type filterRunner struct {
+	*Planner
+	ctx     context.Context // A runner lives for one call of Plan.
+	avoid   sets.Set[string]
+	members map[string]*member
+	placed  []trialPod
+	trial   *devices.Trial
+	vacated map[types.UID]fwk.PodInfo
+
+	// asked keeps the latest pod's PreFilter results until the snapshot changes,
+	// since the search usually goes on to ask about the same pod elsewhere.
+	asked *question
+}
+
+var _ placement.Filters = &filterRunner{}
+
+type member struct {
+	pod     *corev1.Pod
+	profile framework.Framework
+	shape   *shape
+	// info is the pod as the filters see it: without its devices, which the runner allocates itself.
+	info          *framework.PodInfo
+	request       topology.Resources
+	claims        []*resourceapi.ResourceClaim
+	computeDomain string
+}
+
+type trialPod struct {
+	*member
+	assumed *corev1.Pod
+	state   fwk.CycleState
+	release func() // its devices
+}
+
+// question is a pod that has been through PreFilter.
+type question struct {
+	pod       *corev1.Pod
+	screening bool
+	profile   framework.Framework
+	state     fwk.CycleState
+	nodes     *fwk.PreFilterResult
+	status    *fwk.Status
+}
+
+func (p *Planner) newFilterRunner(ctx context.Context, pods []*corev1.Pod, avoid sets.Set[string]) *filterRunner {
+	f := &filterRunner{Planner: p, ctx: ctx, avoid: avoid, members: make(map[string]*member, len(pods)), trial: p.devices.Trial(), vacated: map[types.UID]fwk.PodInfo{}}
+	f.sortIntoShapes(pods)
+	return f
+}
+
+// ask runs PreFilter, and has the filters named in skip left out afterwards.
+func (f *filterRunner) ask(profile framework.Framework, pod *corev1.Pod, skip ...string) *question {
+	q := &question{pod: pod, profile: profile, state: framework.NewCycleState()}
+	q.nodes, q.status, _ = profile.RunPreFilterPlugins(f.ctx, q.state, pod)
+	q.state.GetSkipFilterPlugins().Insert(skip...)
+	return q
+}
+
+// refusal returns why the filters refuse a node, or "".
+func (f *filterRunner) refusal(q *question, node string, filter func(context.Context, fwk.CycleState, *corev1.Pod, fwk.NodeInfo) *fwk.Status) string {
+	status := q.status
+	if status.IsSuccess() {
+		info, err := f.snapshot.Get(node)
+		if err != nil {
+			return "node(s) were gone"
+		}
+		status = filter(f.ctx, q.state, q.pod, info)
+	}
+	switch {
+	case !status.IsSuccess():
+		return reasonOf(status)
+	case !q.nodes.AllNodes() && !q.nodes.NodeNames.Has(node):
+		return "node(s) were ruled out by name"
+	default:
+		return ""
+	}
+}
+
+func reasonOf(status *fwk.Status) string {
+	if i := slices.IndexFunc(status.Reasons(), func(reason string) bool { return reason != "" }); i >= 0 {
+		return status.Reasons()[i]
+	}
+	return "node(s) were refused by " + status.Plugin()
+}
+
+// refuser returns a class's verdicts. They are cached across plans, so the
+// filters that look at a node's pods are left out.
+func (f *filterRunner) refuser(profile framework.Framework, probe *corev1.Pod) func(node string) string {
+	f = &filterRunner{Planner: f.Planner, ctx: f.ctx} // the cache should not keep the gang's pods alive
+	q := sync.OnceValue(func() *question {
+		return f.ask(profile, probe, names.NodeResourcesFit, names.InterPodAffinity, names.PodTopologySpread)
+	})
+	return func(node string) string { return f.refusal(q(), node, profile.RunFilterPlugins) }
+}
+
+func (f *filterRunner) filter(m *member, node string, screening bool, skip ...string) string {
+	if f.avoid.Has(node) {
+		return "node(s) failed this gang a moment ago"
+	}
+	if f.asked == nil || f.asked.pod != m.info.Pod || f.asked.screening != screening {
+		f.asked = f.ask(m.profile, m.info.Pod, skip...)
+		f.asked.screening = screening
+	}
+	return f.refusal(f.asked, node, m.profile.RunFilterPluginsWithNominatedPods)
+}
+
+// allocate gives a member its devices on a node.
+func (f *filterRunner) allocate(m *member, node string) (release func(), refusal string) {
+	info, err := f.snapshot.Get(node)
+	if err != nil || m.info.Pod == m.pod {
+		return func() {}, ""
+	}
+	return f.trial.Place(f.ctx, m.pod, m.claims, m.request, info.Node())
+}
+
+// Screen leaves out the filters that other members could bring round.
+func (f *filterRunner) Screen(pod, node string) string {
+	m, skip := f.members[pod], []string{names.PodTopologySpread}
+	if m.shape.follows {
+		skip = append(skip, names.InterPodAffinity)
+	}
+	if refusal := f.filter(m, node, true, skip...); refusal != "" {
+		return refusal
+	}
+	release, refusal := f.allocate(m, node)
+	if refusal == "" {
+		release()
+	}
+	return refusal
+}
+
+func (f *filterRunner) Place(pod, node string) string {
+	m := f.members[pod]
+	if refusal := f.filter(m, node, false); refusal != "" {
+		return refusal
+	}
+	release, refusal := f.allocate(m, node)
+	if refusal != "" {
+		return refusal
+	}
+	assumed, info := *m.info.Pod, *m.info
+	assumed.Spec.NodeName, info.Pod = node, &assumed
+	if err := f.snapshot.AssumePod(&info); err != nil {
+		release()
+		return err.Error()
+	}
+	trial := trialPod{m, &assumed, f.asked.state, release}
+	f.placed, f.asked = append(f.placed, trial), nil
+	if m.shape.reserves && f.mayReserve {
+		if status := m.profile.RunReservePluginsReserve(f.ctx, trial.state, trial.assumed, node); !status.IsSuccess() {
+			f.Undo()
+			return reasonOf(status)
+		}
+	}
+	return ""
+}
+
+func (f *filterRunner) Undo() {
+	last := len(f.placed) - 1
+	trial := f.placed[last]
+	f.placed, f.asked = f.placed[:last], nil
+	trial.release()
+	if trial.shape.reserves && f.mayReserve {
+		trial.profile.RunReservePluginsUnreserve(f.ctx, trial.state, trial.assumed, trial.assumed.Spec.NodeName)
+	}
+	if err := f.snapshot.ForgetPod(klog.FromContext(f.ctx), trial.assumed); err != nil {
+		utilruntime.HandleErrorWithContext(f.ctx, err, "Could not take a trial pod out of the snapshot", "pod", klog.KObj(trial.assumed))
+	}
+}
+
+// vacate takes a resident out of the snapshot, or puts it back.
+func (f *filterRunner) vacate(pod *corev1.Pod, gone bool) {
+	f.trial.Vacate(pod, gone)
+	found, _ := f.snapshot.Get(pod.Spec.NodeName)
+	node, ok := found.(*framework.NodeInfo)
+	if !ok {
+		return
+	}
+	// The cache must not see this as a change.
+	defer func(generation int64) { node.Generation, f.asked = generation, nil }(node.Generation)
+	if !gone {
+		if info := f.vacated[pod.UID]; info != nil {
+			node.AddPodInfo(info)
+			delete(f.vacated, pod.UID)
+		}
+		return
+	}
+	if i := slices.IndexFunc(node.Pods, func(info fwk.PodInfo) bool { return info.GetPod().UID == pod.UID }); i >= 0 {
+		if info := node.Pods[i]; node.RemovePod(klog.FromContext(f.ctx), info.GetPod()) == nil {
+			f.vacated[pod.UID] = info
+		}
+	}
+}

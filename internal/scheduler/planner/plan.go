@@ -1,0 +1,198 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"coppice.dev/coppice/internal/scheduler/devices"
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// Request is a gang to plan.
+type Request struct {
+	// Roster has the pods. If the gang is whole, its surplus pods are planned;
+	// if not, its minimums.
+	Roster *podgang.Roster
+	// Base is the root of the gang that this one extends, if it extends one.
+	Base *podgang.Group
+	// Kin are the placed pods of the base and of its other scaled gangs.
+	Kin []*corev1.Pod
+	// Later are gangs that will share that domain, and should find room in it.
+	Later []*podgang.Roster
+
+	Levels []topology.Level
+	// Avoid are nodes on which an earlier plan for this gang failed.
+	Avoid sets.Set[string]
+	// Held is room that is kept for others.
+	Held []Room
+	// Hint and Steps are as in [placement.Request].
+	Hint  []placement.Assignment
+	Steps int
+}
+
+// Plan plans a gang on the cluster as of the latest [Planner.Sync]. The result
+// names pods by name. When ctx ends, so does the search.
+func (p *Planner) Plan(ctx context.Context, req Request) placement.Result {
+	defer p.withhold(req.Held)()
+	request, _ := p.translate(ctx, req)
+	return placement.Plan(ctx, p.cluster, request)
+}
+
+// Preempt finds victims that make room for a gang's minimums or, if it has them,
+// for as many of its surplus pods as halving finds.
+// residents has the occupancy's pods, by the names that it gives them.
+func (p *Planner) Preempt(ctx context.Context, req Request, occupancy placement.Occupancy, residents map[string]*corev1.Pod) placement.Preemption {
+	defer p.withhold(req.Held)()
+	req.Later = nil
+	request, runner := p.translate(ctx, req)
+	occupancy.Vacate = func(resident placement.Resident, gone bool) { runner.vacate(residents[resident.Name], gone) }
+	if !request.Surplus {
+		return placement.Preempt(ctx, p.cluster, request, occupancy)
+	}
+	var found placement.Preemption
+	for n := len(runner.members); n > 0 && found.Outcome != placement.Placed; n /= 2 {
+		require(request.Root, n)
+		found = placement.Preempt(ctx, p.cluster, request, occupancy)
+	}
+	return found
+}
+
+// ShareClaims allocates, and reserves for their pods, the claims that several
+// members of a placement share. The DRA plugin would let only one of them through.
+func (p *Planner) ShareClaims(ctx context.Context, roster *podgang.Roster, assignments []placement.Assignment) error {
+	pods := roster.Pending()
+	named := func(c corev1.PodResourceClaim) bool { return c.ResourceClaimName != nil }
+	if !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return slices.ContainsFunc(pod.Spec.ResourceClaims, named) }) {
+		return nil
+	}
+	uses, err := p.usesOf(ctx, pods, assignments)
+	if err != nil {
+		return err
+	}
+	for _, use := range uses {
+		if len(use.Pods) > 1 {
+			if err := p.devices.Reserve(ctx, p.profiles[use.Pods[0].Spec.SchedulerName].ClientSet(), use); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// usesOf returns the claims of a placement's pods, with the devices that they would get.
+func (p *Planner) usesOf(ctx context.Context, pods []*corev1.Pod, assignments []placement.Assignment) ([]devices.Use, error) {
+	runner := p.newFilterRunner(ctx, pods, nil)
+	for _, a := range assignments {
+		release, refusal := runner.allocate(runner.members[a.Pod], a.Node)
+		if refusal != "" {
+			return nil, fmt.Errorf("%s failed on %s: %s", a.Pod, a.Node, refusal)
+		}
+		defer release()
+	}
+	return runner.trial.Uses(), nil
+}
+
+// require makes the first n pods under g the ones that must be placed, and
+// returns how many that leaves.
+func require(g *placement.Group, n int) int {
+	g.Min = min(n, len(g.Pods))
+	n -= g.Min
+	for _, child := range g.Groups {
+		n = require(child, n)
+	}
+	return n
+}
+
+// withhold takes rooms out of the cluster, and returns a function that puts them back.
+func (p *Planner) withhold(rooms []Room) func() {
+	adjust := func(times int64) {
+		for _, room := range rooms {
+			p.cluster.Adjust(room.Node, room.Request, times)
+		}
+	}
+	adjust(-1)
+	return func() { adjust(1) }
+}
+
+func (p *Planner) translate(ctx context.Context, req Request) (placement.Request, *filterRunner) {
+	pods := req.Roster.Pending()
+	for _, later := range req.Later {
+		pods = append(pods, later.Pending()...)
+	}
+	// The filters must go on working, if only to undo what they did.
+	runner := p.newFilterRunner(context.WithoutCancel(ctx), pods, req.Avoid)
+
+	root := runner.group(req.Roster, req.Roster.Root)
+	if req.Base != nil {
+		root = &placement.Group{Name: root.Name, Required: req.Base.Required, Preferred: req.Base.Preferred, Groups: []*placement.Group{root}}
+	}
+	for _, pod := range req.Kin {
+		root.Bound = append(root.Bound, pod.Spec.NodeName)
+	}
+	for _, roster := range req.Later {
+		later := runner.group(roster, roster.Root)
+		later.Later = true
+		root.Groups = append(root.Groups, later)
+	}
+	runner.hintAffinity(root)
+	runner.preferNVLink(root, slices.Concat(req.Roster.Bound(), req.Kin))
+
+	return placement.Request{Root: root, Levels: req.Levels, Surplus: req.Roster.Whole(), Filters: runner, Hint: req.Hint, Steps: req.Steps}, runner
+}
+
+func (f *filterRunner) group(roster *podgang.Roster, from *podgang.Group) *placement.Group {
+	g := &placement.Group{Name: from.Name, Required: from.Required, Preferred: from.Preferred}
+	for _, child := range from.Groups {
+		g.Groups = append(g.Groups, f.group(roster, child))
+	}
+	if len(from.Groups) > 0 {
+		return g
+	}
+	members := roster.Of(from)
+	g.Min = members.Need
+	for _, pod := range members.Pending {
+		g.Pods = append(g.Pods, placement.Pod{Name: pod.Name, Shape: &f.members[pod.Name].shape.Shape})
+	}
+	for _, pod := range members.Bound {
+		g.Bound = append(g.Bound, pod.Spec.NodeName)
+	}
+	return g
+}
+
+// hintAffinity makes a group prefer the level at which its pods require each
+// other's company. The filters would insist anyway, but only after the search
+// had tried a domain with room for some of them in every possible way. It
+// returns the group's shapes.
+func (f *filterRunner) hintAffinity(g *placement.Group) []*shape {
+	var shapes []*shape
+	add := func(s *shape) {
+		if !slices.Contains(shapes, s) {
+			shapes = append(shapes, s)
+		}
+	}
+	for _, pod := range g.Pods {
+		add(f.members[pod.Name].shape)
+	}
+	for _, child := range g.Groups {
+		for _, s := range f.hintAffinity(child) {
+			add(s)
+		}
+	}
+	for _, s := range shapes {
+		for _, term := range s.info.GetRequiredAffinityTerms() {
+			stranger := func(other *shape) bool { return !term.Matches(other.pod(), nil) }
+			if g.Preferred == "" && !slices.ContainsFunc(shapes, stranger) {
+				g.Preferred = term.TopologyKey
+			}
+		}
+	}
+	return shapes
+}
+
+func (s *shape) pod() *corev1.Pod { return s.info.GetPod() }

@@ -1,0 +1,106 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/events"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	schedcache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins"
+	"k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+	"k8s.io/kubernetes/pkg/scheduler/metrics"
+	"k8s.io/kubernetes/pkg/scheduler/profile"
+
+	"coppice.dev/coppice/internal/scheduler/devices"
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// Planner plans gangs on a snapshot of the scheduler's cache.
+type Planner struct {
+	cache    schedcache.Cache
+	snapshot *schedcache.Snapshot
+	profiles profile.Map // whose filters read that snapshot
+	// mayReserve allows trial runs of Reserve, which take volumes. Only the real profiles have it.
+	mayReserve bool
+
+	devices *devices.Inventory
+	// devicesStale is set when the inventory may be behind. Reading it costs a pass over all allocations.
+	devicesStale bool
+
+	cluster    *topology.Cluster
+	generation int64 // the newest copied to cluster; they rise across all nodes
+	// selected has the label keys that running pods' anti-affinity looks at.
+	selected sets.Set[string]
+	// lowest has the lowest priority on each node.
+	lowest        map[string]int32
+	nodesByLowest map[int32]int
+	// busySince has the busy nodes, and when each stopped being idle.
+	busySince map[string]time.Time
+}
+
+func newPlanner(cache schedcache.Cache, snapshot *schedcache.Snapshot, profiles profile.Map, dra fwk.SharedDRAManager) *Planner {
+	return &Planner{
+		devices: devices.NewInventory(dra), devicesStale: true,
+		cache: cache, snapshot: snapshot, profiles: profiles,
+		cluster: topology.NewCluster(), selected: sets.New[string](), lowest: map[string]int32{}, nodesByLowest: map[int32]int{},
+		busySince: map[string]time.Time{},
+	}
+}
+
+// New returns a planner for use between the cycles of a scheduler, whose snapshot it shares.
+func New(sched *scheduler.Scheduler, handle fwk.Handle) (*Planner, error) {
+	snapshot, ok := handle.SnapshotSharedLister().(*schedcache.Snapshot)
+	if !ok {
+		return nil, fmt.Errorf("the planner needs the scheduler's own snapshot, got %T", handle.SnapshotSharedLister())
+	}
+	planner := newPlanner(sched.Cache, snapshot, sched.Profiles, handle.SharedDRAManager())
+	planner.mayReserve = true
+	return planner, nil
+}
+
+// sideSuffix keeps a side profile's metrics and informer indexes apart from the real one's.
+const sideSuffix = "/side"
+
+// NewSidePlanner returns a planner that can run while the scheduler does. It has
+// its own snapshot, empty until first used, and its own instances of the profiles'
+// built-in filters. It must be made before the scheduler's informers start.
+func NewSidePlanner(ctx context.Context, sched *scheduler.Scheduler, profiles []config.KubeSchedulerProfile) (*Planner, error) {
+	registry := plugins.NewInTreeRegistry()
+	builtIn := func(set config.PluginSet) config.PluginSet {
+		return config.PluginSet{Enabled: slices.DeleteFunc(slices.Clone(set.Enabled), func(p config.Plugin) bool { return registry[p.Name] == nil })}
+	}
+	handle, profiles := sched.Profiles[profiles[0].SchedulerName], slices.Clone(profiles)
+	for i := range profiles {
+		all := sched.Profiles[profiles[i].SchedulerName].ListPlugins()
+		// A framework must have a sorter and a binder, though these are never called.
+		profiles[i].Plugins = &config.Plugins{PreFilter: builtIn(all.PreFilter), Filter: builtIn(all.Filter), QueueSort: all.QueueSort, Bind: all.Bind}
+		profiles[i].SchedulerName += sideSuffix
+	}
+
+	snapshot := schedcache.NewEmptySnapshot()
+	frameworks, err := profile.NewMap(ctx, profiles, registry, func(string) events.EventRecorderLogger { return handle.EventRecorder() },
+		runtime.WithSnapshotSharedLister(snapshot),
+		runtime.WithClientSet(handle.ClientSet()),
+		runtime.WithInformerFactory(handle.SharedInformerFactory()),
+		runtime.WithSharedDRAManager(handle.SharedDRAManager()),
+		runtime.WithSharedCSIManager(handle.SharedCSIManager()),
+		runtime.WithPodGroupManager(handle.PodGroupManager()),
+		runtime.WithPodNominator(sched.SchedulingQueue),
+		runtime.WithParallelism(1),
+		runtime.WithMetricsRecorder(metrics.NewMetricsAsyncRecorder(1000, time.Second, ctx.Done())),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("building filters for long searches: %w", err)
+	}
+	byName := profile.Map{}
+	for name := range sched.Profiles {
+		byName[name] = frameworks[name+sideSuffix]
+	}
+	return newPlanner(sched.Cache, snapshot, byName, handle.SharedDRAManager()), nil
+}

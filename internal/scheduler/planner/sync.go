@@ -1,0 +1,184 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// DevicesChanged has the next Sync read the DRA devices again.
+func (p *Planner) DevicesChanged() { p.devicesStale = true }
+
+// Sync brings the snapshot and the topology up to date, and returns the most
+// helpful change among the nodes.
+func (p *Planner) Sync(ctx context.Context) (topology.Change, error) {
+	if err := p.cache.UpdateSnapshot(klog.FromContext(ctx), p.snapshot); err != nil {
+		return topology.NoGain, fmt.Errorf("updating the snapshot: %w", err)
+	}
+	infos, err := p.snapshot.List()
+	if err != nil {
+		return topology.NoGain, fmt.Errorf("listing nodes: %w", err)
+	}
+
+	change, copied := topology.NoGain, p.generation
+	var redo sets.Set[string]
+	if p.devicesStale {
+		var recounted bool
+		if redo, recounted, err = p.devices.Refresh(ctx); err != nil {
+			return topology.NoGain, err
+		}
+		if p.devicesStale = false; recounted {
+			change = topology.Reshaped
+		}
+	}
+	for _, info := range infos {
+		if info.GetGeneration() <= copied && (len(redo) == 0 || !redo.Has(info.Node().Name)) {
+			continue
+		}
+		p.generation = max(p.generation, info.GetGeneration())
+		n := p.nodeOf(info)
+		n.BusySince = p.noteBusy(info, n.Busy)
+		change = max(change, p.cluster.Set(n))
+		p.noteLowest(info)
+		for _, pod := range info.GetPodsWithRequiredAntiAffinity() {
+			for _, term := range pod.GetRequiredAntiAffinityTerms() {
+				p.selected.Insert(keysOf(term.Selector)...)
+			}
+		}
+	}
+	if len(p.lowest) > len(infos) {
+		for name := range p.lowest {
+			if _, err := p.snapshot.Get(name); err != nil {
+				p.cluster.Remove(name)
+				p.forgetLowest(name)
+				delete(p.busySince, name)
+				change = topology.Reshaped // gangs that it tied down may move now
+			}
+		}
+	}
+	return change, nil
+}
+
+// noteBusy returns when a node was last seen to become busy. After a restart, its
+// oldest pod is the best guess.
+func (p *Planner) noteBusy(info fwk.NodeInfo, busy bool) time.Time {
+	name := info.Node().Name
+	if !busy {
+		delete(p.busySince, name)
+		return time.Time{}
+	}
+	since, known := p.busySince[name]
+	if !known {
+		since = time.Now()
+		for _, pod := range info.GetPods() {
+			if start := pod.GetPod().Status.StartTime; start != nil && start.Time.Before(since) && !isFixture(pod.GetPod()) {
+				since = start.Time
+			}
+		}
+		p.busySince[name] = since
+	}
+	return since
+}
+
+func (p *Planner) noteLowest(info fwk.NodeInfo) {
+	lowest := int32(math.MaxInt32)
+	for _, pod := range info.GetPods() {
+		if !isFixture(pod.GetPod()) {
+			lowest = min(lowest, corehelpers.PodPriority(pod.GetPod()))
+		}
+	}
+	p.forgetLowest(info.Node().Name)
+	p.lowest[info.Node().Name] = lowest
+	p.nodesByLowest[lowest]++
+}
+
+func (p *Planner) forgetLowest(node string) {
+	if lowest, ok := p.lowest[node]; ok {
+		delete(p.lowest, node)
+		if p.nodesByLowest[lowest]--; p.nodesByLowest[lowest] == 0 {
+			delete(p.nodesByLowest, lowest)
+		}
+	}
+}
+
+// HasBelow reports whether any workload's pod on a node has a lower priority than this.
+func (p *Planner) HasBelow(priority int32) bool {
+	for lowest := range p.nodesByLowest {
+		if lowest < priority {
+			return true
+		}
+	}
+	return false
+}
+
+// Nodes returns the number of nodes.
+func (p *Planner) Nodes() int { return p.cluster.Len() }
+
+func (p *Planner) nodeOf(info fwk.NodeInfo) topology.Node {
+	node := info.Node()
+	n := topology.Node{
+		Name: node.Name, Labels: node.Labels, Traits: traitsOf(node),
+		Capacity: resourcesOf(info.GetAllocatable(), info.GetAllocatable().GetAllowedPodNumber()),
+		Free:     topology.Resources{},
+	}
+	n.Free.Add(n.Capacity, 1)
+	n.Free.Add(resourcesOf(info.GetRequested(), len(info.GetPods())), -1)
+	for _, pod := range info.GetPods() {
+		if isFixture(pod.GetPod()) {
+			n.Capacity.Add(resourcesOf(pod.CalculateResource().Resource, 1), -1)
+		} else {
+			n.Busy = true
+		}
+	}
+	p.devices.Count(&n)
+	return n
+}
+
+// isFixture reports whether a pod comes with its node, and will never leave it.
+func isFixture(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node")
+}
+
+func traitsOf(node *corev1.Node) string {
+	var traits strings.Builder
+	if node.Spec.Unschedulable {
+		traits.WriteString("cordoned")
+	}
+	for _, taint := range node.Spec.Taints {
+		traits.WriteString(" " + taint.ToString())
+	}
+	return traits.String()
+}
+
+func resourcesOf(r fwk.Resource, pods int) topology.Resources {
+	resources := topology.Resources{
+		corev1.ResourceCPU:              r.GetMilliCPU(),
+		corev1.ResourceMemory:           r.GetMemory(),
+		corev1.ResourceEphemeralStorage: r.GetEphemeralStorage(),
+		corev1.ResourcePods:             int64(pods),
+	}
+	resources.Add(r.GetScalarResources(), 1)
+	return resources
+}
+
+func keysOf(selector labels.Selector) []string {
+	requirements, _ := selector.Requirements()
+	keys := make([]string, len(requirements))
+	for i := range requirements {
+		keys[i] = requirements[i].Key()
+	}
+	return keys
+}
