@@ -53,8 +53,8 @@ linters:
           - {pkg: k8s.io/kube-scheduler, desc: only pkg/plugins knows the scheduler framework}
           - {pkg: k8s.io/kubernetes, desc: only pkg/plugins knows the scheduler framework}
           - {pkg: coppice.dev/coppice/pkg/plugins, desc: imports point from the shell to the core}
-          - {pkg: coppice.dev/coppice/pkg/controllers, desc: imports point from the shell to the core}
-          - {pkg: coppice.dev/coppice/pkg/operator, desc: imports point from the shell to the core}
+          - {pkg: coppice.dev/coppice/internal/workload, desc: imports point from the shell to the core}
+          - {pkg: coppice.dev/coppice/internal/manager/operator, desc: imports point from the shell to the core}
         # A mistake that the observer shared with the product would pass unseen.
         independent-observer:
           list-mode: strict

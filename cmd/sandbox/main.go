@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"coppice.dev/coppice/internal/demo"
 	"coppice.dev/coppice/internal/sandbox"
+	"coppice.dev/coppice/internal/sandbox/demo"
 	"coppice.dev/coppice/internal/sandbox/statedir"
 	"coppice.dev/coppice/internal/sandbox/upstream"
 	"coppice.dev/coppice/internal/version"

@@ -9,8 +9,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"coppice.dev/coppice/internal/startgate"
 	"coppice.dev/coppice/internal/version"
+	"coppice.dev/coppice/internal/workload/startgate"
 )
 
 func main() {

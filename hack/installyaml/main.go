@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"log"
 
-	"coppice.dev/coppice/internal/installer"
+	"coppice.dev/coppice/internal/sandbox/installer"
 )
 
 func main() {

@@ -6,7 +6,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"coppice.dev/coppice/internal/decode"
+	"coppice.dev/coppice/internal/yamlfile/decode"
 )
 
 // narrow bounds quantities and ports, the two kinds of integer-or-string. Only

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"coppice.dev/coppice/examples"
-	"coppice.dev/coppice/internal/apply"
+	"coppice.dev/coppice/internal/sandbox/apply"
 	"coppice.dev/coppice/internal/sandbox/chartserver"
 	"coppice.dev/coppice/internal/sandbox/statedir"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"

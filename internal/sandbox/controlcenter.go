@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"coppice.dev/coppice/internal/controlcenter"
+	"coppice.dev/coppice/internal/cli/controlcenter"
 	"coppice.dev/coppice/internal/sandbox/statedir"
 )
 

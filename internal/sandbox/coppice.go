@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"coppice.dev/coppice/internal/apply"
-	"coppice.dev/coppice/internal/installer"
+	"coppice.dev/coppice/internal/sandbox/apply"
+	"coppice.dev/coppice/internal/sandbox/installer"
 	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"

@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"coppice.dev/coppice/internal/apply"
 	"coppice.dev/coppice/internal/katalog/rbac"
 	"coppice.dev/coppice/internal/katalog/spec"
+	"coppice.dev/coppice/internal/sandbox/apply"
 	"coppice.dev/coppice/manifests"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"coppice.dev/coppice/internal/controlcenter"
+	"coppice.dev/coppice/internal/cli/controlcenter"
 )
 
 // Run starts a sandbox, says how to reach it, and stops it when ctx ends.

@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"coppice.dev/coppice/internal/apply"
-	"coppice.dev/coppice/internal/installer"
+	"coppice.dev/coppice/internal/sandbox/apply"
+	"coppice.dev/coppice/internal/sandbox/installer"
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"

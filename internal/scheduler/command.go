@@ -20,7 +20,7 @@ import (
 	"k8s.io/kubernetes/pkg/features"
 	"k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
-	"coppice.dev/coppice/internal/lease"
+	"coppice.dev/coppice/internal/kube/lease"
 	"coppice.dev/coppice/pkg/plugins/gang"
 	"coppice.dev/coppice/pkg/plugins/topologypack"
 )

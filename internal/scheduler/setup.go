@@ -15,7 +15,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
 	"k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
-	"coppice.dev/coppice/internal/lease"
+	"coppice.dev/coppice/internal/kube/lease"
 )
 
 // setUp stands in for kube-scheduler's app.Setup, which gives no chance to put its clients behind a fence.

@@ -19,7 +19,7 @@ import (
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
 	"k8s.io/kubernetes/pkg/features"
 
-	"coppice.dev/coppice/internal/served"
+	"coppice.dev/coppice/internal/kube/served"
 )
 
 const (

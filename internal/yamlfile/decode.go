@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"coppice.dev/coppice/internal/decode"
+	"coppice.dev/coppice/internal/yamlfile/decode"
 )
 
 // A Decoder reads itself from a node that is not null.

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
-	"coppice.dev/coppice/internal/daemon"
 	"coppice.dev/coppice/internal/katalog/typed"
+	"coppice.dev/coppice/internal/manager"
 )
 
 // Tools are what a registered function is given, once, before any informer has started.
@@ -56,12 +56,12 @@ func Get[T any](informer cache.SharedIndexInformer, key string) (*T, error) {
 }
 
 // Main runs the controller with the process's arguments, until a signal, and then exits.
-func Main(registrations ...Registration) { daemon.Main(collect(registrations)) }
+func Main(registrations ...Registration) { manager.Main(collect(registrations)) }
 
 // Run runs the controller with the given flags until ctx ends. It takes over the process's
 // klog and slog loggers.
 func Run(ctx context.Context, args []string, registrations ...Registration) error {
-	return daemon.Execute(ctx, args, collect(registrations))
+	return manager.Execute(ctx, args, collect(registrations))
 }
 
 func collect(registrations []Registration) typed.Registry {

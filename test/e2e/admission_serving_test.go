@@ -19,9 +19,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"coppice.dev/coppice/internal/certs"
+	"coppice.dev/coppice/internal/manager/certs"
 	"coppice.dev/coppice/internal/sandbox"
-	"coppice.dev/coppice/internal/settest"
+	"coppice.dev/coppice/internal/workload/settest"
 	"coppice.dev/coppice/manifests"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/test/harness"

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
-	"coppice.dev/coppice/internal/settest"
+	"coppice.dev/coppice/internal/workload/settest"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 	"coppice.dev/coppice/test/harness"
 )

@@ -25,11 +25,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"coppice.dev/coppice/internal/apply"
-	"coppice.dev/coppice/internal/installer"
 	"coppice.dev/coppice/internal/sandbox"
+	"coppice.dev/coppice/internal/sandbox/apply"
+	"coppice.dev/coppice/internal/sandbox/installer"
 	"coppice.dev/coppice/internal/sandbox/process"
-	"coppice.dev/coppice/internal/settest"
+	"coppice.dev/coppice/internal/workload/settest"
 	"coppice.dev/coppice/manifests"
 	"coppice.dev/coppice/test/harness"
 )

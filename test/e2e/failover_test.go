@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
-	"coppice.dev/coppice/internal/settest"
+	"coppice.dev/coppice/internal/workload/settest"
 	"coppice.dev/coppice/test/harness"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"coppice.dev/coppice/internal/katalog/oncop"
 	"coppice.dev/coppice/internal/sandbox"
-	"coppice.dev/coppice/internal/settest"
+	"coppice.dev/coppice/internal/workload/settest"
 	"coppice.dev/coppice/test/harness"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"coppice.dev/coppice/internal/apply"
+	"coppice.dev/coppice/internal/sandbox/apply"
 	"coppice.dev/coppice/test/harness"
 )
 

@@ -22,8 +22,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
-	"coppice.dev/coppice/internal/certs"
 	"coppice.dev/coppice/internal/katalog/oncop"
+	"coppice.dev/coppice/internal/manager/certs"
 	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/test/harness"
 )

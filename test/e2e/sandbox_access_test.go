@@ -14,7 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"coppice.dev/coppice/internal/controlcenter"
+	"coppice.dev/coppice/internal/cli/controlcenter"
 	"coppice.dev/coppice/internal/sandbox"
 	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/test/harness"

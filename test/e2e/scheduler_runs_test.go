@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"coppice.dev/coppice/internal/sandbox/fleet"
-	"coppice.dev/coppice/internal/startgate"
+	"coppice.dev/coppice/internal/workload/startgate"
 	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/test/harness"
 )

@@ -15,8 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"coppice.dev/coppice/internal/controlcenter"
-	"coppice.dev/coppice/internal/controlcenter/view"
+	"coppice.dev/coppice/internal/cli/controlcenter"
+	"coppice.dev/coppice/internal/cli/controlcenter/view"
 	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/test/harness"
 )

@@ -24,10 +24,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"coppice.dev/coppice/internal/sandbox/process"
-	"coppice.dev/coppice/internal/settest"
+	"coppice.dev/coppice/internal/workload"
+	"coppice.dev/coppice/internal/workload/settest"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
-	"coppice.dev/coppice/pkg/controllers"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -227,7 +227,7 @@ func runControllers(t *testing.T, c *harness.Cluster, line *wiretap) (stop func(
 	server.Wrap(func(next http.RoundTripper) http.RoundTripper { return tappedTransport{line, next} })
 	config := &configv1.OperatorConfiguration{}
 	config.Default()
-	workloads, err := controllers.New(server, config)
+	workloads, err := workload.New(server, config)
 	harness.Must(t, err)
 
 	ctx, cancel := context.WithCancel(t.Context())

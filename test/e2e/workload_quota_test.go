@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"coppice.dev/coppice/internal/settest"
+	"coppice.dev/coppice/internal/workload/settest"
 	"coppice.dev/coppice/test/harness"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"coppice.dev/coppice/internal/served"
+	"coppice.dev/coppice/internal/kube/served"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"coppice.dev/coppice/internal/startgate"
+	"coppice.dev/coppice/internal/workload/startgate"
 	"coppice.dev/coppice/test/harness"
 )
 

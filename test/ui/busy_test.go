@@ -13,8 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"coppice.dev/coppice/internal/apply"
 	"coppice.dev/coppice/internal/sandbox"
+	"coppice.dev/coppice/internal/sandbox/apply"
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/test/harness"

@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"coppice.dev/coppice/internal/controlcenter"
+	"coppice.dev/coppice/internal/cli/controlcenter"
 	"coppice.dev/coppice/test/harness"
 )
 

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 
-	"coppice.dev/coppice/internal/apply"
 	"coppice.dev/coppice/internal/katalog/oncop"
 	"coppice.dev/coppice/internal/sandbox"
+	"coppice.dev/coppice/internal/sandbox/apply"
 	"coppice.dev/coppice/internal/sandbox/process"
 	"coppice.dev/coppice/test/harness"
 )

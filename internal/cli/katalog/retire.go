@@ -20,8 +20,8 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/finalizers"
 	"coppice.dev/coppice/internal/katalog/claim"
+	"coppice.dev/coppice/internal/kube/finalizers"
 )
 
 type retirement struct {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"coppice.dev/coppice/internal/decode"
+	"coppice.dev/coppice/internal/yamlfile/decode"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"

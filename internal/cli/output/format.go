@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"coppice.dev/coppice/internal/floorplan"
+	"coppice.dev/coppice/internal/cli/floorplan"
 )
 
 // Format is the value of --output. It is empty for text.

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
-	"coppice.dev/coppice/internal/floorplan"
+	"coppice.dev/coppice/internal/cli/floorplan"
 )
 
 type note struct{ Text string }

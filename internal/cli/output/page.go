@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"coppice.dev/coppice/internal/floorplan"
+	"coppice.dev/coppice/internal/cli/floorplan"
 )
 
 // Tone is how a piece of text stands out, where there is colour.

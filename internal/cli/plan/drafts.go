@@ -10,9 +10,9 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
-	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/scheduler/forecast"
-	"coppice.dev/coppice/internal/startgate"
+	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 

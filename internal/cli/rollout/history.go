@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/workload/expand"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/expand"
+	"coppice.dev/coppice/internal/workload/expand"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	groveinformers "coppice.dev/coppice/pkg/client/informers/externalversions/grove/v1alpha1"

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"coppice.dev/coppice/internal/cli/inventory"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/inventory"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/topology"
 )

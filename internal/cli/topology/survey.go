@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"coppice.dev/coppice/internal/cli/inventory"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/inventory"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/topology"
 )

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/dag"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
-	"coppice.dev/coppice/pkg/dag"
 )
 
 // ofGroup lists the applications in an order in which they could be installed.

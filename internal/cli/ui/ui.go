@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
-	"coppice.dev/coppice/internal/controlcenter"
+	"coppice.dev/coppice/internal/cli/controlcenter"
 	"coppice.dev/coppice/manifests"
 )
 

@@ -11,11 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	helmplan "coppice.dev/coppice/internal/appgroup/plan"
 	"coppice.dev/coppice/internal/cli/manifest"
-	helmplan "coppice.dev/coppice/internal/helm/plan"
+	"coppice.dev/coppice/internal/workload/admission"
 	"coppice.dev/coppice/internal/yamlfile"
 	"coppice.dev/coppice/manifests"
-	"coppice.dev/coppice/pkg/admission"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"

@@ -15,9 +15,9 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"coppice.dev/coppice/internal/cli/reasons"
-	"coppice.dev/coppice/internal/report"
-	"coppice.dev/coppice/internal/roster"
-	"coppice.dev/coppice/internal/startgate"
+	"coppice.dev/coppice/internal/manager/report"
+	"coppice.dev/coppice/internal/workload/roster"
+	"coppice.dev/coppice/internal/workload/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"

@@ -7,10 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"coppice.dev/coppice/internal/cli/inventory"
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/inventory"
-	"coppice.dev/coppice/internal/report"
+	"coppice.dev/coppice/internal/manager/report"
 )
 
 // remarks are findings that are no wait, but that someone who asks why is likely to be after.

@@ -20,7 +20,7 @@ import (
 	"coppice.dev/coppice/internal/katalog/render"
 	"coppice.dev/coppice/internal/katalog/spec"
 	"coppice.dev/coppice/internal/katalog/typed"
-	"coppice.dev/coppice/pkg/operator"
+	"coppice.dev/coppice/internal/manager/operator"
 )
 
 // A Box is one operator of a Katalog. Its keys are NAMESPACE/NAME, or NAME.

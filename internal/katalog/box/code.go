@@ -14,8 +14,8 @@ import (
 	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/spec"
 	"coppice.dev/coppice/internal/katalog/typed"
+	"coppice.dev/coppice/internal/manager/operator"
 	"coppice.dev/coppice/internal/yamlfile"
-	"coppice.dev/coppice/pkg/operator"
 )
 
 type plainObject = unstructured.Unstructured

@@ -9,7 +9,7 @@ import (
 
 	"coppice.dev/coppice/internal/katalog/claim"
 	"coppice.dev/coppice/internal/katalog/render"
-	"coppice.dev/coppice/pkg/operator"
+	"coppice.dev/coppice/internal/manager/operator"
 )
 
 // A deletion is a pass over a resource that is being deleted.

@@ -1,4 +1,4 @@
-// Package box runs the operators of Katalogs, each on a pkg/operator of its own.
+// Package box runs the operators of Katalogs, each on a internal/manager/operator of its own.
 //
 // A pass reads the caches, asks package render what should be, and writes the difference.
 // It keeps to these rules:

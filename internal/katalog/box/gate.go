@@ -11,7 +11,7 @@ import (
 
 	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/spec"
-	"coppice.dev/coppice/pkg/operator"
+	"coppice.dev/coppice/internal/manager/operator"
 )
 
 // A gate holds a box back until its caches and dependencies are ready, and again when they are not.

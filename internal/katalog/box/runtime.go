@@ -18,12 +18,12 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 
+	"coppice.dev/coppice/internal/dag"
 	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/oncop"
 	"coppice.dev/coppice/internal/katalog/spec"
 	"coppice.dev/coppice/internal/katalog/typed"
-	"coppice.dev/coppice/internal/report"
-	"coppice.dev/coppice/pkg/dag"
+	"coppice.dev/coppice/internal/manager/report"
 )
 
 // stopGrace is how long users' code that ignores its context can hold up the others' end.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"coppice.dev/coppice/internal/katalog/render"
-	"coppice.dev/coppice/pkg/operator"
+	"coppice.dev/coppice/internal/manager/operator"
 )
 
 // A deletion's cascade mode shows on a resource only until the garbage collector has dealt with its

@@ -19,7 +19,7 @@ import (
 	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/render"
 	"coppice.dev/coppice/internal/katalog/shorthand"
-	"coppice.dev/coppice/pkg/operator"
+	"coppice.dev/coppice/internal/manager/operator"
 )
 
 const fieldManager = "coppice-katalog"

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"coppice.dev/coppice/pkg/operator"
+	"coppice.dev/coppice/internal/manager/operator"
 )
 
 // Describe fills in what the runtime knows of any operator. Waiting says what holds it back, if anything.

@@ -15,9 +15,9 @@ import (
 
 	"coppice.dev/coppice/internal/katalog/oncop"
 	"coppice.dev/coppice/internal/katalog/spec"
+	"coppice.dev/coppice/internal/manager/operator"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
-	"coppice.dev/coppice/pkg/operator"
 )
 
 const builtInThreshold = 5

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"coppice.dev/coppice/internal/decode"
 	"coppice.dev/coppice/internal/yamlfile"
+	"coppice.dev/coppice/internal/yamlfile/decode"
 )
 
 // Coerce returns a JSON value as the type that s asks for, sharing nothing with it.

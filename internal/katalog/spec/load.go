@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"coppice.dev/coppice/internal/dag"
 	"coppice.dev/coppice/internal/yamlfile"
-	"coppice.dev/coppice/pkg/dag"
 )
 
 // Load reads Katalog files, and the Katalogs among the files of directories. Its error lists

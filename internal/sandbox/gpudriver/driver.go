@@ -26,10 +26,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
-	"coppice.dev/coppice/internal/apply"
+	"coppice.dev/coppice/internal/manager/operator"
 	"coppice.dev/coppice/internal/nvidia"
+	"coppice.dev/coppice/internal/sandbox/apply"
 	"coppice.dev/coppice/internal/sandbox/fleet"
-	"coppice.dev/coppice/pkg/operator"
 )
 
 // GPUsAnnotation on a node is the number of GPUs to publish for it as DRA devices.

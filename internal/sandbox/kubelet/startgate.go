@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/fieldpath"
 
-	"coppice.dev/coppice/internal/startgate"
+	"coppice.dev/coppice/internal/workload/startgate"
 )
 
 func gateIndex(pod *corev1.Pod) int {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/metadata"
 
-	"coppice.dev/coppice/internal/catchup"
+	"coppice.dev/coppice/internal/kube/cachesync"
 	"coppice.dev/coppice/internal/scheduler/placement"
 )
 
@@ -24,7 +24,7 @@ func (q *queue) awaitPredecessor(ctx context.Context) error {
 		return err
 	}
 	pods := client.Resource(corev1.SchemeGroupVersion.WithResource("pods"))
-	if err := catchup.Await(ctx, q.dir.pods.informer, pods, metav1.ListOptions{FieldSelector: scheduledPods}); err != nil {
+	if err := cachesync.Await(ctx, q.dir.pods.informer, pods, metav1.ListOptions{FieldSelector: scheduledPods}); err != nil {
 		return err
 	}
 	return q.awaitCached(ctx, q.dir.pods.all())

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
-	"coppice.dev/coppice/internal/served"
+	"coppice.dev/coppice/internal/kube/served"
 )
 
 // discoveryInterval is how often a missing API is looked for.

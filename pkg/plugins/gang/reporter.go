@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"coppice.dev/coppice/internal/fair"
+	"coppice.dev/coppice/internal/kube/fairqueue"
 	"coppice.dev/coppice/pkg/client/clientset/versioned"
 	"coppice.dev/coppice/pkg/podgang"
 )
@@ -98,7 +98,7 @@ type reporter struct {
 
 func newReporter(handle fwk.Handle, client versioned.Interface, dir *directory) *reporter {
 	newLane := func(rate flowcontrol.RateLimiter) lane {
-		return lane{fair.NewQueue(func(s subject) string { return s.gang.Namespace }, 20*time.Millisecond, time.Minute), rate}
+		return lane{fairqueue.New(func(s subject) string { return s.gang.Namespace }, 20*time.Millisecond, time.Minute), rate}
 	}
 	return &reporter{
 		handle: handle, client: client, dir: dir, reports: map[podgang.Key]report{},

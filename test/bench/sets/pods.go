@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"coppice.dev/coppice/internal/expand"
 	"coppice.dev/coppice/internal/sandbox/fleet"
+	"coppice.dev/coppice/internal/workload/expand"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/test/harness"
 )

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"coppice.dev/coppice/internal/fieldcheck"
+	"coppice.dev/coppice/internal/kube/fieldcheck"
 )
 
 // AnyNamespace in SecretNamespaces lifts the limit.

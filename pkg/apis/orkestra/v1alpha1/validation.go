@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"coppice.dev/coppice/internal/fieldcheck"
-	"coppice.dev/coppice/pkg/dag"
+	"coppice.dev/coppice/internal/dag"
+	"coppice.dev/coppice/internal/kube/fieldcheck"
 )
 
 // maxReleaseName is Helm's limit.

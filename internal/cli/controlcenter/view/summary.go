@@ -1,0 +1,225 @@
+package view
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/internal/cli/inventory"
+	"coppice.dev/coppice/internal/cli/reasons"
+	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// Node is what matters here of a node.
+type Node struct {
+	Name   string
+	Labels map[string]string
+	State  HostState
+	Taints []string
+	GPUs   int64
+}
+
+// SummarizeNode leaves out all that a heartbeat changes.
+func SummarizeNode(node *corev1.Node) Node {
+	n := Node{Name: node.Name, Labels: node.Labels, GPUs: gpusIn(node.Status.Allocatable)}
+	ready := func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	}
+	switch {
+	case !slices.ContainsFunc(node.Status.Conditions, ready):
+		n.State = HostDown
+	case node.Spec.Unschedulable:
+		n.State = HostCordoned
+	}
+	for _, taint := range node.Spec.Taints {
+		n.Taints = append(n.Taints, taint.ToString())
+	}
+	return n
+}
+
+// gpusIn counts the GPUs of any maker, and no other device.
+func gpusIn(resources corev1.ResourceList) (gpus int64) {
+	for name, amount := range resources {
+		if inventory.IsGPU(name) {
+			gpus += amount.Value()
+		}
+	}
+	return gpus
+}
+
+// PodState is how far a pod that has not ended has come.
+type PodState string
+
+// The states of a pod.
+const (
+	PodWaiting     PodState = "waiting"
+	PodUnready     PodState = "unready"
+	PodReady       PodState = "ready"
+	PodTerminating PodState = "terminating"
+)
+
+// Pod is what matters here of a pod that has not ended.
+type Pod struct {
+	Namespace string   `json:"namespace"`
+	Name      string   `json:"name"`
+	Host      string   `json:"host,omitempty"`
+	State     PodState `json:"state"`
+	GPUs      int64    `json:"gpus"`
+
+	uid     types.UID
+	created time.Time
+	named   bool // it names a gang
+	// gang is the one that the pod names, if any. The three below describe that gang.
+	gang  podgang.Key
+	kind  string
+	min   int
+	packs Packing
+	why   Why
+}
+
+// Why is a scheduler's word on something that waits.
+type Why struct {
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// SummarizePod reads a pod's gang as the scheduler does.
+func SummarizePod(pod *corev1.Pod) Pod {
+	p := Pod{
+		Namespace: pod.Namespace, Name: pod.Name, Host: pod.Spec.NodeName, State: stateOf(pod),
+		GPUs: gpusIn(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})),
+		uid:  pod.UID, created: pod.CreationTimestamp.Time,
+	}
+	if p.State == PodWaiting {
+		p.why = whyOf(conditionOf(pod, corev1.PodScheduled))
+	}
+	key, named := podgang.NamedBy(pod)
+	switch p.named = named; {
+	case named:
+		p.gang, p.kind, p.min = key, kindOf(key, pod), minimumOf(key, pod)
+		p.packs = Packing{Required: pod.Annotations[podgang.AnnotationPack], Preferred: pod.Annotations[podgang.AnnotationPrefer]}
+	case p.State == PodWaiting && pod.Spec.SchedulerName == grove.SchedulerName:
+		// A pod in no gang waits in the same queue, and is given the same reasons.
+		p.gang, p.kind, p.min = podgang.Key{Source: podgang.SourceOwner, Namespace: pod.Namespace, Name: pod.Name, Instance: string(pod.UID)}, "Pod", 1
+	}
+	return p
+}
+
+func stateOf(pod *corev1.Pod) PodState {
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return PodTerminating
+	case pod.Spec.NodeName == "":
+		return PodWaiting
+	case conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue:
+		return PodReady
+	}
+	return PodUnready
+}
+
+func conditionOf(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func whyOf(scheduled corev1.PodCondition) Why {
+	if reason, message, ours := reasons.CutReason(scheduled.Message); ours {
+		return Why{Reason: reason, Message: message}
+	}
+	return Why{Reason: scheduled.Reason, Message: scheduled.Message}
+}
+
+// kindOf names the object by which a user knows a gang.
+func kindOf(key podgang.Key, pod *corev1.Pod) string {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	switch {
+	case key.Source == podgang.SourcePodGroup, key.Source == podgang.SourceNativePodGroup:
+		return "PodGroup"
+	case key.Source == podgang.SourceLabel:
+		return "Labelled pods"
+	case key.Source != podgang.SourceOwner:
+		return string(key.Source)
+	case owner == nil:
+		return "Pod"
+	case owner.Name != key.Name:
+		return "Deployment"
+	}
+	return owner.Kind
+}
+
+// minimumOf is the size that a pod gives its gang, or 0 if that is not for pods to say.
+func minimumOf(key podgang.Key, pod *corev1.Pod) int {
+	// Levels are shown as they were written, so they need not be looked up, or be valid.
+	sized := *pod
+	sized.Annotations = withoutLevels(pod.Annotations)
+	members := []*corev1.Pod{&sized}
+	var gang *podgang.Gang
+	switch key.Source {
+	case podgang.SourceOwner, podgang.SourceLabel:
+		gang, _ = podgang.FromAnnotations(key, members, nil) // The scheduler reports what is invalid.
+	case podgang.SourceLeaderWorkerSet:
+		gang, _ = podgang.FromLeaderWorkerSet(key, members, false, nil)
+	}
+	if gang == nil {
+		return 0
+	}
+	return gang.Root.Min
+}
+
+func withoutLevels(annotations map[string]string) map[string]string {
+	rest := maps.Clone(annotations)
+	delete(rest, podgang.AnnotationPack)
+	delete(rest, podgang.AnnotationPrefer)
+	return rest
+}
+
+// Slice is the GPUs that a ResourceSlice offers on a node.
+type Slice struct {
+	Host string
+	GPUs int64
+}
+
+// Claim is the GPUs that a ResourceClaim holds. If pods share it, they count for the first.
+type Claim struct {
+	Pod  types.UID
+	GPUs int64
+	// Extended is set if it was made for the pod's extended resources, which may have been counted.
+	Extended bool
+}
+
+// SummarizeSlice counts whole GPUs, and not the partitions that may be made of them.
+func SummarizeSlice(slice *resourcev1.ResourceSlice) Slice {
+	s := Slice{Host: ptr.Deref(slice.Spec.NodeName, "")}
+	for _, device := range slice.Spec.Devices {
+		if inventory.IsGPUDriver(slice.Spec.Driver) && ptr.Deref(device.Attributes["type"].StringValue, "") != "mig" {
+			s.GPUs++
+		}
+	}
+	return s
+}
+
+// SummarizeClaim is empty for a claim that no pod uses.
+func SummarizeClaim(claim *resourcev1.ResourceClaim) Claim {
+	if claim.Status.Allocation == nil || len(claim.Status.ReservedFor) == 0 {
+		return Claim{}
+	}
+	c := Claim{Pod: claim.Status.ReservedFor[0].UID, Extended: metav1.HasAnnotation(claim.ObjectMeta, resourcev1.ExtendedResourceClaimAnnotation)}
+	for _, device := range claim.Status.Allocation.Devices.Results {
+		if inventory.IsGPUDriver(device.Driver) && !ptr.Deref(device.AdminAccess, false) {
+			c.GPUs++
+		}
+	}
+	return c
+}

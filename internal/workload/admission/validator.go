@@ -1,0 +1,160 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"coppice.dev/coppice/internal/workload/startgate"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+func (w *Webhooks) validateSet(ctx context.Context, request admission.Request) admission.Response {
+	r, err := w.newReview(request)
+	if err != nil {
+		return failed("read the set", err)
+	}
+	return w.judge(ctx, r)
+}
+
+func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
+	invalid := grovev1.ValidatePodCliqueSet(r.set)
+	r.refuse(invalid...)
+	if r.old != nil && !neverAccepted(r.old) {
+		// A level or profile that has since been removed must not block updates.
+		r.refuse(grovev1.ValidatePodCliqueSetUpdate(r.set, r.old)...)
+	} else {
+		w.checkScheduler(r)
+		if !w.options.Config.Network.AutoMNNVLEnabled {
+			r.refuse(grovev1.ValidateWithoutMNNVL(r.set)...)
+		}
+		if err := w.checkTopology(ctx, r); err != nil {
+			return failed("read the topology", err)
+		}
+	}
+	if err := w.checkAccess(ctx, r); err != nil {
+		return failed("check the author's access", err)
+	}
+	if len(invalid) == 0 {
+		if err := w.checkNames(ctx, r); err != nil {
+			return failed("compare names with other sets", err)
+		}
+	}
+	checkReservedNames(r)
+	w.rehearse(ctx, r)
+	warnOfIdleFields(r)
+	w.warnOfNVLink(r)
+	warnOfSizes(r)
+	return r.verdict()
+}
+
+// neverAccepted reports whether a stored set, which got in while no webhook was
+// installed, is invalid. Then any field may change, or it could not be mended.
+func neverAccepted(old *grovev1.PodCliqueSet) bool {
+	return len(grovev1.ValidatePodCliqueSet(old)) > 0
+}
+
+func (w *Webhooks) checkScheduler(r *review) {
+	allowed, cliques := w.options.Config.Scheduler.Names(), r.set.Spec.Template.Cliques
+	// All cliques have to agree with the first.
+	if len(allowed) > 0 && len(cliques) > 0 && !slices.Contains(allowed, cliques[0].Spec.PodSpec.SchedulerName) {
+		r.refuse(field.NotSupported(cliquesPath.Index(0).Child("spec", "podSpec", "schedulerName"), cliques[0].Spec.PodSpec.SchedulerName, allowed))
+	}
+}
+
+func (w *Webhooks) checkTopology(ctx context.Context, r *review) error {
+	name := r.set.Spec.Template.TopologyName()
+	// Only a set without constraints is content with no levels.
+	if len(grovev1.ValidateTopologyUse(r.set, nil)) == 0 || name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return nil
+	}
+	levels, err := w.levelsOf(ctx, name)
+	if errors.Is(err, errUnknownTopology) {
+		return nil
+	}
+	for _, problem := range grovev1.ValidateTopologyUse(r.set, levels) {
+		if !anyCovers(r.errs, problem) {
+			r.refuse(problem)
+		}
+	}
+	return err
+}
+
+// levels returns those of the named topology, broadest first: none, if it does not exist.
+func (w *Webhooks) levels(ctx context.Context, name string) ([]grovev1.TopologyLevel, error) {
+	grove, configured := w.options.Coppice.GroveV1alpha1(), w.options.Config.TopologyAwareScheduling
+	if name != "" {
+		if binding, err := grove.ClusterTopologyBindings().Get(ctx, name, metav1.GetOptions{}); err == nil {
+			return binding.Spec.Levels, nil
+		} else if !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	var levels []grovev1.TopologyLevel
+	if name = cmp.Or(name, grovev1.ClusterTopologyName); name == grovev1.ClusterTopologyName {
+		if !configured.Enabled {
+			return nil, nil
+		}
+		levels = configured.Levels // The object is recreated from these if it is missing.
+	}
+	if topology, err := grove.ClusterTopologies().Get(ctx, name, metav1.GetOptions{}); err == nil {
+		levels = topology.Spec.Levels
+	} else if !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	return grovev1.BroadestFirst(levels), nil
+}
+
+// checkReservedNames leaves room for the start gate, which a dry run's pod lacks.
+func checkReservedNames(r *review) {
+	for i := range r.set.Spec.Template.Cliques {
+		pod := &r.set.Spec.Template.Cliques[i].Spec.PodSpec
+		check := func(list string, index int, name string) {
+			if name == startgate.Name {
+				r.refuse(field.Invalid(cliquesPath.Index(i).Child("spec", "podSpec", list).Index(index).Child("name"), name,
+					"is reserved for the start gate: choose another name"))
+			}
+		}
+		for j := range pod.Volumes {
+			check("volumes", j, pod.Volumes[j].Name)
+		}
+		for j := range pod.InitContainers {
+			check("initContainers", j, pod.InitContainers[j].Name)
+		}
+		for j := range pod.Containers {
+			check("containers", j, pod.Containers[j].Name)
+		}
+	}
+}
+
+func warnOfSizes(r *review) {
+	if r.old == nil {
+		// The schema has filled this in, so one that was left out looks the same.
+		if r.set.Spec.Replicas == 0 {
+			r.warn(replicasPath, "is 0, which is the default: nothing runs until the set is scaled up")
+		}
+		return
+	}
+	template := &r.set.Spec.Template
+	for i := range template.Cliques {
+		clique, path := &template.Cliques[i], cliquesPath.Index(i).Child("spec")
+		old := r.old.Spec.Template.Clique(clique.Name)
+		if old == nil || old.Spec.Replicas == clique.Spec.Replicas {
+			continue
+		}
+		if minimum := *clique.Spec.MinAvailable; minimum == old.Spec.Replicas && minimum < clique.Spec.Replicas {
+			r.warn(path.Child("minAvailable"), fmt.Sprintf("stays %d, so the gang no longer waits for all %d pods: to raise it, delete the set and create it again", minimum, clique.Spec.Replicas))
+		}
+		if template.ScalingGroupOf(clique.Name) != nil {
+			r.warn(path.Child("replicas"), "running pods keep their "+grovev1.EnvScalingGroupPodCount+": to restart them, change the pod template too")
+		}
+	}
+}

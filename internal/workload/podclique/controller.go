@@ -1,0 +1,208 @@
+package podclique
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"coppice.dev/coppice/internal/manager/operator"
+	"coppice.dev/coppice/internal/manager/report"
+	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/roster"
+	"coppice.dev/coppice/internal/workload/store"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+)
+
+type controller struct {
+	*store.Store
+	gateImage string
+	pacer     report.Pacer
+	names     podNames
+	quota     quotaLines
+	// losses slows the replacement of pods that are killed again and again, as by
+	// a kubelet that rejects them.
+	losses *flowcontrol.Backoff
+	// sweep limits the walks over all of losses, which has an entry for each pod of a lost zone.
+	sweep rate.Sometimes
+}
+
+// New returns the operator. GateImage is the image of cmd/startgate.
+func New(s *store.Store, gateImage string, options operator.Options) operator.Runner {
+	c := &controller{Store: s, gateImage: gateImage, losses: flowcontrol.NewBackOff(time.Second, time.Minute), sweep: rate.Sometimes{Interval: time.Minute}}
+	o := operator.New(options, c.reconcile)
+	enqueue := func(namespace, name string) { o.Enqueue(types.NamespacedName{Namespace: namespace, Name: name}) }
+
+	enqueueGang := func(namespace, gang string) {
+		for _, clique := range s.Cliques.Find(store.InGang(namespace, gang)) {
+			enqueue(namespace, clique.Name)
+		}
+	}
+	c.quota = quotaLines{lacksPods: c.lacksPods, wake: enqueueGang, lines: map[types.NamespacedName]*line{}}
+	operator.Watch(o, s.Cliques.Informer, func(before, after *grovev1.PodClique) {
+		switch {
+		case after == nil:
+			enqueue(before.Namespace, before.Name)
+			c.quota.advance(setOf(before))
+		// Reacting to our own report of an error would defeat the back-off.
+		case store.SpecChanged(before, after) || !equality.Semantic.DeepEqual(before.Labels, after.Labels):
+			enqueue(after.Namespace, after.Name)
+		}
+	})
+	operator.WatchEach(o, s.Pods.Informer, func(pod *roster.Pod) { enqueue(pod.Namespace, pod.Clique) })
+	operator.Watch(o, s.Gangs.Informer, func(before, after *schedulerv1.PodGang) {
+		if report.Ended(before) && !report.Ended(after) {
+			enqueueGang(before.Namespace, before.Name)
+		}
+	})
+	store.WatchBlueprints(s, o, func(set types.NamespacedName, _ int) {
+		for _, clique := range s.Cliques.Find(store.InSet(set.Namespace, set.Name)) {
+			enqueue(clique.Namespace, clique.Name)
+		}
+	})
+	store.WatchTurns(s, o, func(set *grovev1.PodCliqueSet, replica int) {
+		for _, clique := range s.Cliques.Find(store.InReplica(set.UID, replica)) {
+			enqueue(clique.Namespace, clique.Name)
+		}
+	})
+	return o
+}
+
+func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (operator.Result, error) {
+	clique := c.Cliques.Get(key.Namespace, key.Name)
+	if clique == nil || clique.DeletionTimestamp != nil {
+		c.pacer.Release(key)
+		c.names.forget(key)
+		return operator.Result{}, nil
+	}
+
+	if adopting, err := c.AdoptPods(ctx, clique); adopting {
+		return operator.Result{}, err
+	}
+
+	now := time.Now()
+	v, err := c.read(clique, now)
+	if err != nil {
+		return operator.Result{}, err
+	}
+	step := c.nextStep(clique, v.pods, now)
+	if v.ended {
+		step.create = nil
+	} else if len(step.create) > 0 {
+		step.create = slices.DeleteFunc(step.create, c.Pods.Usurped(clique).Has)
+	}
+	v.amend(&step)
+	allowed := c.allowance(v)
+	step.limit(v.pods.Members, allowed)
+	err = c.take(ctx, key, v, step)
+	if err == nil && len(step.create)+len(step.remove) > 0 {
+		// The runtime calls again once the cache shows the new pods.
+		return operator.Result{}, nil
+	}
+
+	shown := err
+	if shown == nil && allowed < int(clique.Spec.Replicas) {
+		shown = errInLine
+	}
+	s := v.status(shown)
+	result, statusErr := c.writeStatus(ctx, key, clique, s, now)
+	if refusedByQuota(err) && c.quota.standing(setOf(clique), clique.Labels[grovev1.LabelPodGang]) == first {
+		result = result.OrAfter(quotaPoll)
+	}
+	if v.tied || len(v.standIns) > 0 || v.hasTurn && updating(s.RollingUpdateProgress) {
+		result = result.OrAfter(updatePoll)
+	}
+	return result.OrAfter(step.wait), errors.Join(err, statusErr)
+}
+
+func (c *controller) read(clique *grovev1.PodClique, now time.Time) (v view, err error) {
+	v = view{clique: clique, pods: c.Pods.Roster(clique), now: now, ended: c.ended(clique)}
+	place, inSet := expand.PlaceOf(clique)
+	if blueprint := c.Blueprint(clique.Namespace, place.Set); inSet && blueprint != nil && blueprint.Valid() {
+		v.blueprint, v.newest = blueprint, blueprint.Describes(clique)
+		turn := v.newest && c.HasTurn(blueprint, place.Replica)
+		// A group's members are recreated together, by the group.
+		v.hasTurn = turn && place.Group == ""
+		v.tied = turn && place.Group != "" && !place.Scaled && v.pods.Census().Placed() < clique.Spec.Minimum() && c.gangHasNodes(clique)
+		if place.Group == "" {
+			v.trial, _ = c.Trial(blueprint)
+			v.standIns = c.StandIns(blueprint, clique, now)
+		}
+		if progress := clique.Status.RollingUpdateProgress; v.hasTurn && updating(progress) &&
+			c.Overdue(blueprint, place.Replica, now) && v.fleet().Unproven(selectionOf(progress)) {
+			v.fallback, err = c.Previous(blueprint, place.Replica)
+		}
+	}
+	return v, err
+}
+
+// ended reports whether a clique is part of a job that is over.
+func (c *controller) ended(clique *grovev1.PodClique) bool {
+	return clique.Spec.PodSpec.RestartPolicy != corev1.RestartPolicyAlways && !report.Fresh(clique) &&
+		report.Ended(c.Gangs.Get(clique.Namespace, clique.Labels[grovev1.LabelPodGang]))
+}
+
+func (c *controller) gangHasNodes(clique *grovev1.PodClique) bool {
+	gang := clique.Labels[grovev1.LabelPodGang]
+	return slices.ContainsFunc(c.Pods.Find(store.InGang(clique.Namespace, gang)), func(pod *roster.Pod) bool {
+		return pod.Gang == gang && pod.Bound && pod.DeletionTimestamp == nil
+	})
+}
+
+func (c *controller) writeStatus(ctx context.Context, key types.NamespacedName, clique *grovev1.PodClique, s grovev1.PodCliqueStatus, now time.Time) (operator.Result, error) {
+	updated := *clique
+	updated.Status = s
+	// The gang controller waits for either all pods or news of a failure, and an
+	// update takes no step before it is on record.
+	awaited := len(s.LastErrors) > len(clique.Status.LastErrors) ||
+		!equality.Semantic.DeepEqual(s.RollingUpdateProgress, clique.Status.RollingUpdateProgress)
+	return c.pacer.Publish(report.Update{
+		Object:  key,
+		Set:     clique.Labels[grovev1.LabelPartOf],
+		Changed: !equality.Semantic.DeepEqual(clique.Status, s),
+		Interim: s.ReadyReplicas < clique.Spec.Replicas && !awaited,
+		Write: func() error {
+			err := c.Cliques.UpdateStatus(ctx, &updated)
+			if err == nil && report.Breached(s.Conditions) && !report.Breached(clique.Status.Conditions) {
+				c.Events.Event(clique, corev1.EventTypeWarning, grovev1.ConditionMinAvailableBreached,
+					meta.FindStatusCondition(s.Conditions, grovev1.ConditionMinAvailableBreached).Message)
+			}
+			return err
+		},
+	}, now)
+}
+
+// take deletes and creates the pods that a step calls for.
+func (c *controller) take(ctx context.Context, key types.NamespacedName, v view, s step) error {
+	removeErr := slowStart(s.remove, func(pod *roster.Pod) error {
+		err := c.Pods.Delete(ctx, pod)
+		if err == nil && pod.State == roster.Lost {
+			c.Events.Eventf(v.clique, corev1.EventTypeWarning, "PodLost", "Deleted pod %s, which ended against its will", pod.Name)
+		}
+		return err
+	})
+	names := c.names.reserve(key, s.create)
+	var created atomic.Int32
+	createErr := slowStart(s.create, func(index int) error {
+		pod := expand.Pod(v.templateFor(index), index, c.gateImage)
+		pod.Name = names[index]
+		err := c.Pods.Create(ctx, pod)
+		if c.names.settle(key, index, err); err == nil {
+			created.Add(1)
+		}
+		return err
+	})
+	if refusedByQuota(createErr) && v.blueprint != nil && int32(len(v.pods.Members))+created.Load() < v.clique.Spec.Minimum() {
+		c.getInLine(v)
+	}
+	return errors.Join(removeErr, createErr)
+}

@@ -1,0 +1,85 @@
+package podclique
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/internal/manager/report"
+	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/roster"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+func (v view) status(writeErr error) grovev1.PodCliqueStatus {
+	clique, pods := v.clique, v.pods.Census()
+	s := clique.Status.DeepCopy()
+	s.ObservedGeneration = new(clique.Generation)
+	s.Selector = new(expand.CliqueSelector(clique))
+	s.Replicas, s.ReadyReplicas, s.UpdatedReplicas = pods.Active, pods.Ready, pods.Updated
+	s.ScheduledReplicas, s.ScheduleGatedReplicas = pods.Bound, pods.Gated
+	s.LastErrors = report.LastErrors(s.LastErrors, grovev1.ErrorCodeWriteFailed, v.now, report.Describe(writeErr))
+	s.RollingUpdateProgress = v.progress()
+	v.setHashes(s)
+	// Losing the pods of a job that is over is no breach.
+	if !v.ended || v.pods.Full() {
+		v.setConditions(s, pods)
+	}
+	return *s
+}
+
+// setHashes records the template that the clique has finished moving to. The set
+// takes any other value, or none, as a sign that the clique needs a turn.
+func (v view) setHashes(s *grovev1.PodCliqueStatus) {
+	switch hash := v.hash(); {
+	case hash == "":
+	case !v.pods.HasOld() && !updating(s.RollingUpdateProgress):
+		s.CurrentPodTemplateHash = &hash
+		if v.newest {
+			s.CurrentPodCliqueSetGenerationHash = new(v.blueprint.Hash)
+		}
+	case v.newest && ptr.Deref(s.CurrentPodTemplateHash, "") == hash:
+		// The set went back to this template after some pods had left it.
+		s.CurrentPodTemplateHash = nil
+	}
+}
+
+func (v view) setConditions(s *grovev1.PodCliqueStatus, pods roster.Census) {
+	clique := v.clique
+	minimum := clique.Spec.Minimum()
+	conditions := report.Conditions{List: &s.Conditions, Generation: clique.Generation, Now: v.now}
+	scheduled, reason := true, grovev1.ReasonSufficientScheduledPods
+	if pods.Placed() < minimum {
+		scheduled, reason = false, grovev1.ReasonInsufficientScheduledPods
+	}
+	conditions.Set(grovev1.ConditionPodCliqueScheduled, scheduled, reason, fmt.Sprintf("%d pods are scheduled; %d are needed", pods.Placed(), minimum))
+
+	breached, reason := v.breach(pods)
+	message := fmt.Sprintf("%d pods are ready or starting; %d are needed", pods.Sound(), minimum)
+	// An update is no breach, but it cannot help a replacement that finds no room.
+	waits := !breached && reason != grovev1.ReasonSufficientReadyPods
+	if v.hasTurn && updating(s.RollingUpdateProgress) && !waits && (scheduled || !v.stranded()) {
+		conditions.SetStatus(grovev1.ConditionMinAvailableBreached, metav1.ConditionUnknown, grovev1.ReasonUpdateInProgress, message)
+		return
+	}
+	conditions.Set(grovev1.ConditionMinAvailableBreached, breached, reason, message)
+}
+
+func (v view) breach(pods roster.Census) (breached bool, reason string) {
+	clique := v.clique
+	switch minimum := clique.Spec.Minimum(); {
+	case clique.Spec.Replicas == 0:
+		return false, grovev1.ReasonScaledToZero
+	case v.tied && v.stranded():
+		// The clique is new, but its gang has run and cannot get back what it lost.
+		return true, grovev1.ReasonScheduledReplicasBelowMinAvailable
+	case pods.Placed() < minimum && !report.WasPlaced(clique.Status.Conditions):
+		return false, grovev1.ReasonInsufficientScheduledPods
+	case pods.Placed() < minimum:
+		return true, grovev1.ReasonScheduledReplicasBelowMinAvailable
+	case pods.Sound() < minimum:
+		return true, grovev1.ReasonInsufficientReadyPods
+	}
+	return false, grovev1.ReasonSufficientReadyPods
+}

@@ -1,0 +1,135 @@
+package podcliqueset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"coppice.dev/coppice/internal/manager/operator"
+	"coppice.dev/coppice/internal/manager/report"
+	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/rollout"
+	"coppice.dev/coppice/internal/workload/roster"
+	"coppice.dev/coppice/internal/workload/store"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+)
+
+type controller struct {
+	*store.Store
+	ledger *report.Ledger
+	pacer  report.Pacer
+}
+
+// New returns the two operators, and the ledger through which a failure to write
+// a replica's children reaches the set's status.
+func New(s *store.Store, options operator.Options) (operator.Runtime, *report.Ledger) {
+	c := &controller{Store: s}
+	sets := operator.New(options, c.reconcileStatus)
+	options.Name += "-replica"
+	replicas := operator.New(options, c.reconcileReplica)
+	c.ledger = report.NewLedger(sets.Enqueue)
+
+	store.WatchReplicas(s, replicas)
+	operator.WatchEach(replicas, s.Services.Informer, forReplica[*corev1.Service](replicas.Enqueue))
+	operator.WatchEach(replicas, s.Cliques.Informer, forReplica[*grovev1.PodClique](replicas.Enqueue))
+	operator.WatchEach(replicas, s.Groups.Informer, forReplica[*grovev1.PodCliqueScalingGroup](replicas.Enqueue))
+	operator.WatchEach(replicas, s.Autoscalers.Informer, forReplica[*autoscalingv2.HorizontalPodAutoscaler](replicas.Enqueue))
+	store.WatchTurns(s, replicas, func(set *grovev1.PodCliqueSet, replica int) {
+		replicas.Enqueue(store.ReplicaKey{Set: types.NamespacedName{Namespace: set.Namespace, Name: set.Name}, Replica: replica})
+	})
+
+	touch := func(key store.ReplicaKey) { c.ledger.Touch(key.Set, key.Replica) }
+	store.WatchBlueprints(s, sets, func(set types.NamespacedName, _ int) { sets.Enqueue(set) })
+	operator.WatchEach(sets, s.Cliques.Informer, forReplica[*grovev1.PodClique](touch))
+	operator.WatchEach(sets, s.Groups.Informer, forReplica[*grovev1.PodCliqueScalingGroup](touch))
+	operator.WatchEach(sets, s.Gangs.Informer, forReplica[*schedulerv1.PodGang](touch))
+	operator.WatchEach(sets, s.Services.Informer, forReplica[*corev1.Service](touch))
+	operator.WatchEach(sets, s.Revisions.Informer, func(revision *appsv1.ControllerRevision) {
+		sets.Enqueue(types.NamespacedName{Namespace: revision.Namespace, Name: revision.Labels[grovev1.LabelPartOf]})
+	})
+	return operator.Runtime{sets, replicas}, c.ledger
+}
+
+// forReplica passes on the replica of each child that a set owns directly.
+func forReplica[T metav1.Object](visit func(store.ReplicaKey)) func(T) {
+	return func(child T) {
+		key, ok := store.ReplicaOf(child)
+		if ok && child.GetLabels()[grovev1.LabelComponent] != grovev1.ComponentMemberClique {
+			visit(key)
+		}
+	}
+}
+
+func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedName) (operator.Result, error) {
+	blueprint, set := c.Blueprint(key.Namespace, key.Name), c.Sets.Get(key.Namespace, key.Name)
+	if blueprint == nil || set == nil || set.UID != blueprint.Set.UID {
+		c.ledger.Forget(key)
+		c.pacer.Release(key)
+		return operator.Result{}, c.OrphanRevisions(ctx, set)
+	}
+
+	now := time.Now()
+	seen := c.observe(key, blueprint, now)
+	if blueprint.Valid() {
+		trial, _ := c.Trial(blueprint)
+		seen.revisionErr = c.RecordRevision(ctx, blueprint, seen.totals.Outdated == 0 && trial == nil || !blueprint.Rolls())
+	}
+	updated := *set
+	updated.Status = status(set.Status, blueprint, seen, now)
+	result, err := c.pacer.Publish(report.Update{
+		Object:  key,
+		Set:     key.Name,
+		Changed: !equality.Semantic.DeepEqual(set.Status, updated.Status),
+		Interim: blueprint.Valid() && !arrived(blueprint, updated.Status) && !turned(set.Status, updated.Status),
+		Write: func() error {
+			err := c.Sets.UpdateStatus(ctx, &updated)
+			if err == nil {
+				for _, event := range news(set.Status, updated.Status) {
+					c.Events.Event(set, event.kind, event.reason, event.message)
+				}
+			}
+			return err
+		},
+	}, now)
+	if rollout.Holder(updated.Status.RollingUpdateProgress) != rollout.Nobody {
+		// Neither a failed image pull nor the passing of time changes any status that the set watches.
+		result = result.OrAfter(store.StallPoll)
+	}
+	return result, errors.Join(err, seen.revisionErr)
+}
+
+func (c *controller) observe(key types.NamespacedName, blueprint *expand.Blueprint, now time.Time) observation {
+	set := blueprint.Set
+	seen := observation{
+		usesTopology:   c.TopologyEnabled() || set.Spec.Template.TopologyName() != "",
+		topologyExists: c.TopologyExists(set),
+		podsOf: func(replica int) []*roster.Pod {
+			return c.Pods.Find(store.InGang(set.Namespace, expand.ReplicaName(set.Name, replica)))
+		},
+		evidenceAt: func(trial *grovev1.TemplateTrial, replica int) rollout.Evidence {
+			return c.Evidence(blueprint, trial, replica, now)
+		},
+		revisionOf: func(replica int) string { return c.RevisionOf(blueprint, replica) },
+	}
+	seen.totals = c.ledger.Sum(key, fmt.Sprint(set.UID, "/", set.Generation), int(set.Spec.Replicas), func(replica int) report.Row {
+		children := store.InReplica(set.UID, replica)
+		row := replicaRow(blueprint, c.Cliques.Find(children), c.Groups.Find(children), c.Gangs.Get(set.Namespace, expand.ReplicaName(set.Name, replica)))
+		row.Outdated = row.Outdated || c.RevisionOf(blueprint, replica) != blueprint.Hash
+		return row
+	})
+	for replica := range min(int(set.Spec.Replicas), report.MaxListed) {
+		if len(seen.gangs) < report.MaxListed {
+			seen.gangs = append(seen.gangs, byName(c.Gangs.Find(store.InReplica(set.UID, replica)))...)
+		}
+	}
+	return seen
+}

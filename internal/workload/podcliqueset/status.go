@@ -1,0 +1,176 @@
+package podcliqueset
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"coppice.dev/coppice/internal/manager/report"
+	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/rollout"
+	"coppice.dev/coppice/internal/workload/roster"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+)
+
+// observation is what the caches say about a set.
+type observation struct {
+	totals                       report.Totals
+	gangs                        []*schedulerv1.PodGang
+	usesTopology, topologyExists bool
+	// podsOf returns a new list of a replica's pods. Only an update needs it.
+	podsOf func(replica int) []*roster.Pod
+	// evidenceAt and revisionOf say what a replica shows of the newest templates, and which it came from.
+	evidenceAt func(trial *grovev1.TemplateTrial, replica int) rollout.Evidence
+	revisionOf func(replica int) string
+	// revisionErr is why the newest templates are not on record.
+	revisionErr error
+}
+
+// replicaRow judges one set replica by its standalone cliques, its scaling groups
+// and its base gang, which may be nil.
+func replicaRow(blueprint *expand.Blueprint, cliques []*grovev1.PodClique, groups []*grovev1.PodCliqueScalingGroup, base *schedulerv1.PodGang) report.Row {
+	exists := len(cliques) >= blueprint.StandaloneCliques() && len(groups) >= len(blueprint.Set.Spec.Template.PodCliqueScalingGroupConfigs) &&
+		len(cliques)+len(groups) > 0
+	row := report.Row{Exists: exists, Available: exists, Serving: exists}
+	for _, clique := range byName(cliques) {
+		s := &clique.Status
+		row.Scheduled = row.Scheduled || s.ScheduledReplicas > 0
+		row.Available = row.Available && s.ReadyReplicas >= clique.Spec.Minimum()
+		row.Serving = row.Serving && report.Serving(clique)
+		row.Breached = row.Breached || report.Breached(s.Conditions)
+		row.Outdated = row.Outdated || blueprint.Outdates(clique)
+		row.Problem = cmp.Or(row.Problem, report.FirstProblem(s.LastErrors))
+	}
+	// A group's status does not count the pods that have succeeded. Its gang's phase does.
+	ran := base != nil && (base.Status.Phase == schedulerv1.PodGangRunning || base.Status.Phase == schedulerv1.PodGangSucceeded)
+	for _, group := range byName(groups) {
+		s := &group.Status
+		available := s.AvailableReplicas >= group.Spec.Minimum()
+		row.Scheduled = row.Scheduled || s.ScheduledReplicas > 0
+		row.Available = row.Available && available
+		row.Serving = row.Serving && (available || ran)
+		row.Breached = row.Breached || report.Breached(s.Conditions)
+		row.Outdated = row.Outdated || blueprint.OutdatesGroup(group)
+		row.Problem = cmp.Or(row.Problem, report.FirstProblem(s.LastErrors))
+	}
+	return row
+}
+
+func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen observation, now time.Time) grovev1.PodCliqueSetStatus {
+	set, s := blueprint.Set, before
+	s.Conditions = slices.Clone(before.Conditions)
+	s.ObservedGeneration = new(set.Generation)
+	s.Selector = new(expand.SetSelector(set))
+	s.Replicas, s.AvailableReplicas, s.UpdatedReplicas = seen.totals.Exists, seen.totals.Available, seen.totals.Updated
+	s.PodGangStatuses = gangStatuses(seen.gangs)
+
+	conditions := report.Conditions{List: &s.Conditions, Generation: set.Generation, Now: now}
+	setTopologyCondition(conditions, blueprint, seen)
+	if !blueprint.Valid() {
+		problems := texts(blueprint.Errors)
+		s.LastErrors = report.LastErrors(before.LastErrors, grovev1.ErrorCodeInvalidSpec, now, problems...)
+		conditions.Set(grovev1.ConditionAccepted, false, grovev1.ReasonInvalidSpec, strings.Join(problems, "; "))
+		conditions.Set(grovev1.ConditionAvailable, false, grovev1.ReasonInvalidSpec, "The spec cannot run: see the Accepted condition")
+		return s
+	}
+
+	setNUMACondition(conditions, blueprint)
+	s.CurrentGenerationHash = new(blueprint.Hash)
+	s.RollingUpdateProgress = nextProgress(before, blueprint, seen, now)
+	setStalledCondition(conditions, s.RollingUpdateProgress, seen)
+	s.LastErrors = report.LastErrors(before.LastErrors, grovev1.ErrorCodeWriteFailed, now, append(seen.totals.Problems, report.Describe(seen.revisionErr))...)
+	conditions.Set(grovev1.ConditionAccepted, true, grovev1.ReasonValidSpec, "")
+	message := fmt.Sprintf("%d of %d replicas are available", s.AvailableReplicas, set.Spec.Replicas)
+	if s.AvailableReplicas == set.Spec.Replicas {
+		conditions.Set(grovev1.ConditionAvailable, true, grovev1.ReasonAllReplicasAvailable, message)
+	} else {
+		conditions.Set(grovev1.ConditionAvailable, false, grovev1.ReasonReplicasUnavailable, message+whyUnavailable(seen.gangs))
+	}
+	return s
+}
+
+// whyUnavailable names the first base gang that has ended or waits for nodes. A scaled
+// gang does not make its replica unavailable.
+func whyUnavailable(gangs []*schedulerv1.PodGang) string {
+	for _, gang := range gangs {
+		place, _ := expand.PlaceOf(gang)
+		scheduled := meta.FindStatusCondition(gang.Status.Conditions, schedulerv1.ConditionScheduled)
+		switch {
+		case gang.Name != expand.ReplicaName(place.Set, place.Replica):
+		case report.Ended(gang):
+			return fmt.Sprintf("; PodGang %s has ended (%s)", gang.Name, gang.Status.Phase)
+		case scheduled != nil && scheduled.Status == metav1.ConditionFalse:
+			return fmt.Sprintf("; PodGang %s is not scheduled (%s): %s", gang.Name, scheduled.Reason, scheduled.Message)
+		}
+	}
+	return ""
+}
+
+func setNUMACondition(conditions report.Conditions, blueprint *expand.Blueprint) {
+	switch required, hostOnly := blueprint.NUMA(); {
+	case len(hostOnly) > 0:
+		conditions.Set(grovev1.ConditionNUMAEnforced, false, grovev1.ReasonHostOnly, fmt.Sprintf(
+			"For %s, numa means one host. To keep devices on one NUMA node, take them all from one resourceSharing claim that just the packed pods share", strings.Join(hostOnly, ", ")))
+	case required:
+		conditions.Set(grovev1.ConditionNUMAEnforced, true, grovev1.ReasonDevicesAligned, "The pods share a host and their devices a NUMA node. CPUs and memory are left to the kubelet")
+	}
+}
+
+func setTopologyCondition(conditions report.Conditions, blueprint *expand.Blueprint, seen observation) {
+	const condition = grovev1.ConditionTopologyLevelsUnavailable
+	switch {
+	case len(blueprint.LostDomains) > 0:
+		message := strings.Join(texts(blueprint.LostDomains), "; ")
+		if blueprint.Valid() {
+			message = "New pods are placed without these constraints: " + message
+		}
+		conditions.Set(condition, true, grovev1.ReasonTopologyLevelsUnavailable, message)
+	case !seen.usesTopology:
+		meta.RemoveStatusCondition(conditions.List, condition)
+	case !seen.topologyExists:
+		conditions.SetStatus(condition, metav1.ConditionUnknown, grovev1.ReasonClusterTopologyNotFound,
+			"Topology "+cmp.Or(blueprint.Set.Spec.Template.TopologyName(), grovev1.ClusterTopologyName)+" is missing, but no constraint is affected")
+	default:
+		conditions.Set(condition, false, grovev1.ReasonAllTopologyLevelsAvailable, "")
+	}
+}
+
+func gangStatuses(gangs []*schedulerv1.PodGang) (statuses []grovev1.PodGangStatus) {
+	for _, gang := range gangs[:min(len(gangs), report.MaxListed)] {
+		statuses = append(statuses, grovev1.PodGangStatus{
+			Name:       gang.Name,
+			Phase:      cmp.Or(grovev1.PodGangPhase(gang.Status.Phase), grovev1.PodGangPending),
+			Conditions: gang.Status.Conditions,
+		})
+	}
+	return statuses
+}
+
+// arrived reports whether s is the status that the set was heading for.
+func arrived(blueprint *expand.Blueprint, s grovev1.PodCliqueSetStatus) bool {
+	replicas := blueprint.Set.Spec.Replicas
+	return s.UpdatedReplicas == replicas && len(s.PodGangStatuses) >= min(int(replicas), report.MaxListed) &&
+		!slices.ContainsFunc(s.PodGangStatuses, func(gang grovev1.PodGangStatus) bool { return gang.Phase != grovev1.PodGangRunning })
+}
+
+func texts(errs field.ErrorList) (result []string) {
+	for _, err := range errs {
+		result = append(result, err.Error())
+	}
+	return result
+}
+
+// byName sorts objects in place, shorter names first so that 9 precedes 10.
+func byName[T metav1.Object](objects []T) []T {
+	slices.SortFunc(objects, func(a, b T) int {
+		return cmp.Or(cmp.Compare(len(a.GetName()), len(b.GetName())), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return objects
+}

@@ -1,0 +1,96 @@
+package scalinggroup
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"coppice.dev/coppice/internal/manager/report"
+	"coppice.dev/coppice/internal/workload/expand"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+)
+
+// view is a snapshot of one group. Its methods do no I/O.
+type view struct {
+	group     *grovev1.PodCliqueScalingGroup
+	blueprint *expand.Blueprint
+	totals    report.Totals
+	// hasTurn means that the group's set replica may be updated, and terminated
+	// that its base gang is being recreated.
+	hasTurn, terminated bool
+	// stranded and failed are as in rollout.Fleet.
+	stranded, failed bool
+}
+
+func terminated(gang *schedulerv1.PodGang) bool {
+	return gang != nil && meta.IsStatusConditionTrue(gang.Status.Conditions, schedulerv1.ConditionDisruptionTarget)
+}
+
+// copyRow judges one copy of a group by its member cliques.
+func copyRow(blueprint *expand.Blueprint, group *grovev1.PodCliqueScalingGroup, members []*grovev1.PodClique) report.Row {
+	exists := len(members) >= len(group.Spec.CliqueNames)
+	row := report.Row{Exists: exists, Scheduled: exists, Available: exists, Serving: exists}
+	for _, clique := range members {
+		conditions := clique.Status.Conditions
+		row.Scheduled = row.Scheduled && meta.IsStatusConditionTrue(conditions, grovev1.ConditionPodCliqueScheduled)
+		row.Available = row.Available && clique.Status.ReadyReplicas >= clique.Spec.Minimum()
+		row.Serving = row.Serving && report.Serving(clique)
+		row.Outdated = row.Outdated || blueprint.Outdates(clique)
+		row.Breached = row.Breached || report.Breached(conditions)
+		// Members come in no order, and the same problem must win each time.
+		row.Problem = max(row.Problem, report.FirstProblem(clique.Status.LastErrors))
+	}
+	return row
+}
+
+func (v view) status(now time.Time) grovev1.PodCliqueScalingGroupStatus {
+	group, totals := v.group, v.totals
+	s := *group.Status.DeepCopy()
+	s.ObservedGeneration = new(group.Generation)
+	s.Selector = new(expand.GroupSelector(group))
+	s.Replicas, s.ScheduledReplicas, s.AvailableReplicas, s.UpdatedReplicas = totals.Exists, totals.Scheduled, totals.Available, totals.Updated
+	s.LastErrors = report.LastErrors(s.LastErrors, grovev1.ErrorCodeWriteFailed, now, totals.Problems...)
+	s.RollingUpdateProgress = v.progress(now)
+
+	// The set takes any hash but its own, or none, as a sign that the group needs a turn.
+	switch {
+	case !v.blueprint.Valid():
+	case totals.Outdated == 0 && !updating(s.RollingUpdateProgress):
+		s.CurrentPodCliqueSetGenerationHash = new(v.blueprint.Hash)
+	case ptr.Deref(s.CurrentPodCliqueSetGenerationHash, "") == v.blueprint.Hash:
+		s.CurrentPodCliqueSetGenerationHash = nil
+	}
+
+	conditions := report.Conditions{List: &s.Conditions, Generation: group.Generation, Now: now}
+	breached, reason := v.breach(v.hasTurn && updating(s.RollingUpdateProgress))
+	conditions.SetStatus(grovev1.ConditionMinAvailableBreached, breached, reason,
+		fmt.Sprintf("%d replicas are scheduled and healthy; %d are needed", totals.Sound, group.Spec.Minimum()))
+	if v.terminated {
+		conditions.Set(grovev1.ConditionGangTerminationInProgress, true, grovev1.ReasonGangTerminationActive, "")
+	} else if meta.FindStatusCondition(s.Conditions, grovev1.ConditionGangTerminationInProgress) != nil {
+		conditions.Set(grovev1.ConditionGangTerminationInProgress, false, grovev1.ReasonGangRecovered, "")
+	}
+	return s
+}
+
+// breach needs a breached copy: a group whose copies have never run is only waiting.
+func (v view) breach(rolling bool) (metav1.ConditionStatus, string) {
+	switch minimum := v.group.Spec.Minimum(); {
+	case v.group.Spec.Replicas == 0:
+		return metav1.ConditionFalse, grovev1.ReasonScaledToZero
+	case v.totals.Scheduled < minimum && v.totals.Breached > 0:
+		// An update cannot help copies that find no room.
+		return metav1.ConditionTrue, grovev1.ReasonScheduledReplicasBelowMinAvailable
+	case rolling:
+		return metav1.ConditionUnknown, grovev1.ReasonUpdateInProgress
+	case v.totals.Sound >= minimum:
+		return metav1.ConditionFalse, grovev1.ReasonSufficientAvailableGroupReplicas
+	case v.totals.Breached == 0:
+		return metav1.ConditionFalse, grovev1.ReasonInsufficientScheduledGroupReplicas
+	}
+	return metav1.ConditionTrue, grovev1.ReasonInsufficientAvailableGroupReplicas
+}

@@ -1,0 +1,152 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"coppice.dev/coppice/internal/manager/operator"
+	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/rollout"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// keptRevisions is how many ControllerRevisions a set has once no update needs more.
+const keptRevisions = 10
+
+// RecordRevision makes the blueprint's templates the set's newest ControllerRevision.
+// Old ones are pruned only if settled, which says that no replica can return on them.
+func (s *Store) RecordRevision(ctx context.Context, blueprint *expand.Blueprint, settled bool) error {
+	if orphans := s.Revisions.Find(orphansOf(blueprint.Set.Namespace, setKind, blueprint.Set.Name, anyIndex)); len(orphans) > 0 {
+		return s.adoptRevisions(ctx, blueprint.Set, orphans)
+	}
+	history := s.Revisions.Find(ownedBy(blueprint.Set.UID))
+	slices.SortFunc(history, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
+	if len(history) == 0 || history[0].Name != expand.RevisionName(blueprint.Set.Name, blueprint.Hash) {
+		revision, err := blueprint.Revision()
+		if err != nil {
+			return err
+		}
+		if revision.Revision = 1; len(history) > 0 {
+			revision.Revision += history[0].Revision
+		}
+		return s.Revisions.Ensure(ctx, revision)
+	}
+	var errs []error
+	if settled {
+		for _, revision := range history[min(len(history), keptRevisions):] {
+			errs = append(errs, s.Revisions.Delete(ctx, revision))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// RevisionOf returns the hash of the templates that a set replica last finished
+// moving to. Its Service remembers that, being the one child that healing never touches.
+func (s *Store) RevisionOf(newest *expand.Blueprint, replica int) string {
+	service := s.Services.Get(newest.Set.Namespace, expand.ReplicaName(newest.Set.Name, replica))
+	if service == nil || !metav1.IsControlledBy(service, newest.Set) {
+		return s.revisionOfChildren(newest, replica)
+	}
+	return cmp.Or(service.Annotations[grovev1.AnnotationRevision], newest.Hash)
+}
+
+// revisionOfChildren stands in for a lost Service. A child whose template has not changed
+// reports the newest revision without a turn, so the oldest is the replica's. A replica
+// that scaling adds has none, and starts on the newest templates only if they have worked.
+func (s *Store) revisionOfChildren(newest *expand.Blueprint, replica int) string {
+	var reported []*string
+	for _, clique := range s.Cliques.Find(InReplica(newest.Set.UID, replica)) {
+		reported = append(reported, clique.Status.CurrentPodCliqueSetGenerationHash)
+	}
+	for _, group := range s.Groups.Find(InReplica(newest.Set.UID, replica)) {
+		reported = append(reported, group.Status.CurrentPodCliqueSetGenerationHash)
+	}
+	oldest, number := newest.Hash, int64(math.MaxInt64)
+	if trial, _ := s.Trial(newest); !rollout.Proven(trial) {
+		oldest = trial.FallbackGenerationHash
+	}
+	for _, hash := range reported {
+		if hash == nil || *hash == newest.Hash {
+			continue
+		}
+		if revision := s.Revisions.Get(newest.Set.Namespace, expand.RevisionName(newest.Set.Name, *hash)); revision != nil && revision.Revision < number {
+			oldest, number = *hash, revision.Revision
+		}
+	}
+	return oldest
+}
+
+// Running returns the blueprint from which a set replica's lost cliques return: an
+// earlier one while the replica waits for its turn, if that is still on record.
+func (s *Store) Running(newest *expand.Blueprint, replica int) (*expand.Blueprint, error) {
+	if !newest.Rolls() || s.HasTurn(newest, replica) {
+		return newest, nil
+	}
+	return s.Previous(newest, replica)
+}
+
+// Previous returns the blueprint at a replica's revision: the newest, if that is not on record.
+func (s *Store) Previous(newest *expand.Blueprint, replica int) (*expand.Blueprint, error) {
+	hash := s.RevisionOf(newest, replica)
+	if hash == newest.Hash {
+		return newest, nil
+	}
+	revision := s.Revisions.Get(newest.Set.Namespace, expand.RevisionName(newest.Set.Name, hash))
+	if revision == nil || !metav1.IsControlledBy(revision, newest.Set) {
+		return newest, nil
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	entry := s.blueprints[types.NamespacedName{Namespace: newest.Set.Namespace, Name: newest.Set.Name}]
+	if entry == nil || entry.blueprint != newest {
+		return newest.At(revision)
+	}
+	if entry.earlier[hash] == nil {
+		earlier, err := newest.At(revision)
+		if err != nil {
+			return nil, err
+		}
+		entry.earlier[hash] = earlier
+	}
+	return entry.earlier[hash], nil
+}
+
+// turn is a replica's leave to move to certain templates.
+type turn struct {
+	replica int
+	hash    string
+}
+
+func turnOf(set *grovev1.PodCliqueSet) turn {
+	if set == nil || set.Status.CurrentGenerationHash == nil {
+		return turn{replica: rollout.Nobody}
+	}
+	return turn{rollout.Holder(set.Status.RollingUpdateProgress), *set.Status.CurrentGenerationHash}
+}
+
+// HasTurn reports whether the set's status lets a replica roll to this very blueprint.
+func (s *Store) HasTurn(blueprint *expand.Blueprint, replica int) bool {
+	return blueprint.Valid() && blueprint.Rolls() && turnOf(s.Sets.Get(blueprint.Set.Namespace, blueprint.Set.Name)) == turn{replica, blueprint.Hash}
+}
+
+// WatchTurns has o call changed when a set replica gains or loses the turn.
+func WatchTurns[K comparable](s *Store, o *operator.Operator[K], changed func(set *grovev1.PodCliqueSet, replica int)) {
+	operator.Watch(o, s.Sets.Informer, func(before, after *grovev1.PodCliqueSet) {
+		if after == nil || turnOf(before) == turnOf(after) {
+			return
+		}
+		for _, t := range []turn{turnOf(before), turnOf(after)} {
+			if t.replica != rollout.Nobody {
+				changed(after, t.replica)
+			}
+		}
+	})
+}
