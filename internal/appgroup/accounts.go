@@ -22,12 +22,12 @@ type accounts struct {
 	// ownNamespace holds the account coppice-helm, which core acts as.
 	ownNamespace string
 	core         corev1client.CoreV1Interface
-	// tenant, if set, names the account in each target namespace that Helm acts as.
-	tenant string
+	// targetAccount, if set, names the account in each target namespace that Helm acts as.
+	targetAccount string
 }
 
-func newAccounts(server *rest.Config, ownNamespace, tenant string) (a *accounts, err error) {
-	a = &accounts{server: server, ownNamespace: ownNamespace, tenant: tenant}
+func newAccounts(server *rest.Config, ownNamespace, targetAccount string) (a *accounts, err error) {
+	a = &accounts{server: server, ownNamespace: ownNamespace, targetAccount: targetAccount}
 	a.core, err = corev1client.NewForConfig(a.impersonate(serviceaccount.MakeUsername(ownNamespace, manifests.HelmAccount)))
 	return a, err
 }
@@ -39,8 +39,8 @@ func (a *accounts) impersonate(user string) *rest.Config {
 }
 
 func (a *accounts) userIn(namespace string) string {
-	if a.tenant != "" {
-		return serviceaccount.MakeUsername(namespace, a.tenant)
+	if a.targetAccount != "" {
+		return serviceaccount.MakeUsername(namespace, a.targetAccount)
 	}
 	return serviceaccount.MakeUsername(a.ownNamespace, manifests.HelmAccount)
 }
@@ -54,12 +54,12 @@ func (a *accounts) checkNamespace(ctx context.Context, name string) error {
 	if err == nil && namespace.DeletionTimestamp != nil {
 		return fmt.Errorf("namespace %s is being deleted: the rollout starts once it is gone", name)
 	}
-	if a.tenant == "" {
+	if a.targetAccount == "" {
 		return nil
 	}
 	// The API server lets an account be impersonated whether or not it exists.
-	if _, err = a.core.ServiceAccounts(name).Get(ctx, a.tenant, metav1.GetOptions{}); apierrors.IsNotFound(err) {
-		return fmt.Errorf("the ServiceAccount %s/%s does not exist, and applicationGroups.serviceAccountName has Helm act as it: create it and give it rights", name, a.tenant)
+	if _, err = a.core.ServiceAccounts(name).Get(ctx, a.targetAccount, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		return fmt.Errorf("the ServiceAccount %s/%s does not exist, and applicationGroups.serviceAccountName has Helm act as it: create it and give it rights", name, a.targetAccount)
 	}
 	return err
 }

@@ -20,7 +20,7 @@ func (a *accounts) namespaceGone(ctx context.Context, name string) bool {
 // ensureNamespace makes a namespace that is missing. Its label only says where it came
 // from: others may put their own things there, so it is never deleted.
 func (a *accounts) ensureNamespace(ctx context.Context, name, owner string) error {
-	if a.tenant != "" || !a.namespaceGone(ctx, name) {
+	if a.targetAccount != "" || !a.namespaceGone(ctx, name) {
 		return nil
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{orkestrav1.LabelOwner: owner}}}

@@ -31,7 +31,7 @@ var errFailedBefore = errors.New("this very rollout has failed before")
 
 // prepare returns the tasks of a rollout that can start.
 func (p *pass) prepare(ctx context.Context) (tasks []*task, attempt orkestrav1.Attempt, err error) {
-	var guard renderlimit.Cell
+	var guard renderlimit.Guard
 	defer guard.Close()
 	steps, err := p.planSteps(ctx, &guard)
 	if err != nil {
@@ -46,7 +46,7 @@ func (p *pass) prepare(ctx context.Context) (tasks []*task, attempt orkestrav1.A
 }
 
 // planSteps fetches every chart, and returns the group's releases in the spec's order.
-func (p *pass) planSteps(ctx context.Context, guard *renderlimit.Cell) ([]plan.Step, error) {
+func (p *pass) planSteps(ctx context.Context, guard *renderlimit.Guard) ([]plan.Step, error) {
 	if errs := plan.Validate(p.group, p.config, p.accounts.ownNamespace); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
@@ -107,7 +107,7 @@ func (p *pass) fetch(ctx context.Context, chart *orkestrav1.ChartRef) (fetch.Cha
 
 // rehearse finds out which steps are due, and that they can start. It goes in graph
 // order, since an error may be overlooked if something before the step is due.
-func (p *pass) rehearse(ctx context.Context, guard *renderlimit.Cell, steps []plan.Step) ([]*task, error) {
+func (p *pass) rehearse(ctx context.Context, guard *renderlimit.Guard, steps []plan.Step) ([]*task, error) {
 	tasks, refused := make([]*task, len(steps)), make(refusals, len(steps))
 	for i := range steps {
 		tasks[i] = &task{Step: &steps[i]}
@@ -131,7 +131,7 @@ func (p *pass) rehearse(ctx context.Context, guard *renderlimit.Cell, steps []pl
 	return tasks, refused.orNil()
 }
 
-func (p *pass) rehearseOne(ctx context.Context, guard *renderlimit.Cell, t *task, outgoing []orkestrav1.ReleaseRef, clusterWillChange bool) (err error) {
+func (p *pass) rehearseOne(ctx context.Context, guard *renderlimit.Guard, t *task, outgoing []orkestrav1.ReleaseRef, clusterWillChange bool) (err error) {
 	t.due = true
 	if err := p.accounts.checkNamespace(ctx, t.Namespace); err != nil {
 		return err

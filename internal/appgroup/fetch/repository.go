@@ -16,7 +16,7 @@ type index struct {
 	entries entries
 	// condition asks the server whether the file has changed.
 	condition http.Header
-	// digest is that of the file. It spares the parsing where a server sends it regardless.
+	// digest is that of the file. It saves the parsing where a server sends it regardless.
 	digest digest.Digest
 	bytes  int64
 }

@@ -109,9 +109,9 @@ func (r *Release) retainWhenDeleted(ctx context.Context, set *appsv1.StatefulSet
 	})
 }
 
-// spareScaledIn keeps the claims that an update would scale away. It changes the policy in
+// keepScaledIn keeps the claims that an update would scale away. It changes the policy in
 // the very write that scales the StatefulSet, and the next update puts the chart's back.
-func (r *Release) spareScaledIn(ctx context.Context, original, target kube.ResourceList) error {
+func (r *Release) keepScaledIn(ctx context.Context, original, target kube.ResourceList) error {
 	for _, info := range target {
 		set := statefulSetOf(info)
 		if set == nil || !deletesWhenScaled(set) {

@@ -47,8 +47,8 @@ func (r *Release) keptObject(kind, namespace, name string) orkestrav1.KeptObject
 	return orkestrav1.KeptObject{Kind: kind, Namespace: namespace, Name: name, Release: r.ReleaseRef}
 }
 
-// spare takes objects that the release gives up, and returns those that can now be deleted with no loss of data.
-func (r *Release) spare(ctx context.Context, list kube.ResourceList) (kube.ResourceList, error) {
+// keepData takes objects that the release gives up, and returns those that can now be deleted with no loss of data.
+func (r *Release) keepData(ctx context.Context, list kube.ResourceList) (kube.ResourceList, error) {
 	data := list.Filter(holdsData)
 	going := list.Difference(data)
 	kept, err := r.claimsOf(ctx, going)

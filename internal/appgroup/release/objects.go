@@ -17,7 +17,7 @@ import (
 )
 
 // objects is Helm's client, with the changes that its options do not offer. Helm deletes
-// only through Update and Delete, so what they spare is safe whatever a manifest says.
+// only through Update and Delete, so what they keep is safe whatever a manifest says.
 type objects struct {
 	*kube.Client
 	release orkestrav1.ReleaseRef
@@ -27,13 +27,13 @@ type objects struct {
 	updated func(kube.ResourceList) error
 
 	// These have the action's context, which Helm does not pass on.
-	awaitGone     func(kube.ResourceList, time.Duration) error
-	spare         func(kube.ResourceList) (kube.ResourceList, error)
-	spareScaledIn func(original, target kube.ResourceList) error
-	takeOver      func(kube.ResourceList) error
+	awaitGone    func(kube.ResourceList, time.Duration) error
+	keepData     func(kube.ResourceList) (kube.ResourceList, error)
+	keepScaledIn func(original, target kube.ResourceList) error
+	takeOver     func(kube.ResourceList) error
 
-	// spared are the objects that Delete has left in place.
-	spared kube.ResourceList
+	// retained are the objects that Delete has left in place.
+	retained kube.ResourceList
 	// deleteErr is what Helm's uninstall knows and does not say.
 	deleteErr error
 }
@@ -54,12 +54,12 @@ func (o *objects) Build(manifest io.Reader, validate bool) (kube.ResourceList, e
 
 // Create updates the objects of a hook that Helm believes it has just deleted.
 func (o *objects) Create(list kube.ResourceList, options ...kube.ClientCreateOption) (*kube.Result, error) {
-	spared := list.Intersect(o.spared)
-	if len(spared) == 0 {
+	retained := list.Intersect(o.retained)
+	if len(retained) == 0 {
 		return o.Client.Create(list, options...)
 	}
-	result, err := o.apply(spared, spared, kube.ClientUpdateOptionServerSideApply(!o.lenient, !o.lenient))
-	if rest := list.Difference(spared); err == nil && len(rest) > 0 {
+	result, err := o.apply(retained, retained, kube.ClientUpdateOptionServerSideApply(!o.lenient, !o.lenient))
+	if rest := list.Difference(retained); err == nil && len(rest) > 0 {
 		return o.Client.Create(rest, options...)
 	}
 	return result, err
@@ -67,7 +67,7 @@ func (o *objects) Create(list kube.ResourceList, options ...kube.ClientCreateOpt
 
 // Update deletes no data, and no object that has since passed to another release.
 func (o *objects) Update(original, target kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
-	going, err := o.spare(original.Difference(target).Filter(func(info *resource.Info) bool {
+	going, err := o.keepData(original.Difference(target).Filter(func(info *resource.Info) bool {
 		live, err := metadataOf(info)
 		if err != nil || holdsData(info) {
 			return true
@@ -76,7 +76,7 @@ func (o *objects) Update(original, target kube.ResourceList, options ...kube.Cli
 		return (holder.Name == "" || holder == o.release) && !chartKeeps(live.GetAnnotations())
 	}))
 	if err == nil {
-		err = o.spareScaledIn(original, target)
+		err = o.keepScaledIn(original, target)
 	}
 	if err != nil {
 		return &kube.Result{}, err
@@ -104,12 +104,12 @@ func (o *objects) apply(original, target kube.ResourceList, options ...kube.Clie
 // for them. Other kinds go at once: the garbage collector takes half a minute to learn of a new one.
 func (o *objects) Delete(list kube.ResourceList, _ metav1.DeletionPropagation) (*kube.Result, []error) {
 	result := &kube.Result{}
-	going, err := o.spare(list)
+	going, err := o.keepData(list)
 	if err != nil {
 		o.deleteErr = err
 		return result, []error{err}
 	}
-	o.spared = append(o.spared, list.Difference(going)...)
+	o.retained = append(o.retained, list.Difference(going)...)
 	var errs []error
 	for _, info := range going {
 		policy := metav1.DeletePropagationBackground

@@ -24,7 +24,7 @@ import (
 // Rehearse renders the part as its install or upgrade would, and writes nothing. If the
 // cluster is going to change first, it overlooks the errors that such a change may cure.
 // The guard gets the chart first.
-func (r *Release) Rehearse(ctx context.Context, guard *renderlimit.Cell, history History, part *split.Part, options *orkestrav1.Release, clusterWillChange bool) error {
+func (r *Release) Rehearse(ctx context.Context, guard *renderlimit.Guard, history History, part *split.Part, options *orkestrav1.Release, clusterWillChange bool) error {
 	capabilities, err := r.client.capabilities()
 	if err != nil {
 		return err

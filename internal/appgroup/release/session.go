@@ -40,9 +40,9 @@ func (r *Release) newSession(ctx context.Context) (*session, error) {
 	s := &session{config: action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler)), objects: &objects{Client: kube.New(cluster), release: r.ReleaseRef}}
 	s.objects.Namespace, s.objects.Factory = r.Namespace, withoutSchemas{s.objects.Factory}
 	s.objects.awaitGone = func(list kube.ResourceList, timeout time.Duration) error { return awaitGone(ctx, list, timeout) }
-	s.objects.spare = func(list kube.ResourceList) (kube.ResourceList, error) { return r.spare(ctx, list) }
+	s.objects.keepData = func(list kube.ResourceList) (kube.ResourceList, error) { return r.keepData(ctx, list) }
 	s.objects.takeOver = func(list kube.ResourceList) error { return r.takeOver(ctx, list) }
-	s.objects.spareScaledIn = func(original, target kube.ResourceList) error { return r.spareScaledIn(ctx, original, target) }
+	s.objects.keepScaledIn = func(original, target kube.ResourceList) error { return r.keepScaledIn(ctx, original, target) }
 	s.objects.SetLogger(slog.DiscardHandler)
 	s.config.RESTClientGetter, s.config.KubeClient, s.config.Releases = cluster, s.objects, r.records
 	s.config.SetHookOutputFunc(func(_, _, _ string) io.Writer { return io.Discard })

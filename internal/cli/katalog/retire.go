@@ -20,7 +20,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/katalog/claim"
+	"coppice.dev/coppice/internal/katalog/managed"
 	"coppice.dev/coppice/internal/kube/finalizers"
 )
 
@@ -114,7 +114,7 @@ func (r retirement) held(ctx context.Context) (names []cache.ObjectName, err err
 		return nil, err
 	}
 	for _, resource := range list.Items {
-		if claim.Held(&resource) {
+		if managed.Held(&resource) {
 			names = append(names, cache.MetaObjectToName(&resource))
 		}
 	}
@@ -132,7 +132,7 @@ func (r retirement) release(ctx context.Context, name cache.ObjectName) error {
 	if err != nil {
 		return err
 	}
-	claim.Release(resource)
-	_, err = client.Patch(ctx, name.Name, types.MergePatchType, finalizers.Patch(resource, resource.Finalizers, claim.LabelManaged), metav1.PatchOptions{})
+	managed.Release(resource)
+	_, err = client.Patch(ctx, name.Name, types.MergePatchType, finalizers.Patch(resource, resource.Finalizers, managed.Label), metav1.PatchOptions{})
 	return err
 }

@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"coppice.dev/coppice/internal/katalog/claim"
+	"coppice.dev/coppice/internal/katalog/managed"
 	"coppice.dev/coppice/internal/katalog/render"
 	"coppice.dev/coppice/internal/manager/operator"
 )
@@ -65,7 +65,7 @@ func (p *pass) abandon(ctx context.Context, why string) error {
 
 func (p *pass) release(ctx context.Context) error {
 	released := p.stored.DeepCopy()
-	claim.Release(released)
+	managed.Release(released)
 	if err := p.patch(ctx, released); err != nil {
 		return err
 	}
@@ -82,10 +82,10 @@ func (d *deletion) advance(ctx context.Context) (done bool, err error) {
 	if d.cascade, err = d.readCascade(ctx); err != nil {
 		return false, err
 	}
-	if claim.NeverValid(d.stored) && len(d.live) == 0 {
+	if managed.NeverValid(d.stored) && len(d.live) == 0 {
 		return true, nil
 	}
-	d.unprepared, d.denial = d.judge()
+	d.unprepared, d.denial = d.check()
 	if d.unread = d.readOthers(ctx); d.unread == nil && d.uncertain {
 		d.unread = errors.New("it depends on an operator that cannot be read")
 	}
@@ -103,7 +103,7 @@ func (d *deletion) advance(ctx context.Context) (done bool, err error) {
 }
 
 // sweep does for detached children what the garbage collector does for the others, and reports whether
-// none is left to wait for. It spares data, and the jobs that are to outlive the resource.
+// none is left to wait for. It keeps data, and the jobs that are to outlive the resource.
 func (d *deletion) sweep(ctx context.Context) (done bool, err error) {
 	done = true
 	for key, child := range d.live {

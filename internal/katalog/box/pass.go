@@ -10,10 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"coppice.dev/coppice/internal/katalog/claim"
 	"coppice.dev/coppice/internal/katalog/condition"
 	"coppice.dev/coppice/internal/katalog/expr"
 	"coppice.dev/coppice/internal/katalog/kinds"
+	"coppice.dev/coppice/internal/katalog/managed"
 	"coppice.dev/coppice/internal/katalog/render"
 	"coppice.dev/coppice/internal/manager/operator"
 )
@@ -66,7 +66,7 @@ func (p *pass) run(ctx context.Context) (operator.Result, error) {
 	deleting := p.cached.DeletionTimestamp != nil
 	var err error
 	switch pause := p.memo.pause(p.now, p.result.RequeueAfter); {
-	case deleting && claim.Holds(p.stored, p.Spec.Name, p.serves(p.cached)):
+	case deleting && managed.Holds(p.stored, p.Spec.Name, p.serves(p.cached)):
 		p.look()
 		err = p.conclude(ctx, p.tearDown(ctx))
 	case deleting, !p.selects(p.cached):
@@ -94,7 +94,7 @@ func (p *pass) warn(reason, message string) {
 	p.warnings = append(p.warnings, warning{reason, message})
 }
 
-// reference spares the event recorder from holding on to the whole resource.
+// reference keeps the event recorder from holding on to the whole resource.
 func (p *pass) reference() *corev1.ObjectReference {
 	return &corev1.ObjectReference{
 		APIVersion: p.stored.GetAPIVersion(), Kind: p.stored.GetKind(), Namespace: p.cached.Namespace, Name: p.cached.Name, UID: p.cached.UID,
@@ -140,20 +140,20 @@ func (p *pass) converge(ctx context.Context) error {
 	return p.resource.SetFields(p.status)
 }
 
-// take claims the resource.
+// take marks the resource as managed by the operator.
 func (p *pass) take(ctx context.Context) error {
-	claimed := p.stored.DeepCopy()
-	if !claim.Held(claimed) {
+	taken := p.stored.DeepCopy()
+	if !managed.Held(taken) {
 		p.look()
-		claim.SetNeverValid(claimed, errors.Join(p.judge()) != nil)
+		managed.SetNeverValid(taken, errors.Join(p.check()) != nil)
 	}
-	claim.Take(claimed, p.Spec, p.now)
+	managed.Take(taken, p.Spec, p.now)
 	defer p.look()
-	return p.patch(ctx, claimed)
+	return p.patch(ctx, taken)
 }
 
-// judge is admit without a write. It says why the resource cannot be normalized, or else why it is not valid.
-func (p *pass) judge() (unprepared, denial error) {
+// check is admit without a write. It says why the resource cannot be normalized, or else why it is not valid.
+func (p *pass) check() (unprepared, denial error) {
 	if _, err := p.resource.Prepare(); err != nil {
 		return err, nil
 	}
@@ -184,11 +184,11 @@ func (p *pass) admit(ctx context.Context) error {
 	if len(denials) > 0 {
 		return setback{warning{"ValidationDenied", strings.Join(denials, "; ")}}
 	}
-	if err != nil || !claim.NeverValid(p.stored) {
+	if err != nil || !managed.NeverValid(p.stored) {
 		return err
 	}
 	valid := p.stored.DeepCopy()
-	claim.SetNeverValid(valid, false)
+	managed.SetNeverValid(valid, false)
 	return p.patch(ctx, valid)
 }
 

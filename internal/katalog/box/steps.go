@@ -13,9 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"coppice.dev/coppice/internal/katalog/claim"
 	"coppice.dev/coppice/internal/katalog/expr"
 	"coppice.dev/coppice/internal/katalog/kinds"
+	"coppice.dev/coppice/internal/katalog/managed"
 	"coppice.dev/coppice/internal/katalog/render"
 	"coppice.dev/coppice/internal/katalog/spec"
 )
@@ -28,7 +28,7 @@ var errNamespaceEnds = errors.New("no job can start in a namespace that is being
 
 // waivable adds to the cause of a hold how to get past it.
 func waivable(step string, cause error) error {
-	return fmt.Errorf("the deletion is held: %w (to go on without this step, annotate %s=%s)", cause, claim.AnnotationWaive, step)
+	return fmt.Errorf("the deletion is held: %w (to go on without this step, annotate %s=%s)", cause, managed.AnnotationWaive, step)
 }
 
 // hold is for a cause that no retry mends.
@@ -37,7 +37,7 @@ func hold(reason, step string, cause error) error {
 }
 
 func (d *deletion) runHook(ctx context.Context, now bool) error {
-	if !now || d.hooks.OnDelete == nil || claim.Waived(d.stored, hookStep) {
+	if !now || d.hooks.OnDelete == nil || managed.Waived(d.stored, hookStep) {
 		return nil
 	}
 	if invalid := cmp.Or(d.unprepared, d.denial); invalid != nil {
@@ -52,9 +52,9 @@ func (d *deletion) runHook(ctx context.Context, now bool) error {
 // runGroups reports whether all are done or waived.
 func (d *deletion) runGroups(ctx context.Context) (bool, error) {
 	groups := d.Spec.Box.OnDelete.Steps()
-	for i := claim.DeletedGroups(d.stored); i < len(groups); i++ {
+	for i := managed.DeletedGroups(d.stored); i < len(groups); i++ {
 		step := strconv.Itoa(i + 1)
-		if claim.Waived(d.stored, step) {
+		if managed.Waived(d.stored, step) {
 			if err := d.waive(ctx, step); err != nil {
 				return false, err
 			}
@@ -63,7 +63,7 @@ func (d *deletion) runGroups(ctx context.Context) (bool, error) {
 		}
 		// Recorded, since a group's conditions may change, and its jobs must not run twice.
 		next := d.stored.DeepCopy()
-		claim.SetDeletedGroups(next, i+1)
+		managed.SetDeletedGroups(next, i+1)
 		if err := d.patch(ctx, next); err != nil {
 			return false, err
 		}
@@ -95,7 +95,7 @@ func (d *deletion) unfinishedJobs() (keys []render.Key) {
 
 // runGroup deletes nothing until the whole group has rendered and its jobs have started.
 func (d *deletion) runGroup(ctx context.Context, step string, entries spec.Block) (bool, error) {
-	jobs, doomed, err := d.plan(entries)
+	jobs, unwanted, err := d.plan(entries)
 	if err != nil {
 		return false, hold("DeletionHeld", step, err)
 	}
@@ -109,7 +109,7 @@ func (d *deletion) runGroup(ctx context.Context, step string, entries spec.Block
 			return false, waivable(step, err)
 		}
 	}
-	awaited, err := d.removeDoomed(ctx, entries, doomed)
+	awaited, err := d.removeUnwanted(ctx, entries, unwanted)
 	if err != nil {
 		return false, waivable(step, err)
 	}
@@ -117,7 +117,7 @@ func (d *deletion) runGroup(ctx context.Context, step string, entries spec.Block
 }
 
 // plan returns the jobs that a group has yet to start, and the children that it deletes.
-func (d *deletion) plan(entries spec.Block) (jobs []*render.Child, doomed []render.Key, err error) {
+func (d *deletion) plan(entries spec.Block) (jobs []*render.Child, unwanted []render.Key, err error) {
 	if d.unprepared != nil {
 		return nil, nil, d.unprepared
 	}
@@ -129,13 +129,13 @@ func (d *deletion) plan(entries spec.Block) (jobs []*render.Child, doomed []rend
 		if err != nil && !errors.Is(err, kinds.ErrMissing) {
 			return nil, nil, err
 		}
-		jobs, doomed = append(jobs, more...), append(doomed, keys...)
+		jobs, unwanted = append(jobs, more...), append(unwanted, keys...)
 	}
 	jobs = slices.DeleteFunc(jobs, func(job *render.Child) bool { return d.live[job.Key] != nil && d.live[job.Key].Mark.Farewell })
 	if len(jobs) > 0 && d.denial != nil {
 		return nil, nil, fmt.Errorf("%s cannot be started while the resource is not valid: %w", jobs[0], d.denial)
 	}
-	return jobs, slices.DeleteFunc(doomed, func(key render.Key) bool { return d.live[key] == nil || d.cascade == metav1.DeletePropagationOrphan }), nil
+	return jobs, slices.DeleteFunc(unwanted, func(key render.Key) bool { return d.live[key] == nil || d.cascade == metav1.DeletePropagationOrphan }), nil
 }
 
 // startJob replaces one of the resource's ordinary jobs, if that has the name.
@@ -151,14 +151,14 @@ func (d *deletion) startJob(ctx context.Context, job *render.Child) error {
 	return d.create(ctx, job)
 }
 
-// removeDoomed returns what the group has to wait for. Data waits for the jobs beside it, even without an order.
-func (d *deletion) removeDoomed(ctx context.Context, entries spec.Block, doomed []render.Key) (awaited []render.Key, err error) {
+// removeUnwanted returns what the group has to wait for. Data waits for the jobs beside it, even without an order.
+func (d *deletion) removeUnwanted(ctx context.Context, entries spec.Block, unwanted []render.Key) (awaited []render.Key, err error) {
 	ordered, running := d.Spec.Box.OnDelete.Ordered, d.unfinishedJobs()
 	propagation := d.cascade
 	if ordered {
 		propagation = metav1.DeletePropagationForeground
 	}
-	for _, key := range doomed {
+	for _, key := range unwanted {
 		if key.HoldsData() && len(running) > 0 {
 			awaited = running
 			continue
@@ -173,7 +173,7 @@ func (d *deletion) removeDoomed(ctx context.Context, entries spec.Block, doomed 
 	if !ordered {
 		return awaited, nil
 	}
-	awaited = slices.Concat(running, doomed)
+	awaited = slices.Concat(running, unwanted)
 	// A condition that holds only while a child is well must not end the wait for it.
 	for key, child := range d.live {
 		ending := child.DeletionTimestamp != nil && slices.ContainsFunc(entries, func(e *spec.Entry) bool { return e.GVK == key.GVK })

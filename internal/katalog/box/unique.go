@@ -47,21 +47,21 @@ func (b *Box) indexUnique() error {
 	})
 }
 
-// unique reports whether no other resource has a better claim to this one's value of a field.
+// unique reports whether no other resource has a better right to this one's value of a field.
 func (p *pass) unique(field expr.Path) bool {
 	rivals := p.resources.Indexed(uniqueIndex(field), shape.AsText(expr.Lookup(p.stored.Object, field)))
 	return !slices.ContainsFunc(rivals, func(rival *kinds.Object) bool {
 		return rival.UID != p.cached.UID && cmp.Or(
-			standing(rival)-standing(p.cached),
+			precedence(rival)-precedence(p.cached),
 			rival.CreationTimestamp.Compare(p.cached.CreationTimestamp.Time),
 			strings.Compare(string(rival.UID), string(p.cached.UID)),
 		) < 0
 	})
 }
 
-// standing puts first a resource that is Ready, and then one that was until its last edit. So neither
+// precedence puts first a resource that is Ready, and then one that was until its last edit. So neither
 // a newcomer nor one that has been denied can take a value that is in use.
-func standing(object *kinds.Object) int {
+func precedence(object *kinds.Object) int {
 	switch {
 	case wasReady(object):
 		return 0

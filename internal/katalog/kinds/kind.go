@@ -87,7 +87,7 @@ func newKind(registry *Registry, gvk schema.GroupVersionKind, use Use) *Kind {
 	return k
 }
 
-// call waits until the kind is installed, which spares the informer its long back-off.
+// call waits until the kind is installed, which saves the informer its long back-off.
 func call[T any](ctx context.Context, k *Kind, request func(dynamic.ResourceInterface) (T, error)) (result T, err error) {
 	for {
 		k.mu.Lock()
@@ -254,7 +254,7 @@ func hasStatus(crd *apiextensionsv1.CustomResourceDefinition, version string) bo
 
 // Subscribe has subscriber called for both sides of each change, for good. Unlike operator.Watch, it
 // holds nothing up while the kind is missing. Call it before Run. It must not block: all
-// subscribers share one handler, which spares a buffer and two goroutines for each.
+// subscribers share one handler, which saves a buffer and two goroutines for each.
 func (k *Kind) Subscribe(subscriber func(object *Object, present bool)) error {
 	if k.subscribers = append(k.subscribers, subscriber); len(k.subscribers) > 1 {
 		return nil

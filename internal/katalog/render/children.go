@@ -172,7 +172,7 @@ func (d *drafts) build(farewell bool) ([]*Child, error) {
 }
 
 // Farewell returns what an entry of onDelete asks for: jobs to run, or else children to delete.
-func (r *Resource) Farewell(entry *spec.Entry, kinds Kinds) (jobs []*Child, doomed []Key, err error) {
+func (r *Resource) Farewell(entry *spec.Entry, kinds Kinds) (jobs []*Child, unwanted []Key, err error) {
 	if entry.RunsJob() {
 		d := &drafts{Resource: r, kinds: kinds, byKey: map[Key]*draft{}}
 		if err := d.addEntry(entry, false); err != nil {
@@ -185,8 +185,8 @@ func (r *Resource) Farewell(entry *spec.Entry, kinds Kinds) (jobs []*Child, doom
 	if err != nil {
 		return nil, nil, err
 	}
-	doomed, err = r.keys(entry, passing, kinds)
-	return nil, doomed, err
+	unwanted, err = r.keys(entry, passing, kinds)
+	return nil, unwanted, err
 }
 
 // keys returns the names that some repetitions of an entry give.

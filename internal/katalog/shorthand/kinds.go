@@ -159,7 +159,7 @@ func (k *Kind) Build(keys map[string]any, place Place) (map[string]any, error) {
 	return object, err
 }
 
-// dropNulls removes what Go's zero values leave, and an apply would claim.
+// dropNulls removes what Go's zero values leave, and an apply would own.
 func dropNulls(value any) {
 	switch value := value.(type) {
 	case map[string]any:

@@ -29,7 +29,7 @@ func chartOf(name, template string) *chart.Chart {
 }
 
 // try renders the template in a subchart, to show that those get through too.
-func try(ctx context.Context, c *renderlimit.Cell, template string) error {
+func try(ctx context.Context, c *renderlimit.Guard, template string) error {
 	parent := chartOf("parent", "")
 	parent.AddDependency(chartOf("sub", template))
 	values := map[string]any{"sub": map[string]any{"bomb": `{{ repeat 2000000000 "x" }}`}}
@@ -54,7 +54,7 @@ func TestLimits(t *testing.T) {
 		"a loop that prints nothing":    {template: endless, want: "limit of 200ms", patience: 200 * time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := &renderlimit.Cell{Patience: cmp.Or(tc.patience, time.Hour)}
+			c := &renderlimit.Guard{Patience: cmp.Or(tc.patience, time.Hour)}
 			defer c.Close()
 			checkVerdict(t, try(t.Context(), c, tc.template), tc.want)
 		})
@@ -83,7 +83,7 @@ func doubling() string {
 type files = map[string]string
 
 // tryPlan lays the files over a small chart with one subchart.
-func tryPlan(t *testing.T, c *renderlimit.Cell, changes files) error {
+func tryPlan(t *testing.T, c *renderlimit.Guard, changes files) error {
 	t.Helper()
 	all := files{
 		"Chart.yaml": "{apiVersion: v2, name: top, version: 1.0.0}", "values.yaml": "x: 1",
@@ -127,7 +127,7 @@ func TestLimitsOfAPlan(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := &renderlimit.Cell{Patience: cmp.Or(tc.patience, time.Hour)}
+			c := &renderlimit.Guard{Patience: cmp.Or(tc.patience, time.Hour)}
 			defer c.Close()
 			checkVerdict(t, tryPlan(t, c, tc.files), tc.want)
 		})
@@ -136,7 +136,7 @@ func TestLimitsOfAPlan(t *testing.T) {
 
 // An upgrade may preserve a value that the plan never saw.
 func TestRenderingChecksTheSchema(t *testing.T) {
-	c := &renderlimit.Cell{Patience: 200 * time.Millisecond}
+	c := &renderlimit.Guard{Patience: 200 * time.Millisecond}
 	defer c.Close()
 	loaded := chartOf("top", "")
 	loaded.Schema = []byte(doubling())
@@ -144,7 +144,7 @@ func TestRenderingChecksTheSchema(t *testing.T) {
 }
 
 func TestAPlanThatHasPassedIsNotTriedAgain(t *testing.T) {
-	patient, hasty := &renderlimit.Cell{}, &renderlimit.Cell{Patience: time.Nanosecond}
+	patient, hasty := &renderlimit.Guard{}, &renderlimit.Guard{Patience: time.Nanosecond}
 	defer patient.Close()
 	defer hasty.Close()
 	checkVerdict(t, tryPlan(t, patient, files{"values.yaml": "known: 1"}), "")
@@ -152,8 +152,8 @@ func TestAPlanThatHasPassedIsNotTriedAgain(t *testing.T) {
 	checkVerdict(t, tryPlan(t, hasty, files{"values.yaml": "known: 2"}), "limit of 1ns")
 }
 
-func TestACellOutlastsACancelButNotALimit(t *testing.T) {
-	var c renderlimit.Cell
+func TestAGuardOutlastsACancelButNotALimit(t *testing.T) {
+	var c renderlimit.Guard
 	defer c.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()

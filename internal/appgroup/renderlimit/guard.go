@@ -31,14 +31,14 @@ const (
 // ErrLimit is in the error of a chart that would take too much memory or time, or render too much.
 var ErrLimit = errors.New("pass a limit")
 
-// children bounds the memory of all cells together.
+// children bounds the memory of all guards together.
 var children = semaphore.NewWeighted(4)
 
 // harmless holds the plans that have passed, so that a settled group starts no child at each interval.
 var harmless = lru.New(1024)
 
-// A Cell tries charts one at a time, in a child that it starts for the first. The zero value is ready to use.
-type Cell struct {
+// A Guard tries charts one at a time, in a child that it starts for the first. The zero value is ready to use.
+type Guard struct {
 	// Patience replaces the limit on time, unless it is zero.
 	Patience time.Duration
 
@@ -51,7 +51,7 @@ type Cell struct {
 }
 
 // TryPlan works out an application's steps, and throws them away.
-func (c *Cell) TryPlan(ctx context.Context, application *orkestrav1.Application, archive []byte) error {
+func (g *Guard) TryPlan(ctx context.Context, application *orkestrav1.Application, archive []byte) error {
 	spec, err := json.Marshal(application)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func (c *Cell) TryPlan(ctx context.Context, application *orkestrav1.Application,
 	if _, known := harmless.Get(key); known {
 		return nil
 	}
-	switch err = c.try(ctx, job{Plan: &planning{application, archive}}); {
+	switch err = g.try(ctx, job{Plan: &planning{application, archive}}); {
 	case err == nil:
 		harmless.Add(key, nil)
 	case errors.Is(err, ErrLimit):
@@ -70,49 +70,49 @@ func (c *Cell) TryPlan(ctx context.Context, application *orkestrav1.Application,
 }
 
 // TryRender renders a chart whose dependencies are yet to be processed, and throws the result away.
-func (c *Cell) TryRender(ctx context.Context, loaded *chart.Chart, values map[string]any, identity common.ReleaseOptions, capabilities *common.Capabilities) error {
-	err := c.try(ctx, job{Render: &rendering{treeOf(loaded), values, identity, capabilities}})
+func (g *Guard) TryRender(ctx context.Context, loaded *chart.Chart, values map[string]any, identity common.ReleaseOptions, capabilities *common.Capabilities) error {
+	err := g.try(ctx, job{Render: &rendering{treeOf(loaded), values, identity, capabilities}})
 	if errors.Is(err, ErrLimit) {
 		return fmt.Errorf("the chart's templates %w: look for a loop or a count that is far too large, in the chart or in its values", err)
 	}
 	return err
 }
 
-func (c *Cell) try(ctx context.Context, j job) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.spent {
+func (g *Guard) try(ctx context.Context, j job) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.spent {
 		return errors.New("it is checked once the other charts are within their limits")
 	}
-	if c.child == nil {
-		if err := c.start(ctx); err != nil {
+	if g.child == nil {
+		if err := g.start(ctx); err != nil {
 			return fmt.Errorf("start a process to check the chart in: %w", err)
 		}
 	}
-	err := c.ask(ctx, j)
-	c.spent = errors.Is(err, ErrLimit)
+	err := g.ask(ctx, j)
+	g.spent = errors.Is(err, ErrLimit)
 	return err
 }
 
-func (c *Cell) ask(ctx context.Context, j job) error {
-	patience := cmp.Or(c.Patience, maxTime)
+func (g *Guard) ask(ctx context.Context, j job) error {
+	patience := cmp.Or(g.Patience, maxTime)
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	process := c.child.Process
-	spare := context.AfterFunc(limited, func() { _ = process.Kill() }) // It may have ended by itself.
+	process := g.child.Process
+	disarm := context.AfterFunc(limited, func() { _ = process.Kill() }) // It may have ended by itself.
 
 	var output int
-	err := json.NewEncoder(c.jobs).Encode(j)
+	err := json.NewEncoder(g.jobs).Encode(j)
 	if err == nil {
-		err = c.answers.Decode(&output)
+		err = g.answers.Decode(&output)
 	}
-	if spared := spare(); spared && err == nil {
+	if inTime := disarm(); inTime && err == nil {
 		if output > maxOutput {
 			return fmt.Errorf("%w of %d MiB of output", ErrLimit, maxOutput>>20)
 		}
 		return nil
 	}
-	switch state := c.stop(); {
+	switch state := g.stop(); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case limited.Err() != nil:
@@ -125,7 +125,7 @@ func (c *Cell) ask(ctx context.Context, j job) error {
 	}
 }
 
-func (c *Cell) start(ctx context.Context) error {
+func (g *Guard) start(ctx context.Context) error {
 	executable, err := os.Executable()
 	if err != nil {
 		return err
@@ -144,23 +144,23 @@ func (c *Cell) start(ctx context.Context) error {
 		children.Release(1)
 		return err
 	}
-	c.child, c.jobs, c.answers = child, jobs, json.NewDecoder(answers)
+	g.child, g.jobs, g.answers = child, jobs, json.NewDecoder(answers)
 	return nil
 }
 
-func (c *Cell) stop() *os.ProcessState {
-	child := c.child
-	c.child = nil
+func (g *Guard) stop() *os.ProcessState {
+	child := g.child
+	g.child = nil
 	_, _ = child.Process.Kill(), child.Wait() // Its state says how it ended.
 	children.Release(1)
 	return child.ProcessState
 }
 
 // Close ends the child, if there is one.
-func (c *Cell) Close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.child != nil {
-		c.stop()
+func (g *Guard) Close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.child != nil {
+		g.stop()
 	}
 }

@@ -1,6 +1,6 @@
-// Package claim is what an operator writes on the resources that it serves. Later versions
+// Package managed is what an operator writes on the resources that it serves. Later versions
 // must go on reading it.
-package claim
+package managed
 
 import (
 	"fmt"
@@ -15,8 +15,8 @@ import (
 	"coppice.dev/coppice/internal/katalog/spec"
 )
 
-// LabelManaged is on every resource that an operator serves.
-const LabelManaged = "orkestra.orkspace.io/managed"
+// Label is on every resource that an operator serves.
+const Label = "orkestra.orkspace.io/managed"
 
 // AnnotationWaive is a user's list of the steps of a deletion to leave out.
 const AnnotationWaive = "coppice.dev/waive"
@@ -33,7 +33,7 @@ const (
 	furtherFinalizers = "coppice.dev/finalizers"
 	// deletedGroups is UID/COUNT, so that a copy of the manifest does not inherit the progress.
 	deletedGroups = "coppice.dev/deleted-groups"
-	// neverValid has the UID of a resource that has been refused since it was first claimed.
+	// neverValid has the UID of a resource that has been refused since it was first taken.
 	neverValid = "coppice.dev/never-valid"
 )
 
@@ -49,7 +49,7 @@ func Take(resource metav1.Object, operator *spec.Operator, now time.Time) {
 		}
 	}
 	resource.SetFinalizers(finalizers)
-	resource.SetLabels(labels.Merge(resource.GetLabels(), labels.Set{LabelManaged: "true"}))
+	resource.SetLabels(labels.Merge(resource.GetLabels(), labels.Set{Label: "true"}))
 
 	annotations := labels.Merge(labels.Set{managedSince: now.UTC().Format(time.RFC3339)}, resource.GetAnnotations())
 	annotations[managedBy], annotations[operatorName] = operator.Katalog.Metadata.Name, operator.Name
@@ -69,7 +69,7 @@ func Held(resource metav1.Object) bool {
 }
 
 // Holds reports whether it is for the named operator to release a resource: because it serves
-// it, or did when it last claimed it.
+// it, or did when it last took it.
 func Holds(resource metav1.Object, operator string, serves bool) bool {
 	return Held(resource) && (serves || resource.GetAnnotations()[operatorName] == operator)
 }
