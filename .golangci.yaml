@@ -26,6 +26,7 @@ linters:
   - wastedassign
   # Shape.
   - depguard
+  - forbidigo
   - funlen
   - gocognit
   - importas
@@ -44,17 +45,92 @@ linters:
   settings:
     depguard:
       rules:
-        # Tests are exempt, so that they can use kube-scheduler's pod and node builders.
-        pure-core:
-          files: ["**/pkg/topology/**", "**/pkg/podgang/**", "**/internal/scheduler/placement/**", "!$test"]
+        # A pure package reaches no client and no runtime. It may import only other pure packages
+        # and the libraries named here, so that holds through any chain of imports. Tests are
+        # exempt, so that they can use kube-scheduler's pod and node builders.
+        # To add a package, list it in files, in allow, and in forbidigo's rule at the end.
+        pure:
+          list-mode: strict
+          files:
+          - "!$test"
+          - "**/pkg/apis/**"
+          - "**/pkg/podgang/*.go"
+          - "**/pkg/topology/*.go"
+          - "**/internal/dag/*.go"
+          - "**/internal/nvidia/*.go"
+          - "**/internal/kube/fieldcheck/*.go"
+          - "**/internal/scheduler/placement/*.go"
+          - "**/internal/scheduler/queue/*.go"
+          - "**/internal/scheduler/simulate/*.go"
+          - "**/internal/workload/expand/*.go"
+          - "**/internal/workload/heal/*.go"
+          - "**/internal/workload/rollout/*.go"
+          - "**/internal/workload/roster/*.go"
+          - "**/internal/workload/setcheck/*.go"
+          - "**/internal/workload/startgate/*.go"
+          - "**/internal/manager/certs/*.go"
+          - "**/internal/manager/report/*.go"
+          - "**/internal/appgroup/plan/*.go"
+          - "**/internal/appgroup/redact/*.go"
+          - "**/internal/appgroup/split/*.go"
+          - "**/manifests/*.go"
+          allow:
+          - coppice.dev/coppice/pkg/apis
+          - coppice.dev/coppice/pkg/podgang$
+          - coppice.dev/coppice/pkg/topology$
+          - coppice.dev/coppice/internal/dag$
+          - coppice.dev/coppice/internal/nvidia$
+          - coppice.dev/coppice/internal/kube/fieldcheck$
+          - coppice.dev/coppice/internal/scheduler/placement$
+          - coppice.dev/coppice/internal/scheduler/queue$
+          - coppice.dev/coppice/internal/scheduler/simulate$
+          - coppice.dev/coppice/internal/workload/expand$
+          - coppice.dev/coppice/internal/workload/heal$
+          - coppice.dev/coppice/internal/workload/rollout$
+          - coppice.dev/coppice/internal/workload/roster$
+          - coppice.dev/coppice/internal/workload/setcheck$
+          - coppice.dev/coppice/internal/workload/startgate$
+          - coppice.dev/coppice/internal/manager/certs$
+          - coppice.dev/coppice/internal/manager/report$
+          - coppice.dev/coppice/internal/appgroup/plan$
+          - coppice.dev/coppice/internal/appgroup/redact$
+          - coppice.dev/coppice/internal/appgroup/split$
+          - coppice.dev/coppice/manifests$
+          - $gostd
+          - k8s.io/api/
+          - k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1$
+          - k8s.io/apimachinery/pkg/api/
+          - k8s.io/apimachinery/pkg/apis/
+          - k8s.io/apimachinery/pkg/labels$
+          - k8s.io/apimachinery/pkg/runtime$
+          - k8s.io/apimachinery/pkg/runtime/schema$
+          - k8s.io/apimachinery/pkg/types$
+          - k8s.io/apimachinery/pkg/util/intstr$
+          - k8s.io/apimachinery/pkg/util/sets$
+          - k8s.io/apimachinery/pkg/util/validation
+          - k8s.io/client-go/util/cert$
+          - k8s.io/client-go/util/keyutil$
+          - k8s.io/component-helpers/resource$
+          - k8s.io/component-helpers/scheduling/corev1
+          - k8s.io/utils/lru$
+          - k8s.io/utils/ptr$
+          - sigs.k8s.io/scheduler-plugins/apis/
+          - github.com/santhosh-tekuri/jsonschema/v6
+          - helm.sh/helm/v4/pkg/chart/
           deny:
-          - {pkg: k8s.io/client-go, desc: the core takes values and has no client}
-          - {pkg: coppice.dev/coppice/pkg/client, desc: the core takes values and has no client}
-          - {pkg: k8s.io/kube-scheduler, desc: only pkg/plugins knows the scheduler framework}
-          - {pkg: k8s.io/kubernetes, desc: only pkg/plugins knows the scheduler framework}
-          - {pkg: coppice.dev/coppice/pkg/plugins, desc: imports point from the shell to the core}
-          - {pkg: coppice.dev/coppice/internal/workload, desc: imports point from the shell to the core}
-          - {pkg: coppice.dev/coppice/internal/manager/operator, desc: imports point from the shell to the core}
+          - {pkg: net/http, desc: a pure package takes values and has no client}
+          - {pkg: os, desc: a pure package takes values and reads nothing}
+        # Imports run one way: cmd, shells, pure packages, pkg/apis. pkg/katalog is a facade over internal.
+        public:
+          files: ["**/pkg/**", "!**/pkg/katalog/**", "!$test"]
+          deny:
+          - {pkg: coppice.dev/coppice/internal, desc: what is in pkg must stand without internal}
+        apis:
+          list-mode: lax
+          files: ["**/pkg/apis/**", "!$test"]
+          allow: [coppice.dev/coppice/pkg/apis]
+          deny:
+          - {pkg: coppice.dev/coppice, desc: "pkg/apis has types, names and defaults, and builds on nothing else of ours"}
         # A mistake that the observer shared with the product would pass unseen.
         independent-observer:
           list-mode: strict
@@ -84,6 +160,14 @@ linters:
       - (io.ReadCloser).Close
       - (net.Listener).Close
       - (*os.File).Close
+    forbidigo:
+      analyze-types: true
+      forbid:
+      - pattern: ^time\.(Now|Since|Until|After|AfterFunc|Sleep|Tick|NewTimer|NewTicker)$
+        msg: a pure package is told the time
+      - pattern: ^(v1\.Now(Micro)?|context\.With(Timeout|Deadline)(Cause)?)$
+        pkg: ^(context|k8s.io/apimachinery/pkg/apis/meta/v1)$
+        msg: a pure package is told the time
     funlen:
       lines: 60
       statements: -1
@@ -124,7 +208,10 @@ linters:
     rules:
     # A table of cases is long without being hard to read, and a fixture's
     # argument tells the reader something even if it never varies.
-    - {path: _test\.go, linters: [funlen, unparam]}
+    - {path: _test\.go, linters: [forbidigo, funlen, unparam]}
+    # Only the pure packages are kept from the clock.
+    - linters: [forbidigo]
+      path-except: ^(manifests|pkg/(apis/.*|podgang|topology)|internal/(dag|nvidia|kube/fieldcheck|scheduler/(placement|queue|simulate)|workload/(expand|heal|rollout|roster|setcheck|startgate)|manager/(certs|report)|appgroup/(plan|redact|split)))/[^/]+$
 
 formatters:
   enable: [gofmt, goimports]

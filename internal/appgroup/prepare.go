@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"coppice.dev/coppice/internal/appgroup/fetch"
+	"coppice.dev/coppice/internal/appgroup/groupcheck"
 	"coppice.dev/coppice/internal/appgroup/plan"
 	"coppice.dev/coppice/internal/appgroup/release"
 	"coppice.dev/coppice/internal/appgroup/renderlimit"
@@ -47,7 +48,7 @@ func (p *pass) prepare(ctx context.Context) (tasks []*task, attempt orkestrav1.A
 
 // planSteps fetches every chart, and returns the group's releases in the spec's order.
 func (p *pass) planSteps(ctx context.Context, guard *renderlimit.Guard) ([]plan.Step, error) {
-	if errs := plan.Validate(p.group, p.config, p.accounts.ownNamespace); len(errs) > 0 {
+	if errs := groupcheck.Validate(p.group, p.config, p.accounts.ownNamespace); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
 	applications := p.group.Spec.Applications

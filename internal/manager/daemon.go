@@ -16,6 +16,7 @@ import (
 	"coppice.dev/coppice/internal/katalog/rbac"
 	"coppice.dev/coppice/internal/katalog/spec"
 	"coppice.dev/coppice/internal/katalog/typed"
+	"coppice.dev/coppice/internal/manager/configfile"
 	"coppice.dev/coppice/internal/version"
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
@@ -83,7 +84,7 @@ func loadConfig(path string) (*configv1.OperatorConfiguration, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--config: %w", err)
 	}
-	config, err := configv1.Parse(data)
+	config, err := configfile.Parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("--config %s: %w", path, err)
 	}

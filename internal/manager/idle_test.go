@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
+	"coppice.dev/coppice/internal/manager/configfile"
 )
 
 func TestKeysWithNoEffectAreNamed(t *testing.T) {
@@ -26,7 +26,7 @@ func TestKeysWithNoEffectAreNamed(t *testing.T) {
 		{"server: {webhooks: {serverCertDir: /tls, certProvisionMode: manual}}", true, ""},
 		{"server: {webhooks: {secretName: tls, certProvisionMode: manual}}", false, "server.webhooks.secretName"},
 	} {
-		config, err := configv1.Parse([]byte(c.config))
+		config, err := configfile.Parse([]byte(c.config))
 		if err != nil {
 			t.Fatal(err)
 		}

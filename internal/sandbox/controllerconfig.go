@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"coppice.dev/coppice/internal/manager/configfile"
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/internal/sandbox/statedir"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
@@ -74,7 +75,7 @@ func readControllerConfig(path string) (*configv1.OperatorConfiguration, error) 
 	if err != nil {
 		return nil, err
 	}
-	return configv1.Parse(data)
+	return configfile.Parse(data)
 }
 
 func defaultControllerConfig() *configv1.OperatorConfiguration {

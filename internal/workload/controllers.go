@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 
 	"coppice.dev/coppice/internal/manager/operator"
-	"coppice.dev/coppice/internal/nvidia"
+	"coppice.dev/coppice/internal/nvidia/computedomain"
 	"coppice.dev/coppice/internal/workload/clustertopology"
 	"coppice.dev/coppice/internal/workload/devices"
 	"coppice.dev/coppice/internal/workload/podclique"
@@ -51,11 +51,11 @@ func New(server *rest.Config, config *configv1.OperatorConfiguration) (*Workload
 	if config.TopologyAwareScheduling.Enabled {
 		levels = config.TopologyAwareScheduling.Levels
 	}
-	var domains *nvidia.Client
+	var domains *computedomain.Client
 	if has, err := hasComputeDomains(kube.Discovery(), config.Network.AutoMNNVLEnabled); err != nil {
 		return nil, err
 	} else if has {
-		if domains, err = nvidia.NewClient(server); err != nil {
+		if domains, err = computedomain.NewClient(server); err != nil {
 			return nil, err
 		}
 	}

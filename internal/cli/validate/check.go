@@ -11,9 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	helmplan "coppice.dev/coppice/internal/appgroup/plan"
+	"coppice.dev/coppice/internal/appgroup/groupcheck"
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/workload/admission"
+	"coppice.dev/coppice/internal/workload/setcheck"
 	"coppice.dev/coppice/internal/yamlfile"
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
@@ -114,7 +115,7 @@ func (r *review) run(ctx context.Context) bool {
 		if !r.config.ApplicationGroups.Enabled {
 			r.add(Error, "kind", "ApplicationGroups are switched off: set applicationGroups.enabled in the controller's configuration")
 		}
-		r.refuse(helmplan.Validate(object, &r.config.ApplicationGroups, manifests.Namespace))
+		r.refuse(groupcheck.Validate(object, &r.config.ApplicationGroups, manifests.Namespace))
 	case *schedulerv1.PodGang:
 		r.checkPodGang(object)
 	default:
@@ -131,7 +132,7 @@ func (r *review) checkSet(ctx context.Context, set *grovev1.PodCliqueSet, docume
 	config := *r.config
 	if r.assumed {
 		// Multi-node NVLink is on only for a set that asks for it, as admission would add it to any other.
-		config.Network.AutoMNNVLEnabled = len(grovev1.ValidateWithoutMNNVL(set)) > 0
+		config.Network.AutoMNNVLEnabled = len(setcheck.WithoutMNNVL(set)) > 0
 	}
 	offline := admission.Offline{Config: &config, Levels: r.levels, DryRun: func(object metav1.Object) field.ErrorList {
 		object.SetNamespace(metav1.NamespaceDefault)

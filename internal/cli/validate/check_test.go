@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"coppice.dev/coppice/internal/cli/manifest"
+	"coppice.dev/coppice/internal/manager/configfile"
 	"coppice.dev/coppice/internal/yamlfile"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -122,7 +123,7 @@ func TestCheck(t *testing.T) {
 			}
 			var config *configv1.OperatorConfiguration
 			if test.config != "" {
-				if config, err = configv1.Parse([]byte("apiVersion: operator.config.grove.io/v1alpha1\nkind: OperatorConfiguration\n" + test.config)); err != nil {
+				if config, err = configfile.Parse([]byte("apiVersion: operator.config.grove.io/v1alpha1\nkind: OperatorConfiguration\n" + test.config)); err != nil {
 					t.Fatal(err)
 				}
 			}

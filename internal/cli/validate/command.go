@@ -11,6 +11,7 @@ import (
 
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/internal/manager/configfile"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 )
 
@@ -60,7 +61,7 @@ func readConfig(file string) (*configv1.OperatorConfiguration, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--config: %w", err)
 	}
-	config, err := configv1.Parse(data)
+	config, err := configfile.Parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("--config %s: %w", file, err)
 	}

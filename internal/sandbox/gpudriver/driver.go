@@ -28,6 +28,7 @@ import (
 
 	"coppice.dev/coppice/internal/manager/operator"
 	"coppice.dev/coppice/internal/nvidia"
+	"coppice.dev/coppice/internal/nvidia/computedomain"
 	"coppice.dev/coppice/internal/sandbox/apply"
 	"coppice.dev/coppice/internal/sandbox/fleet"
 )
@@ -51,7 +52,7 @@ type driver struct {
 
 // Run does the driver's work until ctx ends.
 func Run(ctx context.Context, config *rest.Config, kube kubernetes.Interface) error {
-	client, err := nvidia.NewClient(config)
+	client, err := computedomain.NewClient(config)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"coppice.dev/coppice/internal/manager/configfile"
 	"coppice.dev/coppice/internal/sandbox/installer"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
 )
@@ -51,7 +52,7 @@ applicationGroups: {enabled: true, serviceAccountName: "123", maxChartSize: 1Mi}
 certificates: {mode: cert-manager}
 controller: {config: {leaderElection: {leaseDuration: 1m}, runtimeClientConnection: {qps: 2000000}}}
 logLevel: debug`
-	config, err := configv1.Parse([]byte(objects[corev1.ConfigMap](t, values, "ConfigMap")["coppice-controller"].Data["config.yaml"]))
+	config, err := configfile.Parse([]byte(objects[corev1.ConfigMap](t, values, "ConfigMap")["coppice-controller"].Data["config.yaml"]))
 	if err != nil {
 		t.Fatal(err)
 	}

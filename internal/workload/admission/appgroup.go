@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"coppice.dev/coppice/internal/appgroup/groupcheck"
 	"coppice.dev/coppice/internal/appgroup/plan"
 	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 )
@@ -33,7 +34,7 @@ func (w *Webhooks) validateGroup(ctx context.Context, request admission.Request)
 	if err != nil {
 		return failed("list the other groups", err)
 	}
-	errs := append(plan.Validate(&group, config, w.options.Namespace), clashes...)
+	errs := append(groupcheck.Validate(&group, config, w.options.Namespace), clashes...)
 	if len(errs) == 0 {
 		if errs, err = w.beyondGroupAuthor(ctx, request.UserInfo, &group, &old); err != nil {
 			return failed("check the author's access", err)

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/setcheck"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -29,7 +30,7 @@ func (w *Webhooks) defaultSet(ctx context.Context, request admission.Request) ad
 	// The schema is checked next. If it refused the set, the validator would never be
 	// asked, and the user would learn of the other errors only on the next try. So a
 	// set that is invalid in itself is judged here.
-	if len(r.undecodable) > 0 || len(grovev1.ValidatePodCliqueSet(r.set)) > 0 {
+	if len(r.undecodable) > 0 || len(setcheck.Spec(r.set)) > 0 {
 		return w.judge(ctx, r)
 	}
 

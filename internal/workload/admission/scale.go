@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"coppice.dev/coppice/internal/workload/setcheck"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -55,7 +56,7 @@ func (w *Webhooks) checkSetScale(ctx context.Context, s scaling) (field.ErrorLis
 		return nil, err
 	}
 	set.Spec.Replicas = s.to
-	if errs := grovev1.ValidatePodCliqueSet(set); len(errs) > 0 {
+	if errs := setcheck.Spec(set); len(errs) > 0 {
 		return errs, nil
 	}
 	return w.checkScaledNames(ctx, s, set, nil)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"coppice.dev/coppice/internal/workload/setcheck"
 	"coppice.dev/coppice/internal/workload/startgate"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -26,15 +27,15 @@ func (w *Webhooks) validateSet(ctx context.Context, request admission.Request) a
 }
 
 func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
-	invalid := grovev1.ValidatePodCliqueSet(r.set)
+	invalid := setcheck.Spec(r.set)
 	r.refuse(invalid...)
 	if r.old != nil && !neverAccepted(r.old) {
 		// A level or profile that has since been removed must not block updates.
-		r.refuse(grovev1.ValidatePodCliqueSetUpdate(r.set, r.old)...)
+		r.refuse(setcheck.Update(r.set, r.old)...)
 	} else {
 		w.checkScheduler(r)
 		if !w.options.Config.Network.AutoMNNVLEnabled {
-			r.refuse(grovev1.ValidateWithoutMNNVL(r.set)...)
+			r.refuse(setcheck.WithoutMNNVL(r.set)...)
 		}
 		if err := w.checkTopology(ctx, r); err != nil {
 			return failed("read the topology", err)
@@ -59,7 +60,7 @@ func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
 // neverAccepted reports whether a stored set, which got in while no webhook was
 // installed, is invalid. Then any field may change, or it could not be mended.
 func neverAccepted(old *grovev1.PodCliqueSet) bool {
-	return len(grovev1.ValidatePodCliqueSet(old)) > 0
+	return len(setcheck.Spec(old)) > 0
 }
 
 func (w *Webhooks) checkScheduler(r *review) {
@@ -73,14 +74,14 @@ func (w *Webhooks) checkScheduler(r *review) {
 func (w *Webhooks) checkTopology(ctx context.Context, r *review) error {
 	name := r.set.Spec.Template.TopologyName()
 	// Only a set without constraints is content with no levels.
-	if len(grovev1.ValidateTopologyUse(r.set, nil)) == 0 || name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
+	if len(setcheck.TopologyUse(r.set, nil)) == 0 || name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil
 	}
 	levels, err := w.levelsOf(ctx, name)
 	if errors.Is(err, errUnknownTopology) {
 		return nil
 	}
-	for _, problem := range grovev1.ValidateTopologyUse(r.set, levels) {
+	for _, problem := range setcheck.TopologyUse(r.set, levels) {
 		if !anyCovers(r.errs, problem) {
 			r.refuse(problem)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"coppice.dev/coppice/internal/workload/setcheck"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -49,12 +50,12 @@ func New(set *grovev1.PodCliqueSet, topology Topology) *Blueprint {
 	grovev1.DefaultPodCliqueSet(set)
 	b := &Blueprint{
 		Set:         set,
-		Errors:      grovev1.ValidatePodCliqueSet(set),
-		LostDomains: grovev1.ValidatePackDomains(set, topology.Levels),
+		Errors:      setcheck.Spec(set),
+		LostDomains: setcheck.PackDomains(set, topology.Levels),
 		topology:    topology,
 	}
 	if !hasRun {
-		b.Errors = append(b.Errors, grovev1.ValidateTopologyUse(set, topology.Levels)...)
+		b.Errors = append(b.Errors, setcheck.TopologyUse(set, topology.Levels)...)
 	}
 	b.indexCliques()
 	return b

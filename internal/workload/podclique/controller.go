@@ -26,7 +26,7 @@ import (
 type controller struct {
 	*store.Store
 	gateImage string
-	pacer     report.Pacer
+	pacer     store.Pacer
 	names     podNames
 	quota     quotaLines
 	// losses slows the replacement of pods that are killed again and again, as by
@@ -165,7 +165,7 @@ func (c *controller) writeStatus(ctx context.Context, key types.NamespacedName, 
 	// update takes no step before it is on record.
 	awaited := len(s.LastErrors) > len(clique.Status.LastErrors) ||
 		!equality.Semantic.DeepEqual(s.RollingUpdateProgress, clique.Status.RollingUpdateProgress)
-	return c.pacer.Publish(report.Update{
+	return c.pacer.Publish(store.StatusUpdate{
 		Object:  key,
 		Set:     clique.Labels[grovev1.LabelPartOf],
 		Changed: !equality.Semantic.DeepEqual(clique.Status, s),

@@ -26,7 +26,7 @@ import (
 type controller struct {
 	*store.Store
 	ledger *report.Ledger
-	pacer  report.Pacer
+	pacer  store.Pacer
 }
 
 // New returns the two operators, and the ledger through which a failure to write
@@ -85,7 +85,7 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	}
 	updated := *set
 	updated.Status = status(set.Status, blueprint, seen, now)
-	result, err := c.pacer.Publish(report.Update{
+	result, err := c.pacer.Publish(store.StatusUpdate{
 		Object:  key,
 		Set:     key.Name,
 		Changed: !equality.Semantic.DeepEqual(set.Status, updated.Status),

@@ -31,7 +31,7 @@ const maxPatches = 16
 type controller struct {
 	*store.Store
 	sets    *report.Ledger
-	pacer   report.Pacer
+	pacer   store.Pacer
 	enqueue func(namespace, gang string)
 	// failing maps each gang that is a problem to the replicas that have it on record.
 	failing sync.Map
@@ -202,7 +202,7 @@ func (c *controller) ungate(ctx context.Context, g *gang) error {
 func (c *controller) writeStatus(ctx context.Context, g *gang) (operator.Result, error) {
 	now := time.Now()
 	s := g.status(now)
-	return c.pacer.Publish(report.Update{
+	return c.pacer.Publish(store.StatusUpdate{
 		Object:  g.key,
 		Set:     g.place.Set,
 		Changed: !equality.Semantic.DeepEqual(g.have.Status, s),

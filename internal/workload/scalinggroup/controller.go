@@ -21,7 +21,7 @@ import (
 type controller struct {
 	*store.Store
 	ledger *report.Ledger
-	pacer  report.Pacer
+	pacer  store.Pacer
 }
 
 type copyKey struct {
@@ -148,7 +148,7 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	// Copies act on an update's progress and on a breach only once those are on record.
 	awaited := report.Breached(updated.Status.Conditions) && !report.Breached(group.Status.Conditions) ||
 		!equality.Semantic.DeepEqual(group.Status.RollingUpdateProgress, updated.Status.RollingUpdateProgress)
-	result, err := c.pacer.Publish(report.Update{
+	result, err := c.pacer.Publish(store.StatusUpdate{
 		Object:  key,
 		Set:     blueprint.Set.Name,
 		Changed: !equality.Semantic.DeepEqual(group.Status, updated.Status),

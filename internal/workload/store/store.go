@@ -23,6 +23,7 @@ import (
 
 	"coppice.dev/coppice/internal/manager/report"
 	"coppice.dev/coppice/internal/nvidia"
+	"coppice.dev/coppice/internal/nvidia/computedomain"
 	"coppice.dev/coppice/internal/workload/expand"
 	"coppice.dev/coppice/internal/workload/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -58,7 +59,7 @@ type Store struct {
 	eventSink   record.EventSink
 	kube        kubernetes.Interface
 	grove       versioned.Interface
-	nvidia      *nvidia.Client
+	nvidia      *computedomain.Client
 	// configured are the levels in the configuration: none with topology off.
 	configured []grovev1.TopologyLevel
 
@@ -68,7 +69,7 @@ type Store struct {
 
 // New builds the caches, which stay empty until Run is called. Domains is nil if
 // the cluster has no ComputeDomains.
-func New(kube kubernetes.Interface, grove versioned.Interface, domains *nvidia.Client, levels []grovev1.TopologyLevel) (*Store, error) {
+func New(kube kubernetes.Interface, grove versioned.Interface, domains *computedomain.Client, levels []grovev1.TopologyLevel) (*Store, error) {
 	ours := func(options *metav1.ListOptions) { options.LabelSelector = managed }
 	const all, noResync = metav1.NamespaceAll, 0
 	s := &Store{kube: kube, grove: grove, nvidia: domains, configured: levels, blueprints: map[types.NamespacedName]*blueprintEntry{}}

@@ -1,16 +1,8 @@
 package v1alpha1
 
 import (
-	"net/url"
-	"slices"
-	"strings"
-
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"coppice.dev/coppice/internal/kube/fieldcheck"
 )
 
 // AnyNamespace in SecretNamespaces lifts the limit.
@@ -40,30 +32,4 @@ func (c *ApplicationGroupsConfiguration) AllowedSecretNamespaces(own string) []s
 		return []string{metav1.NamespaceDefault, own}
 	}
 	return c.SecretNamespaces
-}
-
-func (c *ApplicationGroupsConfiguration) validate(path *field.Path) (errs field.ErrorList) {
-	if c.ServiceAccountName != "" {
-		errs = fieldcheck.By(path.Child("serviceAccountName"), c.ServiceAccountName, validation.IsDNS1123Subdomain)
-	}
-	for i, namespace := range c.SecretNamespaces {
-		if namespace != AnyNamespace {
-			errs = append(errs, fieldcheck.By(path.Child("secretNamespaces").Index(i), namespace, validation.IsDNS1123Label)...)
-		}
-	}
-	for i, repository := range c.Repositories {
-		parsed, err := url.Parse(repository)
-		if err != nil || !slices.Contains([]string{"http", "https", "oci"}, parsed.Scheme) || parsed.Host == "" || strings.ContainsAny(repository, "*?#@") {
-			errs = append(errs, field.Invalid(path.Child("repositories").Index(i), field.OmitValueType{},
-				"must be an http://, https:// or oci:// URL, without wildcards or credentials: it covers all that lies under it"))
-		}
-	}
-	size := func(key string, value *resource.Quantity) {
-		if value.Value() < 1024 {
-			errs = append(errs, field.Invalid(path.Child(key), value.String(), "must be at least 1Ki: write a size such as 20Mi"))
-		}
-	}
-	size("maxChartSize", c.MaxChartSize)
-	size("cacheSize", c.CacheSize)
-	return errs
 }

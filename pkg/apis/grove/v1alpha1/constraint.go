@@ -3,7 +3,7 @@ package v1alpha1
 import (
 	"cmp"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 // TopologyConstraint asks for pods to be placed close together. Read its domains
@@ -59,51 +59,16 @@ func (c *TopologyConstraint) PreferredDomain() TopologyDomain {
 // TopologyName is the topologyName that the template's constraints share, or ""
 // if none of them has one.
 func (t *PodCliqueSetTemplateSpec) TopologyName() string {
-	for _, c := range t.constraints() {
-		if c.TopologyName != "" {
-			return c.TopologyName
-		}
-	}
-	return ""
-}
-
-// placedConstraint is a constraint with its place in a template.
-type placedConstraint struct {
-	*TopologyConstraint
-	path *field.Path
-	// set and group are the constraints around it, and may be nil.
-	set, group *TopologyConstraint
-}
-
-// constraints lists the set's constraint, then the cliques', then the groups'.
-func (t *PodCliqueSetTemplateSpec) constraints() (all []placedConstraint) {
-	add := func(c *TopologyConstraint, owner *field.Path, set, group *TopologyConstraint) {
-		if c != nil {
-			all = append(all, placedConstraint{c, owner.Child("topologyConstraint"), set, group})
-		}
-	}
-	add(t.TopologyConstraint, templatePath, nil, nil)
+	name := t.TopologyConstraint.topologyName()
 	for i := range t.Cliques {
-		var around *TopologyConstraint
-		if group := t.ScalingGroupOf(t.Cliques[i].Name); group != nil {
-			around = group.TopologyConstraint
-		}
-		add(t.Cliques[i].TopologyConstraint, cliquesPath.Index(i), t.TopologyConstraint, around)
+		name = cmp.Or(name, t.Cliques[i].TopologyConstraint.topologyName())
 	}
-	for i, group := range t.PodCliqueScalingGroupConfigs {
-		add(group.TopologyConstraint, groupsPath.Index(i), t.TopologyConstraint, nil)
+	for _, group := range t.PodCliqueScalingGroupConfigs {
+		name = cmp.Or(name, group.TopologyConstraint.topologyName())
 	}
-	return all
+	return name
 }
 
-// requiredPath is the field that RequiredDomain reads.
-func (c placedConstraint) requiredPath() *field.Path {
-	if c.Pack == nil || c.Pack.Required == "" {
-		return c.path.Child("packDomain")
-	}
-	return c.path.Child("pack", "required")
-}
-
-func (c placedConstraint) preferredPath() *field.Path {
-	return c.path.Child("pack", "preferred")
+func (c *TopologyConstraint) topologyName() string {
+	return ptr.Deref(c, TopologyConstraint{}).TopologyName
 }

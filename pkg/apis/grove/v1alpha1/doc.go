@@ -5,10 +5,7 @@
 // ClusterTopology or ClusterTopologyBinding says which node label stands for each
 // topology domain.
 //
-// DefaultPodCliqueSet and ValidatePodCliqueSet are the only statement of what a
-// set means and whether it can run. Default first, then validate.
-// ValidateTopologyUse and ValidatePodCliqueSetUpdate add what depends on a cluster
-// and on an earlier version.
+// DefaultPodCliqueSet fills in what a set leaves out.
 //
 // +kubebuilder:object:generate=true
 // +groupName=grove.io

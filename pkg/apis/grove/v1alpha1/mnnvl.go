@@ -69,7 +69,11 @@ func (s *PodCliqueSet) MNNVLGroupOf(clique *PodCliqueTemplateSpec) (group string
 // MNNVL on if the set uses GPUs and says nothing about it.
 func DefaultMNNVL(set *PodCliqueSet) {
 	_, stated := set.Annotations[AnnotationAutoMNNVL]
-	named := slices.ContainsFunc(set.mnnvlGroups(), func(g placedGroup) bool { return g.name != "" && g.name != MNNVLGroupNone })
+	names := func(annotations map[string]string) bool {
+		return cmp.Or(annotations[AnnotationMNNVLGroup], MNNVLGroupNone) != MNNVLGroupNone
+	}
+	named := slices.ContainsFunc(set.Spec.Template.Cliques, func(c PodCliqueTemplateSpec) bool { return names(c.Annotations) }) ||
+		slices.ContainsFunc(set.Spec.Template.PodCliqueScalingGroupConfigs, func(g PodCliqueScalingGroupConfig) bool { return names(g.Annotations) })
 	if !stated && !named && set.UsesGPUs() && set.Annotations[AnnotationMNNVLGroup] == "" {
 		metav1.SetMetaDataAnnotation(&set.ObjectMeta, AnnotationAutoMNNVL, AutoMNNVLEnabled)
 	}

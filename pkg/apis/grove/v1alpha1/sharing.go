@@ -77,3 +77,6 @@ func (t *PodCliqueSetTemplateSpec) ClaimTemplate(name string) *resourceapi.Resou
 	}
 	return nil
 }
+
+// SharedClaimPrefix begins the names that shared claims have in a pod's spec.
+const SharedClaimPrefix = "shared-"

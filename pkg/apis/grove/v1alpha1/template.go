@@ -2,6 +2,13 @@ package v1alpha1
 
 import "slices"
 
+const (
+	// MaxGangPods is as many as a PodGang can list within etcd's limit on one object.
+	MaxGangPods = 8192
+	// MaxSetPods bounds what one edit of a set or a scaling group can ask for.
+	MaxSetPods = 1_000_000
+)
+
 // Clique returns the clique of that name, or nil.
 func (t *PodCliqueSetTemplateSpec) Clique(name string) *PodCliqueTemplateSpec {
 	for i := range t.Cliques {
@@ -20,18 +27,4 @@ func (t *PodCliqueSetTemplateSpec) ScalingGroupOf(clique string) *PodCliqueScali
 		}
 	}
 	return nil
-}
-
-func (t *PodCliqueSetTemplateSpec) cliqueNames() (names []string) {
-	for i := range t.Cliques {
-		names = append(names, t.Cliques[i].Name)
-	}
-	return names
-}
-
-func (t *PodCliqueSetTemplateSpec) groupNames() (names []string) {
-	for _, group := range t.PodCliqueScalingGroupConfigs {
-		names = append(names, group.Name)
-	}
-	return names
 }

@@ -75,7 +75,8 @@ const (
 	TopologyDomainNuma       TopologyDomain = "numa"
 )
 
-var topologyDomains = []TopologyDomain{
+// TopologyDomains lists them in that order.
+var TopologyDomains = []TopologyDomain{
 	TopologyDomainRegion, TopologyDomainZone, TopologyDomainDataCenter,
 	TopologyDomainBlock, TopologyDomainRack, TopologyDomainHost, TopologyDomainNuma,
 }
@@ -83,7 +84,7 @@ var topologyDomains = []TopologyDomain{
 // Compare orders well-known domains. It is negative if d is broader than other,
 // and positive if it is narrower.
 func (d TopologyDomain) Compare(other TopologyDomain) int {
-	return slices.Index(topologyDomains, d) - slices.Index(topologyDomains, other)
+	return slices.Index(TopologyDomains, d) - slices.Index(TopologyDomains, other)
 }
 
 // BroadestFirst returns a sorted copy of levels whose domains are well-known.

@@ -2,11 +2,15 @@ package v1alpha1
 
 import (
 	"cmp"
+	"fmt"
+	"iter"
 	"regexp"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 const (
@@ -71,4 +75,33 @@ func durationOf(d *metav1.Duration) time.Duration {
 		return 0
 	}
 	return d.Duration
+}
+
+// maxReleaseName is Helm's limit.
+const maxReleaseName = 53
+
+// NamedReleases yields the releases that the spec spells out, each with the field that
+// names it. Subcharts that it does not list are known only from the chart.
+func (s *ApplicationGroupSpec) NamedReleases() iter.Seq2[*field.Path, ReleaseRef] {
+	return func(yield func(*field.Path, ReleaseRef) bool) {
+		for i := range s.Applications {
+			application, path := &s.Applications[i], field.NewPath("spec", "applications").Index(i)
+			if !yield(path.Child("name"), application.ReleaseRef()) {
+				return
+			}
+			for j, subchart := range application.Spec.Subcharts {
+				if !yield(path.Child("spec", "subcharts").Index(j).Child("name"), application.Spec.Release.ReleaseRef(subchart.Name)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// NameProblem says why Helm would refuse the name, or is empty.
+func (r ReleaseRef) NameProblem() string {
+	if len(r.Name) > maxReleaseName || len(validation.IsDNS1123Label(r.Name)) > 0 {
+		return fmt.Sprintf("a release's name must have 1 to %d characters, and begin and end with a letter or digit", maxReleaseName)
+	}
+	return ""
 }

@@ -1,4 +1,5 @@
-package plan
+// Package groupcheck says what is wrong with an ApplicationGroup, without its charts.
+package groupcheck
 
 import (
 	"fmt"
@@ -15,10 +16,10 @@ import (
 // Validate returns all that is wrong with a group under a configuration. Admission asks,
 // and so does the controller: the configuration may have changed since.
 func Validate(group *orkestrav1.ApplicationGroup, config *configv1.ApplicationGroupsConfiguration, ownNamespace string) field.ErrorList {
-	errs := orkestrav1.ValidateApplicationGroup(group)
+	errs := validateSpec(group)
 	namespaces := config.AllowedSecretNamespaces(ownNamespace)
 	for i := range group.Spec.Applications {
-		chart, path := &group.Spec.Applications[i].Spec.Chart, field.NewPath("spec", "applications").Index(i).Child("spec", "chart")
+		chart, path := &group.Spec.Applications[i].Spec.Chart, applicationsPath.Index(i).Child("spec", "chart")
 		if err := fetch.ValidateURL(chart.URL); err != nil {
 			// It may hold a password.
 			errs = append(errs, field.Invalid(path.Child("url"), field.OmitValueType{}, err.Error()))

@@ -1,4 +1,5 @@
-package v1alpha1
+// Package setcheck says whether a defaulted PodCliqueSet can run. It is pure.
+package setcheck
 
 import (
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"coppice.dev/coppice/internal/kube/fieldcheck"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
 const (
@@ -28,16 +30,16 @@ var (
 	groupsPath   = templatePath.Child("podCliqueScalingGroups")
 )
 
-// ValidatePodCliqueSet returns every reason why a defaulted set could not run in
-// any cluster. ValidateTopologyUse checks it against a particular one.
-func ValidatePodCliqueSet(set *PodCliqueSet) field.ErrorList {
+// Spec returns every reason why a defaulted set could not run in
+// any cluster. TopologyUse checks it against a particular one.
+func Spec(set *grovev1.PodCliqueSet) field.ErrorList {
 	template := &set.Spec.Template
 	if errs := validateLengths(template); len(errs) > 0 {
 		return errs
 	}
 	errs := validateName(set.Name, field.NewPath("metadata", "name"))
 	errs = append(errs, validateCount(set.Spec.Replicas, field.NewPath("spec", "replicas"))...)
-	errs = append(errs, fieldcheck.OneOf(field.NewPath("spec", "updateStrategy", "type"), set.Spec.UpdateStrategy.Type, RollingRecreateStrategy, OnDeleteStrategy)...)
+	errs = append(errs, fieldcheck.OneOf(field.NewPath("spec", "updateStrategy", "type"), set.Spec.UpdateStrategy.Type, grovev1.RollingRecreateStrategy, grovev1.OnDeleteStrategy)...)
 	if delay := template.TerminationDelay.Duration; delay <= 0 {
 		errs = append(errs, field.Invalid(templatePath.Child("terminationDelay"), delay.String(),
 			"must be a positive duration, such as 90s, 30m or 4h"))
@@ -77,7 +79,7 @@ func validateName(name string, path *field.Path) field.ErrorList {
 		"becomes part of pod hostnames: use at most 63 lower-case letters, digits and dashes, with no dash at either end")}
 }
 
-func validateClique(clique *PodCliqueTemplateSpec, path *field.Path) field.ErrorList {
+func validateClique(clique *grovev1.PodCliqueTemplateSpec, path *field.Path) field.ErrorList {
 	spec, specPath := &clique.Spec, path.Child("spec")
 	errs := validateName(clique.Name, path.Child("name"))
 	errs = append(errs, metavalidation.ValidateLabels(clique.Labels, path.Child("labels"))...)
@@ -101,12 +103,12 @@ func validateClique(clique *PodCliqueTemplateSpec, path *field.Path) field.Error
 }
 
 // validateCliqueInSet checks clique i against its parents and the cliques before it.
-func validateCliqueInSet(set *PodCliqueSet, i int) (errs field.ErrorList) {
+func validateCliqueInSet(set *grovev1.PodCliqueSet, i int) (errs field.ErrorList) {
 	template, path := &set.Spec.Template, cliquesPath.Index(i)
 	clique, earlier := &template.Cliques[i], template.Cliques[:i]
-	if slices.ContainsFunc(earlier, func(c PodCliqueTemplateSpec) bool { return c.Name == clique.Name }) {
+	if slices.ContainsFunc(earlier, func(c grovev1.PodCliqueTemplateSpec) bool { return c.Name == clique.Name }) {
 		errs = append(errs, field.Invalid(path.Child("name"), clique.Name, "another clique has this name: rename one"))
-	} else if slices.ContainsFunc(earlier, func(c PodCliqueTemplateSpec) bool { return c.Spec.RoleName == clique.Spec.RoleName }) {
+	} else if slices.ContainsFunc(earlier, func(c grovev1.PodCliqueTemplateSpec) bool { return c.Spec.RoleName == clique.Spec.RoleName }) {
 		errs = append(errs, field.Invalid(path.Child("spec", "roleName"), clique.Spec.RoleName, "another clique has this role: rename one"))
 	}
 	if name, first := clique.Spec.PodSpec.SchedulerName, template.Cliques[0].Spec.PodSpec.SchedulerName; name != first {
@@ -135,8 +137,8 @@ func validateCliqueInSet(set *PodCliqueSet, i int) (errs field.ErrorList) {
 }
 
 // longestHostname is that of a clique's last pod when everything is at full size.
-func longestHostname(set *PodCliqueSet, clique *PodCliqueTemplateSpec) string {
-	last := func(name string, replicas int32, scale *AutoScalingConfig) string {
+func longestHostname(set *grovev1.PodCliqueSet, clique *grovev1.PodCliqueTemplateSpec) string {
+	last := func(name string, replicas int32, scale *grovev1.AutoScalingConfig) string {
 		if scale != nil {
 			replicas = max(replicas, scale.MaxReplicas)
 		}
@@ -151,7 +153,7 @@ func longestHostname(set *PodCliqueSet, clique *PodCliqueTemplateSpec) string {
 
 // validateUnlikeCopies refuses a name such as "prefill-0-leader" beside a group
 // "prefill", because that group's copies are named the same way.
-func validateUnlikeCopies(template *PodCliqueSetTemplateSpec, name string, path *field.Path) field.ErrorList {
+func validateUnlikeCopies(template *grovev1.PodCliqueSetTemplateSpec, name string, path *field.Path) field.ErrorList {
 	for _, group := range template.PodCliqueScalingGroupConfigs {
 		rest, prefixed := strings.CutPrefix(name, group.Name+"-")
 		index, _, _ := strings.Cut(rest, "-")
@@ -163,12 +165,12 @@ func validateUnlikeCopies(template *PodCliqueSetTemplateSpec, name string, path 
 	return nil
 }
 
-func validateGroup(template *PodCliqueSetTemplateSpec, i int) field.ErrorList {
+func validateGroup(template *grovev1.PodCliqueSetTemplateSpec, i int) field.ErrorList {
 	groups, path := template.PodCliqueScalingGroupConfigs, groupsPath.Index(i)
 	group := &groups[i]
 	errs := validateName(group.Name, path.Child("name"))
 	errs = append(errs, validateUnlikeCopies(template, group.Name, path.Child("name"))...)
-	if slices.ContainsFunc(groups[:i], func(g PodCliqueScalingGroupConfig) bool { return g.Name == group.Name }) {
+	if slices.ContainsFunc(groups[:i], func(g grovev1.PodCliqueScalingGroupConfig) bool { return g.Name == group.Name }) {
 		errs = append(errs, field.Invalid(path.Child("name"), group.Name, "another scaling group has this name: rename one"))
 	}
 	errs = append(errs, validateSize(*group.Replicas, *group.MinAvailable, path)...)
@@ -183,12 +185,12 @@ func validateGroup(template *PodCliqueSetTemplateSpec, i int) field.ErrorList {
 }
 
 // validateMembers checks the cliqueNames of group i, and adds them to taken.
-func validateMembers(template *PodCliqueSetTemplateSpec, i int, taken sets.Set[string]) (errs field.ErrorList) {
+func validateMembers(template *grovev1.PodCliqueSetTemplateSpec, i int, taken sets.Set[string]) (errs field.ErrorList) {
 	members, path := template.PodCliqueScalingGroupConfigs[i].CliqueNames, groupsPath.Index(i).Child("cliqueNames")
 	if len(members) == 0 {
 		return field.ErrorList{field.Required(path, "name at least one clique")}
 	}
-	known := template.cliqueNames()
+	known := cliqueNames(template)
 	for j, member := range members {
 		switch {
 		case !slices.Contains(known, member):
@@ -215,7 +217,7 @@ func validateSize(replicas, minAvailable int32, path *field.Path) field.ErrorLis
 	return nil
 }
 
-func validateScaleConfig(config *AutoScalingConfig, minAvailable, mustReach int32, path *field.Path) (errs field.ErrorList) {
+func validateScaleConfig(config *grovev1.AutoScalingConfig, minAvailable, mustReach int32, path *field.Path) (errs field.ErrorList) {
 	if *config.MinReplicas < minAvailable {
 		errs = append(errs, field.Invalid(path.Child("minReplicas"), *config.MinReplicas,
 			fmt.Sprintf("is below minAvailable (%d): raise it, or lower minAvailable", minAvailable)))
@@ -227,4 +229,18 @@ func validateScaleConfig(config *AutoScalingConfig, minAvailable, mustReach int3
 		errs = append(errs, field.Invalid(path.Child("maxReplicas"), config.MaxReplicas, validation.InclusiveRangeError(int(least), maxReplicas)))
 	}
 	return errs
+}
+
+func cliqueNames(t *grovev1.PodCliqueSetTemplateSpec) (names []string) {
+	for i := range t.Cliques {
+		names = append(names, t.Cliques[i].Name)
+	}
+	return names
+}
+
+func groupNames(t *grovev1.PodCliqueSetTemplateSpec) (names []string) {
+	for _, group := range t.PodCliqueScalingGroupConfigs {
+		names = append(names, group.Name)
+	}
+	return names
 }

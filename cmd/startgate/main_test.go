@@ -1,4 +1,4 @@
-package startgate
+package main
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"coppice.dev/coppice/internal/workload/startgate"
 )
 
 type lineWriter chan string
@@ -18,8 +20,8 @@ func (w lineWriter) Write(line []byte) (int, error) {
 }
 
 func TestWaitSaysWhomItWaitsForUntilOpen(t *testing.T) {
-	path, log, ended := filepath.Join(t.TempDir(), File), make(lineWriter), make(chan error)
-	go func() { ended <- Wait(t.Context(), path, log) }()
+	path, log, ended := filepath.Join(t.TempDir(), startgate.File), make(lineWriter), make(chan error)
+	go func() { ended <- wait(t.Context(), path, log) }()
 	if line := <-log; !strings.Contains(line, "no such file") {
 		t.Errorf("with no file it says %q", line)
 	}
@@ -28,11 +30,11 @@ func TestWaitSaysWhomItWaitsForUntilOpen(t *testing.T) {
 		want    string
 	}{
 		{strings.Fields("a b c d e f"), "waiting for a, b, c, d, e and more"},
-		{[]string{Open}, "waiting for open"},
+		{[]string{startgate.Open}, "waiting for open"},
 		{nil, "open"},
 	} {
 		// The kubelet, too, swaps the content in one step.
-		if err := errors.Join(os.WriteFile(path+".new", []byte(Value(step.awaited)), 0o600), os.Rename(path+".new", path)); err != nil {
+		if err := errors.Join(os.WriteFile(path+".new", []byte(startgate.Value(step.awaited)), 0o600), os.Rename(path+".new", path)); err != nil {
 			t.Fatal(err)
 		}
 		select {
@@ -52,7 +54,7 @@ func TestWaitSaysWhomItWaitsForUntilOpen(t *testing.T) {
 func TestWaitFailsIfStoppedEarly(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Wait(ctx, os.DevNull, io.Discard); !errors.Is(err, context.Canceled) {
+	if err := wait(ctx, os.DevNull, io.Discard); !errors.Is(err, context.Canceled) {
 		t.Errorf("an empty file ended the wait with %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package v1alpha1
+package setcheck
 
 import (
 	"fmt"
@@ -11,14 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"coppice.dev/coppice/internal/kube/fieldcheck"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-const (
-	// SharedClaimPrefix begins the names that shared claims have in a pod's spec.
-	SharedClaimPrefix = "shared-"
-	// maxSharingName leaves room in a DNS label for that prefix, a level and a scope.
-	maxSharingName = 45
-)
+// maxSharingName leaves room in a DNS label for a shared claim's prefix, level and scope.
+const maxSharingName = 45
 
 var annotationsPath = field.NewPath("metadata", "annotations")
 
@@ -29,10 +26,10 @@ type placedGroup struct {
 	path        *field.Path
 }
 
-func (s *PodCliqueSet) mnnvlGroups() (all []placedGroup) {
+func mnnvlGroups(s *grovev1.PodCliqueSet) (all []placedGroup) {
 	add := func(owner string, annotations map[string]string, path *field.Path) {
-		name, stated := annotations[AnnotationMNNVLGroup]
-		all = append(all, placedGroup{owner, name, stated, path.Key(AnnotationMNNVLGroup)})
+		name, stated := annotations[grovev1.AnnotationMNNVLGroup]
+		all = append(all, placedGroup{owner, name, stated, path.Key(grovev1.AnnotationMNNVLGroup)})
 	}
 	add("set", s.Annotations, annotationsPath)
 	for i, clique := range s.Spec.Template.Cliques {
@@ -44,24 +41,24 @@ func (s *PodCliqueSet) mnnvlGroups() (all []placedGroup) {
 	return all
 }
 
-// ValidateWithoutMNNVL returns an error for each place where a set asks for
+// WithoutMNNVL returns an error for each place where a set asks for
 // multi-node NVLink. It is for a cluster that has the feature off.
-func ValidateWithoutMNNVL(set *PodCliqueSet) (errs field.ErrorList) {
+func WithoutMNNVL(set *grovev1.PodCliqueSet) (errs field.ErrorList) {
 	const cure = "multi-node NVLink is off: remove the annotation, or set network.autoMNNVLEnabled in the controller's configuration"
-	if set.Annotations[AnnotationAutoMNNVL] == AutoMNNVLEnabled {
-		errs = append(errs, field.Invalid(annotationsPath.Key(AnnotationAutoMNNVL), AutoMNNVLEnabled, cure))
+	if set.Annotations[grovev1.AnnotationAutoMNNVL] == grovev1.AutoMNNVLEnabled {
+		errs = append(errs, field.Invalid(annotationsPath.Key(grovev1.AnnotationAutoMNNVL), grovev1.AutoMNNVLEnabled, cure))
 	}
-	for _, g := range set.mnnvlGroups() {
-		if g.name != "" && g.name != MNNVLGroupNone {
+	for _, g := range mnnvlGroups(set) {
+		if g.name != "" && g.name != grovev1.MNNVLGroupNone {
 			errs = append(errs, field.Invalid(g.path, g.name, cure))
 		}
 	}
 	return errs
 }
 
-func validateDevices(set *PodCliqueSet) (errs field.ErrorList) {
+func validateDevices(set *grovev1.PodCliqueSet) (errs field.ErrorList) {
 	template := &set.Spec.Template
-	for _, g := range set.mnnvlGroups() {
+	for _, g := range mnnvlGroups(set) {
 		if g.stated && len(validation.IsDNS1123Label(g.name)) > 0 {
 			errs = append(errs, field.Invalid(g.path, g.name, "use at most 63 lower-case letters, digits and dashes, or none to opt out"))
 		}
@@ -83,8 +80,8 @@ func validateDevices(set *PodCliqueSet) (errs field.ErrorList) {
 		errs = append(errs, validateSharing(template, sharing.ResourceSharing, "set", seen, path)...)
 		if f := sharing.Filter; f != nil {
 			errs = slices.Concat(errs, validateFilter(len(f.ChildCliqueNames)+len(f.ChildScalingGroupNames), path),
-				validateAmong(f.ChildCliqueNames, template.cliqueNames(), path.Child("filter", "childCliqueNames")),
-				validateAmong(f.ChildScalingGroupNames, template.groupNames(), path.Child("filter", "childScalingGroupNames")))
+				validateAmong(f.ChildCliqueNames, cliqueNames(template), path.Child("filter", "childCliqueNames")),
+				validateAmong(f.ChildScalingGroupNames, groupNames(template), path.Child("filter", "childScalingGroupNames")))
 		}
 	}
 	for g, group := range template.PodCliqueScalingGroupConfigs {
@@ -103,7 +100,7 @@ func validateDevices(set *PodCliqueSet) (errs field.ErrorList) {
 	return errs
 }
 
-func validateCliqueSharing(template *PodCliqueSetTemplateSpec, c int, seen sets.Set[string]) (errs field.ErrorList) {
+func validateCliqueSharing(template *grovev1.PodCliqueSetTemplateSpec, c int, seen sets.Set[string]) (errs field.ErrorList) {
 	clique, path := &template.Cliques[c], cliquesPath.Index(c)
 	// A group and a standalone clique of one name would name their claims alike.
 	owner := "child " + clique.Name
@@ -115,18 +112,18 @@ func validateCliqueSharing(template *PodCliqueSetTemplateSpec, c int, seen sets.
 	}
 	for i, claim := range clique.Spec.PodSpec.ResourceClaims {
 		for _, level := range []string{"set-", "group-", "clique-"} {
-			if strings.HasPrefix(claim.Name, SharedClaimPrefix+level) {
+			if strings.HasPrefix(claim.Name, grovev1.SharedClaimPrefix+level) {
 				errs = append(errs, field.Invalid(path.Child("spec", "podSpec", "resourceClaims").Index(i).Child("name"), claim.Name,
-					fmt.Sprintf("names that begin with %s%s are kept for resourceSharing: rename it", SharedClaimPrefix, level)))
+					fmt.Sprintf("names that begin with %s%s are kept for resourceSharing: rename it", grovev1.SharedClaimPrefix, level)))
 			}
 		}
 	}
 	return errs
 }
 
-func validateSharing(template *PodCliqueSetTemplateSpec, sharing ResourceSharing, owner string, seen sets.Set[string], path *field.Path) field.ErrorList {
+func validateSharing(template *grovev1.PodCliqueSetTemplateSpec, sharing grovev1.ResourceSharing, owner string, seen sets.Set[string], path *field.Path) field.ErrorList {
 	errs := slices.Concat(validateSharingName(sharing.Name, path.Child("name")),
-		fieldcheck.OneOf(path.Child("scope"), sharing.Scope, ResourceSharingAllReplicas, ResourceSharingPerReplica))
+		fieldcheck.OneOf(path.Child("scope"), sharing.Scope, grovev1.ResourceSharingAllReplicas, grovev1.ResourceSharingPerReplica))
 	switch {
 	case sharing.Namespace == "":
 	case template.ClaimTemplate(sharing.Name) != nil:
@@ -166,15 +163,15 @@ func validateAmong(names, known []string, path *field.Path) (errs field.ErrorLis
 }
 
 // validateDevicesUpdate refuses any change to claims and ComputeDomains, which pods cannot follow.
-func validateDevicesUpdate(set, old *PodCliqueSet) field.ErrorList {
+func validateDevicesUpdate(set, old *grovev1.PodCliqueSet) field.ErrorList {
 	now, was := &set.Spec.Template, &old.Spec.Template
 	errs := slices.Concat(
-		sameValue(describeAutoMNNVL(set), describeAutoMNNVL(old), annotationsPath.Key(AnnotationAutoMNNVL)),
+		sameValue(describeAutoMNNVL(set), describeAutoMNNVL(old), annotationsPath.Key(grovev1.AnnotationAutoMNNVL)),
 		sameList(now.ResourceClaimTemplates, was.ResourceClaimTemplates, templatePath.Child("resourceClaimTemplates")),
 		sameList(now.ResourceSharing, was.ResourceSharing, templatePath.Child("resourceSharing")),
 	)
-	before := old.mnnvlGroups()
-	for _, g := range set.mnnvlGroups() {
+	before := mnnvlGroups(old)
+	for _, g := range mnnvlGroups(set) {
 		if i := slices.IndexFunc(before, func(b placedGroup) bool { return b.owner == g.owner }); i >= 0 && g.name != before[i].name {
 			errs = append(errs, immutable(g.name, fmt.Sprintf("%q", before[i].name), g.path)...)
 		}
@@ -185,18 +182,18 @@ func validateDevicesUpdate(set, old *PodCliqueSet) field.ErrorList {
 		}
 	}
 	for i, group := range now.PodCliqueScalingGroupConfigs {
-		if j := slices.Index(was.groupNames(), group.Name); j >= 0 {
+		if j := slices.Index(groupNames(was), group.Name); j >= 0 {
 			errs = append(errs, sameList(group.ResourceSharing, was.PodCliqueScalingGroupConfigs[j].ResourceSharing, groupsPath.Index(i).Child("resourceSharing"))...)
 		}
 	}
 	return errs
 }
 
-func describeAutoMNNVL(set *PodCliqueSet) string {
-	if set.Annotations[AnnotationAutoMNNVL] == AutoMNNVLEnabled {
-		return AutoMNNVLEnabled
+func describeAutoMNNVL(set *grovev1.PodCliqueSet) string {
+	if set.Annotations[grovev1.AnnotationAutoMNNVL] == grovev1.AutoMNNVLEnabled {
+		return grovev1.AutoMNNVLEnabled
 	}
-	return AutoMNNVLDisabled
+	return grovev1.AutoMNNVLDisabled
 }
 
 func sameList[T any](now, was []T, path *field.Path) field.ErrorList {

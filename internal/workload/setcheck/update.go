@@ -1,4 +1,4 @@
-package v1alpha1
+package setcheck
 
 import (
 	"cmp"
@@ -7,21 +7,23 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-// ValidatePodCliqueSetUpdate returns the changes from old to set that running gangs
-// could not follow. Both must be defaulted. It adds to ValidatePodCliqueSet.
-func ValidatePodCliqueSetUpdate(set, old *PodCliqueSet) field.ErrorList {
+// Update returns the changes from old to set that running gangs
+// could not follow. Both must be defaulted. It adds to Spec.
+func Update(set, old *grovev1.PodCliqueSet) field.ErrorList {
 	now, was := &set.Spec.Template, &old.Spec.Template
 	errs := slices.Concat(
 		sameValue(*now.StartupType, *was.StartupType, startupTypePath),
 		sameConstraint(now.TopologyConstraint, was.TopologyConstraint, templatePath),
 		sameTopology(now, was),
 		validateDevicesUpdate(set, old),
-		sameNames(now.cliqueNames(), was.cliqueNames(), cliquesPath),
-		sameNames(now.groupNames(), was.groupNames(), groupsPath),
+		sameNames(cliqueNames(now), cliqueNames(was), cliquesPath),
+		sameNames(groupNames(now), groupNames(was), groupsPath),
 	)
-	if names, before := now.cliqueNames(), was.cliqueNames(); *was.StartupType != CliqueStartupTypeAnyOrder &&
+	if names, before := cliqueNames(now), cliqueNames(was); *was.StartupType != grovev1.CliqueStartupTypeAnyOrder &&
 		sets.New(names...).Equal(sets.New(before...)) && !slices.Equal(names, before) {
 		errs = append(errs, immutable(names, fmt.Sprintf("the order %q", before), cliquesPath)...)
 	}
@@ -31,7 +33,7 @@ func ValidatePodCliqueSetUpdate(set, old *PodCliqueSet) field.ErrorList {
 		}
 	}
 	for i, group := range now.PodCliqueScalingGroupConfigs {
-		if j := slices.Index(was.groupNames(), group.Name); j >= 0 {
+		if j := slices.Index(groupNames(was), group.Name); j >= 0 {
 			before, path := &was.PodCliqueScalingGroupConfigs[j], groupsPath.Index(i)
 			errs = slices.Concat(errs,
 				sameNames(group.CliqueNames, before.CliqueNames, path.Child("cliqueNames")),
@@ -42,7 +44,7 @@ func ValidatePodCliqueSetUpdate(set, old *PodCliqueSet) field.ErrorList {
 	return errs
 }
 
-func validateCliqueUpdate(clique, old *PodCliqueTemplateSpec, path *field.Path) field.ErrorList {
+func validateCliqueUpdate(clique, old *grovev1.PodCliqueTemplateSpec, path *field.Path) field.ErrorList {
 	now, was, specPath := &clique.Spec, &old.Spec, path.Child("spec")
 	errs := slices.Concat(
 		sameValue(now.RoleName, was.RoleName, specPath.Child("roleName")),
@@ -58,22 +60,22 @@ func validateCliqueUpdate(clique, old *PodCliqueTemplateSpec, path *field.Path) 
 }
 
 // sameConstraint compares meanings, so a set may move from one spelling to the other.
-func sameConstraint(now, was *TopologyConstraint, owner *field.Path) field.ErrorList {
+func sameConstraint(now, was *grovev1.TopologyConstraint, owner *field.Path) field.ErrorList {
 	return sameValue(describeConstraint(now), describeConstraint(was), owner.Child("topologyConstraint"))
 }
 
-func describeConstraint(c *TopologyConstraint) string {
+func describeConstraint(c *grovev1.TopologyConstraint) string {
 	return fmt.Sprintf("{required: %s, preferred: %s}", cmp.Or(c.RequiredDomain(), "<none>"), cmp.Or(c.PreferredDomain(), "<none>"))
 }
 
-func sameTopology(now, was *PodCliqueSetTemplateSpec) field.ErrorList {
+func sameTopology(now, was *grovev1.PodCliqueSetTemplateSpec) field.ErrorList {
 	path := templatePath.Child("topologyConstraint")
-	for _, c := range slices.Backward(slices.Concat(now.constraints(), was.constraints())) {
+	for _, c := range slices.Backward(slices.Concat(constraints(now), constraints(was))) {
 		if c.TopologyName != "" {
 			path = c.path
 		}
 	}
-	return sameValue(cmp.Or(now.TopologyName(), ClusterTopologyName), cmp.Or(was.TopologyName(), ClusterTopologyName), path.Child("topologyName"))
+	return sameValue(cmp.Or(now.TopologyName(), grovev1.ClusterTopologyName), cmp.Or(was.TopologyName(), grovev1.ClusterTopologyName), path.Child("topologyName"))
 }
 
 // sameNames lets a list be reordered.

@@ -1,22 +1,18 @@
-package v1alpha1
+package setcheck
 
 import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-const (
-	// MaxGangPods is as many as a PodGang can list within etcd's limit on one object.
-	MaxGangPods = 8192
-	// MaxSetPods bounds what one edit of a set or a scaling group can ask for.
-	MaxSetPods = 1_000_000
-	// maxCliques also bounds the scaling groups, and so the cost of checks that compare all pairs.
-	maxCliques = 256
-)
+// maxCliques also bounds the scaling groups, and so the cost of checks that compare all pairs.
+const maxCliques = 256
 
 // validateLengths comes before all else, since a long list would make the rest slow.
-func validateLengths(template *PodCliqueSetTemplateSpec) (errs field.ErrorList) {
+func validateLengths(template *grovev1.PodCliqueSetTemplateSpec) (errs field.ErrorList) {
 	tooMany := func(path *field.Path, length int) {
 		if length > maxCliques {
 			errs = append(errs, field.Invalid(path, field.OmitValueType{}, fmt.Sprintf("has %d items, and may have %d: use replicas for parts that are alike, or split the set", length, maxCliques)))
@@ -34,7 +30,7 @@ func validateLengths(template *PodCliqueSetTemplateSpec) (errs field.ErrorList) 
 }
 
 // validatePodCounts checks the products of counts that are each valid.
-func validatePodCounts(set *PodCliqueSet) field.ErrorList {
+func validatePodCounts(set *grovev1.PodCliqueSet) field.ErrorList {
 	template := &set.Spec.Template
 	var inGang, inReplica int64
 	for _, clique := range template.Cliques {
@@ -47,13 +43,13 @@ func validatePodCounts(set *PodCliqueSet) field.ErrorList {
 		}
 		inGang, inReplica = inGang+most, inReplica+pods
 	}
-	if inGang > MaxGangPods {
+	if inGang > grovev1.MaxGangPods {
 		return field.ErrorList{field.Invalid(cliquesPath, field.OmitValueType{}, fmt.Sprintf(
-			"one gang would have up to %d pods, and may have %d: put the cliques that scale into a scaling group, with a low minAvailable", inGang, MaxGangPods))}
+			"one gang would have up to %d pods, and may have %d: put the cliques that scale into a scaling group, with a low minAvailable", inGang, grovev1.MaxGangPods))}
 	}
-	if total := inReplica * int64(set.Spec.Replicas); total > MaxSetPods {
+	if total := inReplica * int64(set.Spec.Replicas); total > grovev1.MaxSetPods {
 		return field.ErrorList{field.Invalid(field.NewPath("spec", "replicas"), set.Spec.Replicas, fmt.Sprintf(
-			"the set would have %d pods, and may have %d: lower this, or the replicas of its scaling groups", total, MaxSetPods))}
+			"the set would have %d pods, and may have %d: lower this, or the replicas of its scaling groups", total, grovev1.MaxSetPods))}
 	}
 	return nil
 }

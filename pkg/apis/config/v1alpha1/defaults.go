@@ -2,42 +2,13 @@ package v1alpha1
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"coppice.dev/coppice/internal/yamlfile"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
-
-// Parse reads a configuration in YAML or JSON, and returns it defaulted and valid.
-// An unknown, repeated or wrongly capitalised key is an error. Each error names its line.
-func Parse(data []byte) (*OperatorConfiguration, error) {
-	documents, err := yamlfile.Read("", data)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(documents) == 0:
-		return nil, errors.New("the configuration is empty: begin it with apiVersion: " + APIVersion + " and kind: " + Kind)
-	case len(documents) > 1:
-		return nil, documents[1].Errorf("found several YAML documents: merge them into one")
-	}
-	config := &OperatorConfiguration{}
-	if err := documents[0].Decode(config); err != nil {
-		return nil, err
-	}
-	config.Default()
-	var errs []error
-	for _, err := range config.Validate() {
-		errs = append(errs, &yamlfile.Error{Line: documents[0].Nearest(err.Field).Line, Err: err})
-	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
-	}
-	return config, nil
-}
 
 // Default fills in what c leaves out.
 func (c *OperatorConfiguration) Default() {
@@ -74,25 +45,21 @@ func (c *OperatorConfiguration) Default() {
 
 	// A group holds its worker for the whole of a rollout.
 	fill(&c.Controllers.ApplicationGroup.ConcurrentSyncs, new(32))
-	for _, controller := range c.Controllers.all() {
+	for _, controller := range c.Controllers.ByKey() {
 		// Workers mostly wait on the API server; the client's QPS is the real limit.
-		fill(&controller.config.ConcurrentSyncs, new(8))
+		fill(&controller.ConcurrentSyncs, new(8))
 	}
 }
 
 func fill[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }
 
-type namedController struct {
-	key    string
-	config *WorkerConfiguration
-}
-
-func (c *ControllerConfiguration) all() []namedController {
-	return []namedController{
-		{"podCliqueSet", &c.PodCliqueSet},
-		{"podCliqueScalingGroup", &c.PodCliqueScalingGroup},
-		{"podClique", &c.PodClique},
-		{"podGang", &c.PodGang},
-		{"applicationGroup", &c.ApplicationGroup},
+// ByKey returns each controller's configuration, by its key in the file.
+func (c *ControllerConfiguration) ByKey() map[string]*WorkerConfiguration {
+	return map[string]*WorkerConfiguration{
+		"podCliqueSet":          &c.PodCliqueSet,
+		"podCliqueScalingGroup": &c.PodCliqueScalingGroup,
+		"podClique":             &c.PodClique,
+		"podGang":               &c.PodGang,
+		"applicationGroup":      &c.ApplicationGroup,
 	}
 }

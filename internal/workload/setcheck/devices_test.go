@@ -1,4 +1,4 @@
-package v1alpha1_test
+package setcheck_test
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"coppice.dev/coppice/internal/workload/setcheck"
 	"coppice.dev/coppice/internal/workload/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -90,7 +91,7 @@ func TestValidateSharing(t *testing.T) {
 		"resourceClaimTemplates: [" + template + ", " + template + "]":                           {"resourceClaimTemplates[1].name"},
 	} {
 		t.Run(text, func(t *testing.T) {
-			wantFields(t, grovev1.ValidatePodCliqueSet(deviceSet(t, withTemplate(t, text))), want)
+			wantFields(t, setcheck.Spec(deviceSet(t, withTemplate(t, text))), want)
 		})
 	}
 }
@@ -98,7 +99,7 @@ func TestValidateSharing(t *testing.T) {
 func TestDevicesCannotChange(t *testing.T) {
 	const key = "annotations[grove.io/mnnvl-group]"
 	old := deviceSet(t)
-	wantFields(t, grovev1.ValidatePodCliqueSetUpdate(deviceSet(t, grovev1.DefaultMNNVL), old), []string{"metadata.annotations[grove.io/auto-mnnvl]"})
-	wantFields(t, grovev1.ValidatePodCliqueSetUpdate(deviceSet(t, nvlinkGroups("x", "", "z")), old), []string{"metadata." + key, "cliques[1]." + key})
-	wantFields(t, grovev1.ValidatePodCliqueSetUpdate(deviceSet(t, withTemplate(t, "resourceSharing: [{name: t, scope: PerReplica}]")), old), []string{"resourceSharing"})
+	wantFields(t, setcheck.Update(deviceSet(t, grovev1.DefaultMNNVL), old), []string{"metadata.annotations[grove.io/auto-mnnvl]"})
+	wantFields(t, setcheck.Update(deviceSet(t, nvlinkGroups("x", "", "z")), old), []string{"metadata." + key, "cliques[1]." + key})
+	wantFields(t, setcheck.Update(deviceSet(t, withTemplate(t, "resourceSharing: [{name: t, scope: PerReplica}]")), old), []string{"resourceSharing"})
 }

@@ -1,4 +1,4 @@
-package v1alpha1
+package setcheck
 
 import (
 	"fmt"
@@ -8,17 +8,18 @@ import (
 
 	"coppice.dev/coppice/internal/dag"
 	"coppice.dev/coppice/internal/kube/fieldcheck"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
 var startupTypePath = templatePath.Child("cliqueStartupType")
 
 // validateStartOrder makes sure that every clique gets its turn.
-func validateStartOrder(template *PodCliqueSetTemplateSpec) (errs field.ErrorList) {
-	if *template.StartupType != CliqueStartupTypeExplicit {
+func validateStartOrder(template *grovev1.PodCliqueSetTemplateSpec) (errs field.ErrorList) {
+	if *template.StartupType != grovev1.CliqueStartupTypeExplicit {
 		return fieldcheck.OneOf(startupTypePath, *template.StartupType,
-			CliqueStartupTypeAnyOrder, CliqueStartupTypeInOrder, CliqueStartupTypeExplicit)
+			grovev1.CliqueStartupTypeAnyOrder, grovev1.CliqueStartupTypeInOrder, grovev1.CliqueStartupTypeExplicit)
 	}
-	names, parents := template.cliqueNames(), map[string][]string{}
+	names, parents := cliqueNames(template), map[string][]string{}
 	for i := range template.Cliques {
 		clique := &template.Cliques[i]
 		for j, parent := range clique.Spec.StartsAfter {

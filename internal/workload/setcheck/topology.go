@@ -1,40 +1,36 @@
-package v1alpha1
+package setcheck
 
 import (
 	"fmt"
 	"regexp"
 	"slices"
 
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"coppice.dev/coppice/internal/kube/fieldcheck"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-// maxLevelKeyLength is the schema's limit on TopologyLevel.Key.
-const maxLevelKeyLength = 63
-
-// ValidatePackDomains returns an error for each domain, required or preferred,
+// PackDomains returns an error for each domain, required or preferred,
 // that set asks for and levels lack. levels are those of the topology that the
 // set uses; there are none if it does not exist.
-func ValidatePackDomains(set *PodCliqueSet, levels []TopologyLevel) (errs field.ErrorList) {
+func PackDomains(set *grovev1.PodCliqueSet, levels []grovev1.TopologyLevel) (errs field.ErrorList) {
 	domains := domainsOf(levels)
 	cure := missingDomainCure(set.Spec.Template.TopologyName(), domains)
-	check := func(domain TopologyDomain, path *field.Path) {
+	check := func(domain grovev1.TopologyDomain, path *field.Path) {
 		if domain != "" && !slices.Contains(domains, domain) {
 			errs = append(errs, field.Invalid(path, domain, cure))
 		}
 	}
-	for _, c := range set.Spec.Template.constraints() {
+	for _, c := range constraints(&set.Spec.Template) {
 		check(c.RequiredDomain(), c.requiredPath())
 		check(c.PreferredDomain(), c.preferredPath())
 	}
 	return errs
 }
 
-func missingDomainCure(topology string, domains []TopologyDomain) string {
+func missingDomainCure(topology string, domains []grovev1.TopologyDomain) string {
 	switch {
 	case topology != "" && len(domains) == 0:
 		return fmt.Sprintf("there is no topology %q: create a ClusterTopologyBinding of that name", topology)
@@ -46,68 +42,40 @@ func missingDomainCure(topology string, domains []TopologyDomain) string {
 	return fmt.Sprintf("the cluster's topology has no such level: use one of %q, or add it to topologyAwareScheduling.levels in the controller's configuration", domains)
 }
 
-// ValidateTopologyUse checks a set against the levels, broadest first, of the
+// TopologyUse checks a set against the levels, broadest first, of the
 // topology that it uses: that it has the domains, and that they nest.
-func ValidateTopologyUse(set *PodCliqueSet, levels []TopologyLevel) (errs field.ErrorList) {
+func TopologyUse(set *grovev1.PodCliqueSet, levels []grovev1.TopologyLevel) (errs field.ErrorList) {
 	template := &set.Spec.Template
 	if template.TopologyName() == "" {
-		// ValidatePodCliqueSet knows the order of the well-known domains.
-		return ValidatePackDomains(set, levels)
+		// Spec knows the order of the well-known domains.
+		return PackDomains(set, levels)
 	}
-	for _, c := range template.constraints() {
+	for _, c := range constraints(template) {
 		if len(levels) == 0 && c.TopologyName != "" {
 			return field.ErrorList{field.Invalid(c.path.Child("topologyName"), c.TopologyName, missingDomainCure(c.TopologyName, nil))}
 		}
 		errs = append(errs, validateNesting(c, domainsOf(levels))...)
 	}
-	return append(ValidatePackDomains(set, levels), errs...)
+	return append(PackDomains(set, levels), errs...)
 }
 
-func domainsOf(levels []TopologyLevel) (domains []TopologyDomain) {
+func domainsOf(levels []grovev1.TopologyLevel) (domains []grovev1.TopologyDomain) {
 	for _, level := range levels {
 		domains = append(domains, level.Domain)
 	}
 	// No node label names a NUMA node, so numa needs no level but the host's.
-	if slices.Contains(domains, TopologyDomainHost) && !slices.Contains(domains, TopologyDomainNuma) {
-		domains = append(domains, TopologyDomainNuma)
+	if slices.Contains(domains, grovev1.TopologyDomainHost) && !slices.Contains(domains, grovev1.TopologyDomainNuma) {
+		domains = append(domains, grovev1.TopologyDomainNuma)
 	}
 	return domains
 }
 
-// ValidateTopologyLevels checks that levels could be a ClusterTopology's.
-func ValidateTopologyLevels(levels []TopologyLevel, path *field.Path) (errs field.ErrorList) {
-	if len(levels) == 0 {
-		return field.ErrorList{field.Required(path, "list at least one domain with its node label key, or turn this topology off: ClusterTopologyBindings work without it")}
-	}
-	domains, keys := sets.New[TopologyDomain](), sets.New[string]()
-	for i, level := range levels {
-		domainPath, keyPath := path.Index(i).Child("domain"), path.Index(i).Child("key")
-		switch {
-		case !slices.Contains(topologyDomains, level.Domain):
-			errs = append(errs, field.NotSupported(domainPath, level.Domain, topologyDomains))
-		case domains.Has(level.Domain):
-			errs = append(errs, field.Invalid(domainPath, level.Domain, "list each domain once"))
-		}
-		switch {
-		case len(level.Key) > maxLevelKeyLength:
-			errs = append(errs, field.TooLong(keyPath, level.Key, maxLevelKeyLength))
-		case keys.Has(level.Key):
-			errs = append(errs, field.Invalid(keyPath, level.Key, "give each level a node label key of its own"))
-		default:
-			errs = append(errs, metavalidation.ValidateLabelName(level.Key, keyPath)...)
-		}
-		domains.Insert(level.Domain)
-		keys.Insert(level.Key)
-	}
-	return errs
-}
-
 // validateConstraints checks what can be known without a cluster's levels.
-func validateConstraints(template *PodCliqueSetTemplateSpec) (errs field.ErrorList) {
+func validateConstraints(template *grovev1.PodCliqueSetTemplateSpec) (errs field.ErrorList) {
 	topology := template.TopologyName()
-	for _, c := range template.constraints() {
+	for _, c := range constraints(template) {
 		switch {
-		case c.Pack != nil && *c.Pack == TopologyPackConstraint{}:
+		case c.Pack != nil && *c.Pack == grovev1.TopologyPackConstraint{}:
 			errs = append(errs, field.Required(c.path.Child("pack"), "set required, preferred or both"))
 		case c.Pack == nil && c.PackDomain == "" && c.TopologyName == "":
 			errs = append(errs, field.Required(c.path, "set pack.required, pack.preferred or packDomain, or remove the constraint"))
@@ -120,7 +88,7 @@ func validateConstraints(template *PodCliqueSetTemplateSpec) (errs field.ErrorLi
 				fmt.Sprintf("a set uses one topology: write %q, or leave it out to inherit that", topology)))
 		}
 		if topology == "" {
-			errs = append(errs, validateNesting(c, topologyDomains)...)
+			errs = append(errs, validateNesting(c, grovev1.TopologyDomains)...)
 		}
 	}
 	return errs
@@ -130,14 +98,14 @@ func validateConstraints(template *PodCliqueSetTemplateSpec) (errs field.ErrorLi
 var domainPattern = regexp.MustCompile(`^[a-z][a-z0-9-]{0,62}$`)
 
 func validateSpelling(c placedConstraint) (errs field.ErrorList) {
-	check := func(domain TopologyDomain, path *field.Path) {
+	check := func(domain grovev1.TopologyDomain, path *field.Path) {
 		if domain != "" && !domainPattern.MatchString(string(domain)) {
 			errs = append(errs, field.Invalid(path, domain,
 				"must be a lower-case letter and up to 62 more letters, digits and dashes"))
 		}
 	}
 	if c.PackDomain != "" {
-		errs = fieldcheck.OneOf(c.path.Child("packDomain"), c.PackDomain, topologyDomains...)
+		errs = fieldcheck.OneOf(c.path.Child("packDomain"), c.PackDomain, grovev1.TopologyDomains...)
 	}
 	if c.Pack != nil {
 		check(c.Pack.Required, c.requiredPath())
@@ -150,9 +118,9 @@ func validateSpelling(c placedConstraint) (errs field.ErrorList) {
 }
 
 // validateNesting refuses a domain that is broader than one around it. order is
-// broadest first; a domain that it lacks is ValidatePackDomains' to report.
-func validateNesting(c placedConstraint, order []TopologyDomain) (errs field.ErrorList) {
-	check := func(inner, outer TopologyDomain, path *field.Path, outerName string) {
+// broadest first; a domain that it lacks is PackDomains' to report.
+func validateNesting(c placedConstraint, order []grovev1.TopologyDomain) (errs field.ErrorList) {
+	check := func(inner, outer grovev1.TopologyDomain, path *field.Path, outerName string) {
 		if i := slices.Index(order, inner); i >= 0 && i < slices.Index(order, outer) {
 			errs = append(errs, field.Invalid(path, inner, fmt.Sprintf("is broader than %s: use %q or a narrower domain", outerName, outer)))
 		}
@@ -163,4 +131,45 @@ func validateNesting(c placedConstraint, order []TopologyDomain) (errs field.Err
 	check(c.PreferredDomain(), c.set.PreferredDomain(), c.preferredPath(), "the set's")
 	check(c.PreferredDomain(), c.group.PreferredDomain(), c.preferredPath(), "the scaling group's")
 	return errs
+}
+
+// placedConstraint is a constraint with its place in a template.
+type placedConstraint struct {
+	*grovev1.TopologyConstraint
+	path *field.Path
+	// set and group are the constraints around it, and may be nil.
+	set, group *grovev1.TopologyConstraint
+}
+
+// constraints lists the set's constraint, then the cliques', then the groups'.
+func constraints(t *grovev1.PodCliqueSetTemplateSpec) (all []placedConstraint) {
+	add := func(c *grovev1.TopologyConstraint, owner *field.Path, set, group *grovev1.TopologyConstraint) {
+		if c != nil {
+			all = append(all, placedConstraint{c, owner.Child("topologyConstraint"), set, group})
+		}
+	}
+	add(t.TopologyConstraint, templatePath, nil, nil)
+	for i := range t.Cliques {
+		var around *grovev1.TopologyConstraint
+		if group := t.ScalingGroupOf(t.Cliques[i].Name); group != nil {
+			around = group.TopologyConstraint
+		}
+		add(t.Cliques[i].TopologyConstraint, cliquesPath.Index(i), t.TopologyConstraint, around)
+	}
+	for i, group := range t.PodCliqueScalingGroupConfigs {
+		add(group.TopologyConstraint, groupsPath.Index(i), t.TopologyConstraint, nil)
+	}
+	return all
+}
+
+// requiredPath is the field that RequiredDomain reads.
+func (c placedConstraint) requiredPath() *field.Path {
+	if c.Pack == nil || c.Pack.Required == "" {
+		return c.path.Child("packDomain")
+	}
+	return c.path.Child("pack", "required")
+}
+
+func (c placedConstraint) preferredPath() *field.Path {
+	return c.path.Child("pack", "preferred")
 }

@@ -1,4 +1,4 @@
-package report
+package store
 
 import (
 	"sync"
@@ -34,8 +34,8 @@ type waiter struct {
 	set   types.NamespacedName
 }
 
-// Update is a freshly computed status.
-type Update struct {
+// StatusUpdate is a freshly computed status.
+type StatusUpdate struct {
 	Object types.NamespacedName
 	// Set names the set that the object is part of.
 	Set string
@@ -47,7 +47,7 @@ type Update struct {
 }
 
 // Publish writes an update now, or never if nothing changed, or says when to ask again.
-func (p *Pacer) Publish(update Update, now time.Time) (operator.Result, error) {
+func (p *Pacer) Publish(update StatusUpdate, now time.Time) (operator.Result, error) {
 	if update.Changed && update.Interim {
 		if wait := p.hold(update.Object, update.Set, now); wait > 0 {
 			return operator.Result{RequeueAfter: wait}, nil

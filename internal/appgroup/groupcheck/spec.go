@@ -1,9 +1,8 @@
-package v1alpha1
+package groupcheck
 
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -12,28 +11,26 @@ import (
 
 	"coppice.dev/coppice/internal/dag"
 	"coppice.dev/coppice/internal/kube/fieldcheck"
+	orkestrav1 "coppice.dev/coppice/pkg/apis/orkestra/v1alpha1"
 )
-
-// maxReleaseName is Helm's limit.
-const maxReleaseName = 53
 
 var applicationsPath = field.NewPath("spec", "applications")
 
-// ValidateApplicationGroup returns all that is wrong with a group, as far as can be told
+// validateSpec returns all that is wrong with a group, as far as can be told
 // without its charts and the controller's configuration.
-func ValidateApplicationGroup(group *ApplicationGroup) (errs field.ErrorList) {
+func validateSpec(group *orkestrav1.ApplicationGroup) (errs field.ErrorList) {
 	if len(group.Name) > validation.LabelValueMaxLength {
 		errs = append(errs, field.TooLong(field.NewPath("metadata", "name"), group.Name, validation.LabelValueMaxLength))
 	}
-	var graph []DAG
+	var graph []orkestrav1.DAG
 	for i := range group.Spec.Applications {
 		application := &group.Spec.Applications[i]
 		graph = append(graph, application.DAG)
-		errs = append(errs, application.Spec.validate(applicationsPath.Index(i).Child("spec"))...)
+		errs = append(errs, validateApplication(&application.Spec, applicationsPath.Index(i).Child("spec"))...)
 	}
 	errs = append(errs, validateGraph(applicationsPath, graph, true)...)
 
-	taken := map[ReleaseRef]*field.Path{}
+	taken := map[orkestrav1.ReleaseRef]*field.Path{}
 	for path, ref := range group.Spec.NamedReleases() {
 		if problem := ref.NameProblem(); problem != "" {
 			errs = append(errs, field.Invalid(path, ref.Name, problem))
@@ -47,47 +44,21 @@ func ValidateApplicationGroup(group *ApplicationGroup) (errs field.ErrorList) {
 	return errs
 }
 
-// NamedReleases yields the releases that the spec spells out, each with the field that
-// names it. Subcharts that it does not list are known only from the chart.
-func (s *ApplicationGroupSpec) NamedReleases() iter.Seq2[*field.Path, ReleaseRef] {
-	return func(yield func(*field.Path, ReleaseRef) bool) {
-		for i := range s.Applications {
-			application, path := &s.Applications[i], applicationsPath.Index(i)
-			if !yield(path.Child("name"), application.ReleaseRef()) {
-				return
-			}
-			for j, subchart := range application.Spec.Subcharts {
-				if !yield(path.Child("spec", "subcharts").Index(j).Child("name"), application.Spec.Release.ReleaseRef(subchart.Name)) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// NameProblem says why Helm would refuse the name, or is empty.
-func (r ReleaseRef) NameProblem() string {
-	if len(r.Name) > maxReleaseName || len(validation.IsDNS1123Label(r.Name)) > 0 {
-		return fmt.Sprintf("a release's name must have 1 to %d characters, and begin and end with a letter or digit", maxReleaseName)
-	}
-	return ""
-}
-
-func (s *ApplicationSpec) validate(path *field.Path) field.ErrorList {
+func validateApplication(s *orkestrav1.ApplicationSpec, path *field.Path) field.ErrorList {
 	errs := slices.Concat(
-		s.Chart.validate(path.Child("chart")),
-		s.Release.validate(path.Child("release")),
+		validateChart(&s.Chart, path.Child("chart")),
+		validateRelease(&s.Release, path.Child("release")),
 		// A subchart may depend on one that is not listed, which only the chart can confirm.
 		validateGraph(path.Child("subcharts"), s.Subcharts, false))
 	for i, step := range s.Workflow {
-		if step.Type != "" && step.Type != ExecutorHelmRelease {
-			errs = append(errs, field.NotSupported(path.Child("workflow").Index(i).Child("type"), step.Type, []ExecutorType{ExecutorHelmRelease}))
+		if step.Type != "" && step.Type != orkestrav1.ExecutorHelmRelease {
+			errs = append(errs, field.NotSupported(path.Child("workflow").Index(i).Child("type"), step.Type, []orkestrav1.ExecutorType{orkestrav1.ExecutorHelmRelease}))
 		}
 	}
 	return errs
 }
 
-func (c *ChartRef) validate(path *field.Path) (errs field.ErrorList) {
+func validateChart(c *orkestrav1.ChartRef, path *field.Path) (errs field.ErrorList) {
 	if c.Name == "" {
 		errs = append(errs, field.Required(path.Child("name"), "write the chart's name in the repository"))
 	}
@@ -103,21 +74,21 @@ func (c *ChartRef) validate(path *field.Path) (errs field.ErrorList) {
 		fieldcheck.By(path.Child("namespace"), c.SecretNamespace(), validation.IsDNS1123Label))
 }
 
-func (r *Release) validate(path *field.Path) (errs field.ErrorList) {
+func validateRelease(r *orkestrav1.Release, path *field.Path) (errs field.ErrorList) {
 	if r.TargetNamespace != "" {
 		errs = fieldcheck.By(path.Child("targetNamespace"), r.TargetNamespace, validation.IsDNS1123Label)
 	}
 	if r.Values != nil && len(r.Values.Raw) > 0 && !bytes.HasPrefix(bytes.TrimSpace(r.Values.Raw), []byte("{")) {
 		errs = append(errs, field.Invalid(path.Child("values"), field.OmitValueType{}, "must be a map, as in a values.yaml, and not a list or text"))
 	}
-	if r.Install.SkipCRDs && r.Install.CRDs != "" && r.Install.CRDs != CRDsSkip {
+	if r.Install.SkipCRDs && r.Install.CRDs != "" && r.Install.CRDs != orkestrav1.CRDsSkip {
 		errs = append(errs, field.Invalid(path.Child("install", "skipCRDs"), true, fmt.Sprintf("contradicts crds: %s; remove one of them", r.Install.CRDs)))
 	}
 	return errs
 }
 
 // validateGraph looks for cycles and, if the nodes are all that there are, for unknown names.
-func validateGraph(path *field.Path, nodes []DAG, complete bool) (errs field.ErrorList) {
+func validateGraph(path *field.Path, nodes []orkestrav1.DAG, complete bool) (errs field.ErrorList) {
 	var names []string
 	for _, node := range nodes {
 		names = append(names, node.Name)

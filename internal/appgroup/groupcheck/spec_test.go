@@ -1,9 +1,8 @@
-package v1alpha1_test
+package groupcheck
 
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"sigs.k8s.io/yaml"
 
@@ -42,26 +41,9 @@ func TestValidationNamesTheFieldAndTheCure(t *testing.T) {
 		`{name: a, spec: {release: {install: {skipCRDs: true, crds: Create}}}}`:                      "contradicts crds: Create",
 		`{name: a, spec: {chart: {authSecretRef: {namespace: b}}}}`:                                  "authSecretRef.name",
 	} {
-		err := orkestrav1.ValidateApplicationGroup(parse(t, "applications: ["+applications+"]")).ToAggregate()
+		err := validateSpec(parse(t, "applications: ["+applications+"]")).ToAggregate()
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", applications, err, want)
-		}
-	}
-}
-
-func TestAGroupIsDueAsOftenAsAnyRelease(t *testing.T) {
-	const plain, hourly = "{name: a}", "{name: b, spec: {release: {interval: 1h}}}"
-	for spec, want := range map[string]time.Duration{
-		"{applications: [" + plain + "]}":                 5 * time.Minute,
-		"{applications: [" + hourly + "]}":                time.Hour,
-		"{applications: [" + hourly + "," + plain + "]}":  5 * time.Minute,
-		"{applications: [" + plain + "], interval: 2h}":   2 * time.Hour,
-		"{applications: [" + hourly + "], interval: 2h}":  time.Hour,
-		"{applications: [" + hourly + "], interval: 10s}": 10 * time.Second,
-		"{applications: [" + plain + "], interval: 1ms}":  time.Second,
-	} {
-		if got := parse(t, spec).Spec.CheckInterval(); got != want {
-			t.Errorf("%s: got %s, want %s", spec, got, want)
 		}
 	}
 }

@@ -1,4 +1,5 @@
-package nvidia
+// Package computedomain is the client of NVIDIA's ComputeDomains.
+package computedomain
 
 import (
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"k8s.io/client-go/gentype"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+
+	"coppice.dev/coppice/internal/nvidia"
 )
 
 // Client reaches ComputeDomains.
@@ -19,8 +22,8 @@ type Client struct {
 
 // NewClient returns a client.
 func NewClient(config *rest.Config) (*Client, error) {
-	scheme, version := runtime.NewScheme(), ComputeDomains.GroupVersion()
-	scheme.AddKnownTypes(version, &ComputeDomain{}, &ComputeDomainList{})
+	scheme, version := runtime.NewScheme(), nvidia.ComputeDomains.GroupVersion()
+	scheme.AddKnownTypes(version, &nvidia.ComputeDomain{}, &nvidia.ComputeDomainList{})
 	metav1.AddToGroupVersion(scheme, version)
 
 	config = rest.CopyConfig(config)
@@ -36,12 +39,12 @@ func NewClient(config *rest.Config) (*Client, error) {
 }
 
 // In returns the client for one namespace.
-func (c *Client) In(namespace string) *gentype.ClientWithList[*ComputeDomain, *ComputeDomainList] {
-	return gentype.NewClientWithList(ComputeDomains.Resource, c.rest, c.parameters, namespace,
-		func() *ComputeDomain { return &ComputeDomain{} }, func() *ComputeDomainList { return &ComputeDomainList{} })
+func (c *Client) In(namespace string) *gentype.ClientWithList[*nvidia.ComputeDomain, *nvidia.ComputeDomainList] {
+	return gentype.NewClientWithList(nvidia.ComputeDomains.Resource, c.rest, c.parameters, namespace,
+		func() *nvidia.ComputeDomain { return &nvidia.ComputeDomain{} }, func() *nvidia.ComputeDomainList { return &nvidia.ComputeDomainList{} })
 }
 
 // Informer returns an informer of the ComputeDomains that narrow selects, in all namespaces.
 func (c *Client) Informer(indexers cache.Indexers, narrow func(*metav1.ListOptions)) cache.SharedIndexInformer {
-	return cache.NewSharedIndexInformer(cache.NewFilteredListWatchFromClient(c.rest, ComputeDomains.Resource, metav1.NamespaceAll, narrow), &ComputeDomain{}, 0, indexers)
+	return cache.NewSharedIndexInformer(cache.NewFilteredListWatchFromClient(c.rest, nvidia.ComputeDomains.Resource, metav1.NamespaceAll, narrow), &nvidia.ComputeDomain{}, 0, indexers)
 }

@@ -1,4 +1,4 @@
-package v1alpha1_test
+package setcheck_test
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"coppice.dev/coppice/internal/workload/setcheck"
 	"coppice.dev/coppice/internal/workload/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -76,7 +77,7 @@ func TestValidatePodCliqueSet(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			set := c.set.Build()
 			grovev1.DefaultPodCliqueSet(set)
-			wantFields(t, grovev1.ValidatePodCliqueSet(set), c.want)
+			wantFields(t, setcheck.Spec(set), c.want)
 
 			again := set.DeepCopy()
 			grovev1.DefaultPodCliqueSet(again)
@@ -107,7 +108,7 @@ func TestValidatePodCliqueSetUpdate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			set := c.set.Build()
 			grovev1.DefaultPodCliqueSet(set)
-			wantFields(t, grovev1.ValidatePodCliqueSetUpdate(set, old), c.want)
+			wantFields(t, setcheck.Update(set, old), c.want)
 		})
 	}
 }
