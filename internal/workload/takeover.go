@@ -25,7 +25,7 @@ func afterCatchingUp(runner operator.Runner, s *store.Store, server *rest.Config
 }
 
 func (s successor) Run(ctx context.Context) error {
-	if err := s.store.CatchUp(ctx, s.client); err != nil && ctx.Err() == nil {
+	if err := s.store.SyncCaches(ctx, s.client); err != nil && ctx.Err() == nil {
 		return err
 	}
 	return s.Runner.Run(ctx)

@@ -14,8 +14,8 @@ import (
 	"coppice.dev/coppice/pkg/topology"
 )
 
-// mostMustered bounds the pods that are made to see whether a gang would have enough.
-const mostMustered = 10_000
+// mostDrafted bounds the pods that are made to see whether a gang would have enough.
+const mostDrafted = 10_000
 
 // checkWorkload checks a workload's pod as the API server would, and its gang as the scheduler would.
 func (r *review) checkWorkload(ctx context.Context, w *manifest.Workload) {
@@ -60,7 +60,7 @@ func (r *review) checkGang(key podgang.Key, w *manifest.Workload, prefix string)
 		return
 	}
 	// Under a label, other workloads may bring the rest.
-	if key.Source != podgang.SourceOwner || w.Count <= 0 || w.Count >= min(gang.Root.Min, mostMustered) {
+	if key.Source != podgang.SourceOwner || w.Count <= 0 || w.Count >= min(gang.Root.Min, mostDrafted) {
 		return
 	}
 	pods := make([]*corev1.Pod, w.Count)

@@ -83,7 +83,7 @@ func New[K comparable](options Options, reconcile Reconciler[K]) *Operator[K] {
 	o := &Operator[K]{
 		options:   options,
 		reconcile: reconcile,
-		queue:     fairqueue.New(tenantOf[K], cmp.Or(options.FirstRetry, firstRetry), cmp.Or(options.SlowestRetry, slowestRetry)),
+		queue:     fairqueue.New(namespaceOf[K], cmp.Or(options.FirstRetry, firstRetry), cmp.Or(options.SlowestRetry, slowestRetry)),
 		pool:      newPool(options.Workers),
 	}
 	o.monitor = newMonitor(options, o.queue.Len, o.pool)

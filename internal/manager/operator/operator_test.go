@@ -231,7 +231,7 @@ func TestAnUnknownOwnerIsRetriedSoon(t *testing.T) {
 	})
 }
 
-func TestTenantsTakeTurns(t *testing.T) {
+func TestNamespacesTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var order []string
 		start(t, operator.Options{Workers: 1}, func(_ context.Context, key string) (operator.Result, error) {

@@ -37,7 +37,7 @@ func (w *Webhooks) authorize(ctx context.Context, request admission.Request) adm
 	if slices.Contains(exempt, request.UserInfo.Username) {
 		return admission.Allowed("")
 	}
-	owners, err := claimedSets(request)
+	owners, err := labelledSets(request)
 	if err != nil {
 		return failed("read the object", err)
 	}
@@ -60,9 +60,9 @@ func (w *Webhooks) authorize(ctx context.Context, request admission.Request) adm
 	return admission.Allowed("").WithWarnings(warnings...)
 }
 
-// claimedSets names the sets that an object is labelled as part of, before the request
+// labelledSets names the sets that an object is labelled as part of, before the request
 // or after it. Looking at both keeps a change of labels from slipping through.
-func claimedSets(request admission.Request) (names []string, err error) {
+func labelledSets(request admission.Request) (names []string, err error) {
 	for _, raw := range [][]byte{request.OldObject.Raw, request.Object.Raw} {
 		if len(raw) == 0 {
 			continue

@@ -115,7 +115,7 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 	}
 	s := v.status(shown)
 	result, statusErr := c.writeStatus(ctx, key, clique, s, now)
-	if refusedByQuota(err) && c.quota.standing(setOf(clique), clique.Labels[grovev1.LabelPodGang]) == first {
+	if refusedByQuota(err) && c.quota.position(setOf(clique), clique.Labels[grovev1.LabelPodGang]) == first {
 		result = result.OrAfter(quotaPoll)
 	}
 	if v.tied || len(v.standIns) > 0 || v.hasTurn && updating(s.RollingUpdateProgress) {
@@ -132,7 +132,7 @@ func (c *controller) read(clique *grovev1.PodClique, now time.Time) (v view, err
 		turn := v.newest && c.HasTurn(blueprint, place.Replica)
 		// A group's members are recreated together, by the group.
 		v.hasTurn = turn && place.Group == ""
-		v.tied = turn && place.Group != "" && !place.Scaled && v.pods.Census().Placed() < clique.Spec.Minimum() && c.gangHasNodes(clique)
+		v.tied = turn && place.Group != "" && !place.Scaled && v.pods.Count().Placed() < clique.Spec.Minimum() && c.gangHasNodes(clique)
 		if place.Group == "" {
 			v.trial, _ = c.Trial(blueprint)
 			v.standIns = c.StandIns(blueprint, clique, now)

@@ -22,17 +22,17 @@ func TestOnlyACliqueThatWasPlacedIsBreached(t *testing.T) {
 	for _, step := range []struct {
 		what     string
 		replicas int32
-		pods     roster.Census
+		pods     roster.Counts
 		want     string
 	}{
-		{"waiting for room", 3, roster.Census{}, "False InsufficientScheduledPods"},
-		{"starting", 3, roster.Census{Bound: 2}, "False SufficientReadyPods"},
-		{"a spare pod crashes", 3, roster.Census{Bound: 3, Unhealthy: 1}, "False SufficientReadyPods"},
-		{"a needed pod crashes", 3, roster.Census{Bound: 3, Unhealthy: 2}, "True InsufficientReadyPods"},
-		{"replacements find no room", 3, roster.Census{Bound: 1}, "True ScheduledReplicasBelowMinAvailable"},
-		{"scaled below the minimum", 1, roster.Census{Bound: 1}, "False SufficientReadyPods"},
-		{"scaled to zero", 0, roster.Census{}, "False ScaledToZero"},
-		{"waiting for room again", 3, roster.Census{}, "False InsufficientScheduledPods"},
+		{"waiting for room", 3, roster.Counts{}, "False InsufficientScheduledPods"},
+		{"starting", 3, roster.Counts{Bound: 2}, "False SufficientReadyPods"},
+		{"a surplus pod crashes", 3, roster.Counts{Bound: 3, Unhealthy: 1}, "False SufficientReadyPods"},
+		{"a needed pod crashes", 3, roster.Counts{Bound: 3, Unhealthy: 2}, "True InsufficientReadyPods"},
+		{"replacements find no room", 3, roster.Counts{Bound: 1}, "True ScheduledReplicasBelowMinAvailable"},
+		{"scaled below the minimum", 1, roster.Counts{Bound: 1}, "False SufficientReadyPods"},
+		{"scaled to zero", 0, roster.Counts{}, "False ScaledToZero"},
+		{"waiting for room again", 3, roster.Counts{}, "False InsufficientScheduledPods"},
 	} {
 		clique.Spec.Replicas = step.replicas
 		view{clique: clique}.setConditions(&clique.Status, step.pods)

@@ -32,36 +32,36 @@ func refusedByQuota(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
 }
 
-// standing is where a gang is in its set's line.
-type standing int
+// position is where a gang is in its set's line.
+type position int
 
 const (
-	notInLine standing = iota
+	notInLine position = iota
 	first
 	behind
 )
 
-// claim says how pressing a gang's need is, most first.
-type claim int
+// need is what a gang wants quota for, the most pressing first.
+type need int
 
 const (
-	toRepair claim = iota
+	toRepair need = iota
 	toStartBase
 	toStartScaled
 )
 
-type ticket struct {
-	claim         claim
+type waiter struct {
+	need          need
 	replica, copy int
 	gang          string
 }
 
-func (t ticket) compare(other ticket) int {
-	return cmp.Or(cmp.Compare(t.claim, other.claim), cmp.Compare(t.replica, other.replica), cmp.Compare(t.copy, other.copy), cmp.Compare(t.gang, other.gang))
+func (w waiter) compare(other waiter) int {
+	return cmp.Or(cmp.Compare(w.need, other.need), cmp.Compare(w.replica, other.replica), cmp.Compare(w.copy, other.copy), cmp.Compare(w.gang, other.gang))
 }
 
 type line struct {
-	order []ticket
+	order []waiter
 	gangs sets.Set[string]
 }
 
@@ -76,23 +76,23 @@ type quotaLines struct {
 }
 
 // join puts a gang in line, and reports whether it is new there.
-func (q *quotaLines) join(set types.NamespacedName, t ticket) bool {
+func (q *quotaLines) join(set types.NamespacedName, w waiter) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.lines[set] == nil {
 		q.lines[set] = &line{gangs: sets.New[string]()}
 	}
 	l := q.lines[set]
-	if l.gangs.Has(t.gang) {
+	if l.gangs.Has(w.gang) {
 		return false
 	}
-	at, _ := slices.BinarySearchFunc(l.order, t, ticket.compare)
+	at, _ := slices.BinarySearchFunc(l.order, w, waiter.compare)
 	if at == 0 && len(l.order) > 0 {
 		q.wake(set.Namespace, l.order[0].gang)
 	}
-	l.order = slices.Insert(l.order, at, t)
-	l.gangs.Insert(t.gang)
-	q.wake(set.Namespace, t.gang)
+	l.order = slices.Insert(l.order, at, w)
+	l.gangs.Insert(w.gang)
+	q.wake(set.Namespace, w.gang)
 	return true
 }
 
@@ -111,7 +111,7 @@ func (q *quotaLines) advance(set types.NamespacedName) {
 	}
 }
 
-func (q *quotaLines) standing(set types.NamespacedName, gang string) standing {
+func (q *quotaLines) position(set types.NamespacedName, gang string) position {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch l := q.lines[set]; {
@@ -136,14 +136,14 @@ func (c *controller) lacksPods(namespace, gang string) bool {
 // getInLine is for a clique that a quota keeps from its minimum.
 func (c *controller) getInLine(v view) {
 	place, _ := expand.PlaceOf(v.clique)
-	t := ticket{claim: toStartBase, replica: place.Replica, gang: v.clique.Labels[grovev1.LabelPodGang]}
+	w := waiter{need: toStartBase, replica: place.Replica, gang: v.clique.Labels[grovev1.LabelPodGang]}
 	switch {
 	case c.gangHasNodes(v.clique):
-		t.claim = toRepair
+		w.need = toRepair
 	case place.Scaled:
-		t.claim, t.copy = toStartScaled, place.Copy
+		w.need, w.copy = toStartScaled, place.Copy
 	}
-	if c.quota.join(setOf(v.clique), t) && t.claim == toStartBase && v.blueprint != nil {
+	if c.quota.join(setOf(v.clique), w) && w.need == toStartBase && v.blueprint != nil {
 		for _, clique := range c.CliquesOf(v.blueprint.Set, place.Replica) {
 			if clique.Labels[grovev1.LabelBasePodGang] != "" {
 				c.quota.wake(clique.Namespace, clique.Labels[grovev1.LabelPodGang])
@@ -157,13 +157,13 @@ func (c *controller) allowance(v view) int {
 	set, labels := setOf(v.clique), v.clique.Labels
 	c.quota.advance(set)
 	// A scaled gang cannot start before its base, and must not hold what that needs.
-	if base := labels[grovev1.LabelBasePodGang]; base != "" && c.quota.standing(set, base) != notInLine && !c.gangHasNodes(v.clique) {
+	if base := labels[grovev1.LabelBasePodGang]; base != "" && c.quota.position(set, base) != notInLine && !c.gangHasNodes(v.clique) {
 		c.getInLine(v)
 	}
-	switch standing := c.quota.standing(set, labels[grovev1.LabelPodGang]); {
-	case standing == notInLine:
+	switch position := c.quota.position(set, labels[grovev1.LabelPodGang]); {
+	case position == notInLine:
 		return int(v.clique.Spec.Replicas)
-	case standing == first || c.gangHasNodes(v.clique):
+	case position == first || c.gangHasNodes(v.clique):
 		return int(v.clique.Spec.Minimum())
 	}
 	return 0

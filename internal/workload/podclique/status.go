@@ -13,7 +13,7 @@ import (
 )
 
 func (v view) status(writeErr error) grovev1.PodCliqueStatus {
-	clique, pods := v.clique, v.pods.Census()
+	clique, pods := v.clique, v.pods.Count()
 	s := clique.Status.DeepCopy()
 	s.ObservedGeneration = new(clique.Generation)
 	s.Selector = new(expand.CliqueSelector(clique))
@@ -45,7 +45,7 @@ func (v view) setHashes(s *grovev1.PodCliqueStatus) {
 	}
 }
 
-func (v view) setConditions(s *grovev1.PodCliqueStatus, pods roster.Census) {
+func (v view) setConditions(s *grovev1.PodCliqueStatus, pods roster.Counts) {
 	clique := v.clique
 	minimum := clique.Spec.Minimum()
 	conditions := report.Conditions{List: &s.Conditions, Generation: clique.Generation, Now: v.now}
@@ -66,7 +66,7 @@ func (v view) setConditions(s *grovev1.PodCliqueStatus, pods roster.Census) {
 	conditions.Set(grovev1.ConditionMinAvailableBreached, breached, reason, message)
 }
 
-func (v view) breach(pods roster.Census) (breached bool, reason string) {
+func (v view) breach(pods roster.Counts) (breached bool, reason string) {
 	clique := v.clique
 	switch minimum := clique.Spec.Minimum(); {
 	case clique.Spec.Replicas == 0:

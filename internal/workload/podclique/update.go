@@ -47,7 +47,7 @@ func (v view) proven() bool {
 // amend has a step take the update into account.
 func (v view) amend(s *step) {
 	standsIn := func(pod *roster.Pod) bool { return slices.Contains(v.standIns, pod.Index) }
-	s.remove = append(slices.DeleteFunc(slices.Clone(s.remove), standsIn), v.doomed()...)
+	s.remove = append(slices.DeleteFunc(slices.Clone(s.remove), standsIn), v.due()...)
 	if len(s.create) > 1 && v.fallback != nil && v.triesAt(s.create[0]) {
 		// A template that is refused must not hold up the pods behind it.
 		s.create = append(s.create[1:], s.create[0])
@@ -87,9 +87,9 @@ func (v view) fleet() rollout.Fleet[string] {
 	return fleet
 }
 
-// doomed returns the pods that the update on record replaces now: old ones, or once
+// due returns the pods that the update on record replaces now: old ones, or once
 // the clique has gone back from a withdrawn template, those that failed on it.
-func (v view) doomed() (pods []*roster.Pod) {
+func (v view) due() (pods []*roster.Pod) {
 	if rollout.Withdrawn(v.trial) && !v.proven() {
 		return slices.DeleteFunc(slices.Clone(v.pods.Members), func(pod *roster.Pod) bool { return !v.pods.Old(pod) || pod.Good() })
 	}
@@ -101,7 +101,7 @@ func (v view) doomed() (pods []*roster.Pod) {
 		unit := v.unit(pod)
 		// In a stall, an old pod has a better chance than its replacement.
 		unit.Ready = unit.Ready || v.fallback != nil
-		if len(pods) < maxStep && unit.Doomed(selectionOf(progress)) {
+		if len(pods) < maxStep && unit.Due(selectionOf(progress)) {
 			pods = append(pods, pod)
 		}
 	}
@@ -141,7 +141,7 @@ func (v view) progress() *grovev1.PodCliqueRollingUpdateProgress {
 
 // templateFor returns the clique from which to make the pod at an index. A lost pod
 // returns as it was. One that scales a clique out starts on the newest template if that
-// has worked, which spares it a restart when the clique's turn comes.
+// has worked, which saves it a restart when the clique's turn comes.
 func (v view) templateFor(index int) *grovev1.PodClique {
 	status := &v.clique.Status
 	added := v.proven() && ptr.Deref(status.ObservedGeneration, v.clique.Generation) != v.clique.Generation && index >= int(status.Replicas)

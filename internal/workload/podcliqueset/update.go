@@ -122,7 +122,7 @@ func firstInTrouble(pods []*roster.Pod, turnBegan, now time.Time) *roster.Pod {
 	if len(pods) == 0 {
 		return nil
 	}
-	// One that has a node says more than a spare that found none.
+	// One that has a node says more than a surplus unit that found none.
 	return byName(pods)[max(slices.IndexFunc(pods, func(pod *roster.Pod) bool { return pod.Bound }), 0)]
 }
 

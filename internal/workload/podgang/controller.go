@@ -212,7 +212,7 @@ func (c *controller) writeStatus(ctx context.Context, g *gang) (operator.Result,
 }
 
 // read gathers what the caches know of a gang. It reports false if no live set
-// has a claim to the name.
+// owns the name.
 func (c *controller) read(key types.NamespacedName) (*gang, bool) {
 	have, cliques := c.Gangs.Get(key.Namespace, key.Name), c.Cliques.Find(store.InGang(key.Namespace, key.Name))
 	var witnesses []metav1.Object
@@ -223,7 +223,7 @@ func (c *controller) read(key types.NamespacedName) (*gang, bool) {
 		witnesses = append(witnesses, clique)
 	}
 	g := &gang{key: key, members: map[string]member{}}
-	if g.blueprint, g.place = c.claimant(witnesses); g.blueprint == nil {
+	if g.blueprint, g.place = c.ownerOf(witnesses); g.blueprint == nil {
 		return nil, false
 	}
 
@@ -236,15 +236,15 @@ func (c *controller) read(key types.NamespacedName) (*gang, bool) {
 	for _, clique := range cliques {
 		if clique.DeletionTimestamp == nil && c.Owns(set, clique) {
 			g.admit(clique, c.Pods.Roster(clique))
-		} else if rival, place := c.claimant([]metav1.Object{clique}); rival != nil && rival.Set.UID != set.UID {
+		} else if rival, place := c.ownerOf([]metav1.Object{clique}); rival != nil && rival.Set.UID != set.UID {
 			g.rivals = append(g.rivals, replica{types.NamespacedName{Namespace: key.Namespace, Name: place.Set}, place.Replica})
 		}
 	}
 	return g, true
 }
 
-// claimant finds the live set behind the first object that has one.
-func (c *controller) claimant(witnesses []metav1.Object) (*expand.Blueprint, expand.Place) {
+// ownerOf finds the live set behind the first object that has one.
+func (c *controller) ownerOf(witnesses []metav1.Object) (*expand.Blueprint, expand.Place) {
 	for _, obj := range witnesses {
 		place, ok := expand.PlaceOf(obj)
 		if !ok {

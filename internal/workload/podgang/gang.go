@@ -110,7 +110,7 @@ func (g *gang) staleStartGates() map[*roster.Pod]string {
 func (g *gang) unreadyGroups() sets.Set[string] {
 	unready := sets.New[string]()
 	for _, group := range g.want.Spec.PodGroups {
-		if g.members[group.Name].pods.Census().Good() < group.MinReplicas {
+		if g.members[group.Name].pods.Count().Good() < group.MinReplicas {
 			unready.Insert(group.Name)
 		}
 	}

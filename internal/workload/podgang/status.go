@@ -30,19 +30,19 @@ var ourConditions = []string{
 
 // shortOf describes the first podgroup in which count is below the minimum, and
 // returns "" if there is none.
-func (g *gang) shortOf(adjective string, count func(roster.Census) int32) string {
+func (g *gang) shortOf(adjective string, count func(roster.Counts) int32) string {
 	for _, group := range g.want.Spec.PodGroups {
-		if count(g.members[group.Name].pods.Census()) < group.MinReplicas {
+		if count(g.members[group.Name].pods.Count()) < group.MinReplicas {
 			return fmt.Sprintf("%s needs %d %s pods", group.Name, group.MinReplicas, adjective)
 		}
 	}
 	return ""
 }
 
-func (g *gang) unplaced() string { return g.shortOf("scheduled", roster.Census.Placed) }
+func (g *gang) unplaced() string { return g.shortOf("scheduled", roster.Counts.Placed) }
 
 func (g *gang) unready() string {
-	return g.shortOf("ready", func(c roster.Census) int32 { return c.Ready })
+	return g.shortOf("ready", func(c roster.Counts) int32 { return c.Ready })
 }
 
 func (g *gang) placed() bool { return g.unplaced() == "" }
@@ -68,8 +68,8 @@ func (g *gang) phase() schedulerv1.PodGangPhase {
 	fresh := len(g.members) < len(g.want.Spec.PodGroups)
 	for _, m := range g.members {
 		fresh = fresh || report.Fresh(m.clique)
-		census := m.pods.Census()
-		active, succeeded, failed = active+census.Active, succeeded+census.Succeeded, failed+census.Failed
+		counts := m.pods.Count()
+		active, succeeded, failed = active+counts.Active, succeeded+counts.Succeeded, failed+counts.Failed
 	}
 	switch {
 	case failed > 0:
@@ -81,7 +81,7 @@ func (g *gang) phase() schedulerv1.PodGangPhase {
 		return schedulerv1.PodGangSucceeded
 	case !g.placed():
 		return schedulerv1.PodGangPending
-	case g.shortOf("ready", roster.Census.Good) != "":
+	case g.shortOf("ready", roster.Counts.Good) != "":
 		return schedulerv1.PodGangStarting
 	}
 	return schedulerv1.PodGangRunning

@@ -32,8 +32,8 @@ type Fleet[ID comparable] struct {
 	Failed bool
 }
 
-// Doomed reports whether a unit is to be replaced now, given the stored selection.
-func (u Unit[ID]) Doomed(selected *Selection[ID]) bool {
+// Due reports whether a unit is to be replaced now, given the stored selection.
+func (u Unit[ID]) Due(selected *Selection[ID]) bool {
 	return u.Old && (!u.Ready || selected != nil && selected.Current == u.ID)
 }
 
@@ -43,7 +43,7 @@ func (f Fleet[ID]) Advance(last *Selection[ID]) (next *Selection[ID], done bool)
 	var old []ID
 	for _, unit := range f.Units {
 		switch {
-		case unit.Doomed(last):
+		case unit.Due(last):
 			return last, false
 		case !unit.Ready && (!unit.Roomless || last != nil && last.Current == unit.ID && !f.Stranded):
 			return last, false
@@ -53,7 +53,7 @@ func (f Fleet[ID]) Advance(last *Selection[ID]) (next *Selection[ID], done bool)
 	}
 	updated := f.Updated()
 	ready := len(old) + len(updated)
-	// A spare that finds no room must not hold the update up for ever. So it is
+	// A surplus unit that finds no room must not hold the update up for ever. So it is
 	// enough that some unit has taken the place of the last one to go.
 	replaced := last == nil || ready >= f.Size || !sets.New(last.Completed...).HasAll(updated...)
 	switch {

@@ -66,9 +66,9 @@ func TestAdvance(t *testing.T) {
 		"a replacement is awaited":              {fleet: fleetOf("nOO", 1), last: chose(gone), want: chose(gone)},
 		"then the next goes":                    {fleet: fleetOf("NOO", 1), last: chose(gone), want: chose(1, 0)},
 		"none goes below the minimum":           {fleet: fleetOf("OO?", 3)},
-		"a spare with no room is passed":        {fleet: fleetOf("OO?", 2), want: chose(0)},
+		"a surplus unit with no room is passed": {fleet: fleetOf("OO?", 2), want: chose(0)},
 		"a replacement with no room is not":     {fleet: fleetOf("N?O", 1), last: chose(gone, 0), want: chose(gone, 0)},
-		"unless a spare took its room":          {fleet: fleetOf("N?ON", 1), last: chose(gone, 0), want: chose(2, 0, 3)},
+		"unless a surplus unit took its room":   {fleet: fleetOf("N?ON", 1), last: chose(gone, 0), want: chose(2, 0, 3)},
 		"a copy is awaited under its own index": {fleet: fleetOf("N?ON", 1), last: chose(1, 0), want: chose(1, 0)},
 		"until it is stranded and replaced":     {fleet: stranded(fleetOf("N?ON", 1)), last: chose(1, 0), want: chose(2, 0, 3)},
 		"stranded alone is not enough":          {fleet: stranded(fleetOf("N?O?", 1)), last: chose(1, 0), want: chose(1, 0)},
@@ -94,7 +94,7 @@ func TestUnproven(t *testing.T) {
 		"a new unit is not Ready":       {fleetOf("noO", 1), nil, true},
 		"a replacement finds no room":   {fleetOf("?oO", 1), chosen, true},
 		"a replacement is on its way":   {Fleet[int]{Units: fleetOf("oO", 1).Units, Size: 3}, chosen, true},
-		"a spare finds no room":         {fleetOf("oO?", 1), nil, false},
+		"a surplus unit finds no room":  {fleetOf("oO?", 1), nil, false},
 		"the template has worked once":  {fleetOf("Nno", 1), chosen, false},
 		"a newer template gets its try": {fleetOf("ooO", 1), chosen, false},
 	} {
@@ -177,7 +177,7 @@ func TestReadyUnitsGoOnlyWhenAllAreReadyAndUpdatesEnd(t *testing.T) {
 				t.Fatalf("seed %d: ended with an old unit: %+v", seed, w)
 			}
 			for i, unit := range w.Units {
-				if unit.Doomed(w.selected) {
+				if unit.Due(w.selected) {
 					w.Units[i] = w.fresh()
 				} else if random.IntN(2) == 0 {
 					w.Units[i].Ready = true

@@ -8,7 +8,7 @@ import (
 )
 
 // Unproven reports whether the new template is being tried and has yielded no Ready
-// unit. A spare that finds no room is no trial. If this lasts, old units are worth
+// unit. A surplus unit that finds no room is no trial. If this lasts, old units are worth
 // more than their replacements would be, Ready or not.
 func (f Fleet[ID]) Unproven(last *Selection[ID]) bool {
 	if len(f.Updated()) > 0 {

@@ -100,7 +100,7 @@ func Judge(before grovev1.TemplateTrial, e Evidence, now time.Time) grovev1.Temp
 		}
 		tried := slices.DeleteFunc(slices.Clone(p.Slots), func(slot Slot) bool { return slot.Old })
 		costly := slices.ContainsFunc(tried, func(slot Slot) bool { return slot.Troubled }) && (e.StandIn || len(p.StandIns(&trial)) > 0)
-		// A spare that finds no room is no trial, and a template that never worked is nothing to fall back on.
+		// A surplus unit that finds no room is no trial, and a template that never worked is nothing to fall back on.
 		failed := slices.ContainsFunc(tried, func(slot Slot) bool { return slot.Troubled && (!slot.Roomless || p.Chosen) }) &&
 			(p.Chosen || e.Serving || slices.ContainsFunc(p.Slots, func(slot Slot) bool { return slot.Ready }))
 		if (failed || costly) && !Failed(&trial, p.Cliques...) {

@@ -84,16 +84,16 @@ func (r Roster) Vacant() iter.Seq[int] {
 	}
 }
 
-// Census counts a clique's members.
-type Census struct {
+// Counts are the numbers of a clique's members, by state.
+type Counts struct {
 	// Active members have not ended. The next five count among them.
 	Active, Bound, Ready, Unhealthy, Gated, Updated int32
 	// Succeeded and Failed members have ended and keep their index.
 	Succeeded, Failed int32
 }
 
-// Census counts the members.
-func (r Roster) Census() (c Census) {
+// Count counts the members.
+func (r Roster) Count() (c Counts) {
 	for _, pod := range r.Members {
 		switch pod.State {
 		case Succeeded:
@@ -113,13 +113,13 @@ func (r Roster) Census() (c Census) {
 }
 
 // Placed is the number of members that have or had a node.
-func (c Census) Placed() int32 { return c.Bound + c.Succeeded + c.Failed }
+func (c Counts) Placed() int32 { return c.Bound + c.Succeeded + c.Failed }
 
 // Sound is the number of placed members that show no sign of trouble.
-func (c Census) Sound() int32 { return c.Bound - c.Unhealthy + c.Succeeded }
+func (c Counts) Sound() int32 { return c.Bound - c.Unhealthy + c.Succeeded }
 
 // Good is the number of members that are Ready or have done their work.
-func (c Census) Good() int32 { return c.Ready + c.Succeeded }
+func (c Counts) Good() int32 { return c.Ready + c.Succeeded }
 
 func count(yes bool) int32 {
 	if yes {

@@ -29,7 +29,7 @@ type copyKey struct {
 	Copy  int
 }
 
-func (k copyKey) Tenant() string { return k.Group.Namespace }
+func (k copyKey) Namespace() string { return k.Group.Namespace }
 
 // New returns the two operators.
 func New(s *store.Store, options operator.Options) operator.Runtime {

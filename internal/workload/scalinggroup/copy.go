@@ -49,8 +49,8 @@ func (c *controller) syncCopy(ctx context.Context, g groupCopy) (operator.Result
 		return operator.Result{}, c.TakeDown(ctx, g.members, failed)
 	}
 	var result operator.Result
-	if old := c.doomedByUpdate(g); old != nil {
-		if !c.spared(g, now) {
+	if old := c.dueForUpdate(g); old != nil {
+		if !c.staysOld(g, now) {
 			return operator.Result{}, c.TakeDown(ctx, g.members, old)
 		}
 		result.RequeueAfter = store.StallPoll
@@ -66,7 +66,7 @@ func (c *controller) syncCopy(ctx context.Context, g groupCopy) (operator.Result
 			return operator.Result{RequeueAfter: store.VacatePoll}, nil
 		}
 		revision := c.Running
-		if c.spared(g, now) {
+		if c.staysOld(g, now) {
 			revision = c.Previous
 		}
 		running, err := revision(g.blueprint, g.replica)
@@ -109,21 +109,21 @@ func (c *controller) withdrawn(g groupCopy) *grovev1.PodClique {
 	return nil
 }
 
-// doomedByUpdate returns an outdated member if the update on record replaces the copy now.
-func (c *controller) doomedByUpdate(g groupCopy) *grovev1.PodClique {
+// dueForUpdate returns an outdated member if the update on record replaces the copy now.
+func (c *controller) dueForUpdate(g groupCopy) *grovev1.PodClique {
 	progress := g.group.Status.RollingUpdateProgress
 	if !updating(progress) || progress.PodCliqueSetGenerationHash != g.blueprint.Hash || !c.HasTurn(g.blueprint, g.replica) {
 		return nil
 	}
-	if unit, old := c.unit(g); unit.Doomed(selectionOf(progress)) {
+	if unit, old := c.unit(g); unit.Due(selectionOf(progress)) {
 		return old
 	}
 	return nil
 }
 
-// spared reports whether a copy stays on, or returns to, its old templates because the
+// staysOld reports whether a copy stays on, or returns to, its old templates because the
 // group's update is stalled at another.
-func (c *controller) spared(g groupCopy, now time.Time) bool {
+func (c *controller) staysOld(g groupCopy, now time.Time) bool {
 	progress := g.group.Status.RollingUpdateProgress
 	selected := selectionOf(progress)
 	if !updating(progress) || selected != nil && int(selected.Current) == g.index || !c.Overdue(g.blueprint, g.replica, now) {
@@ -138,7 +138,7 @@ func (c *controller) spared(g groupCopy, now time.Time) bool {
 }
 
 // stranded reports whether the copy that an update chose last has waited long for room, and if
-// not, whether it yet may. A copy of the base gang never counts: no spare can stand in for it.
+// not, whether it yet may. A copy of the base gang never counts: no surplus unit can stand in for it.
 func (c *controller) stranded(group *grovev1.PodCliqueScalingGroup, now time.Time) (stranded, mayYet bool) {
 	selected := selectionOf(group.Status.RollingUpdateProgress)
 	if selected == nil || selected.Current < group.Spec.Minimum() {
@@ -159,9 +159,9 @@ func (c *controller) unit(g groupCopy) (unit rollout.Unit[int32], old *grovev1.P
 	unit = rollout.Unit[int32]{ID: int32(g.index), Ready: whole, Roomless: !whole}
 	for _, clique := range g.members {
 		pods := c.Pods.Roster(clique)
-		census := pods.Census()
-		unit.Ready = unit.Ready && census.Good() >= clique.Spec.Minimum()
-		unit.Roomless = unit.Roomless || census.Placed() < clique.Spec.Minimum()
+		counts := pods.Count()
+		unit.Ready = unit.Ready && counts.Good() >= clique.Spec.Minimum()
+		unit.Roomless = unit.Roomless || counts.Placed() < clique.Spec.Minimum()
 		if !g.blueprint.Describes(clique) || pods.HasOld() {
 			unit.Old, old = true, clique
 		}

@@ -15,8 +15,8 @@ import (
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
 
-// CatchUp returns once the caches that decide which pods to create and delete are no older than the call.
-func (s *Store) CatchUp(ctx context.Context, client metadata.Interface) error {
+// SyncCaches returns once the caches that decide which pods to create and delete are no older than the call.
+func (s *Store) SyncCaches(ctx context.Context, client metadata.Interface) error {
 	group, ctx := errgroup.WithContext(ctx)
 	await := func(informer cache.SharedInformer, resource schema.GroupVersionResource, selector string) {
 		group.Go(func() error {

@@ -30,7 +30,7 @@ func (s *Store) Judge(blueprint *expand.Blueprint, now time.Time) heal.Judge {
 			return report.Ended(s.Gangs.Get(clique.Namespace, clique.Labels[grovev1.LabelPodGang]))
 		},
 		Sound: func(clique *grovev1.PodClique) bool {
-			return s.Pods.Roster(clique).Census().Sound() >= clique.Spec.Minimum()
+			return s.Pods.Roster(clique).Count().Sound() >= clique.Spec.Minimum()
 		},
 	}
 }

@@ -15,8 +15,8 @@ type ReplicaKey struct {
 	Replica int
 }
 
-// Tenant implements operator.Tenanted.
-func (k ReplicaKey) Tenant() string { return k.Set.Namespace }
+// Tenant implements operator.Namespaced.
+func (k ReplicaKey) Namespace() string { return k.Set.Namespace }
 
 // ReplicaOf returns the set replica that a child is labelled as part of, if any.
 func ReplicaOf(child metav1.Object) (ReplicaKey, bool) {

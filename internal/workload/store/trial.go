@@ -166,7 +166,7 @@ func (s *Store) copySlot(newest *expand.Blueprint, group *grovev1.PodCliqueScali
 	for _, clique := range members {
 		pods := s.Pods.Roster(clique)
 		slot.Old = slot.Old || !newest.Describes(clique) || pods.HasOld()
-		if pods.Census().Good() >= clique.Spec.Minimum() {
+		if pods.Count().Good() >= clique.Spec.Minimum() {
 			continue
 		}
 		slot.Ready = false
