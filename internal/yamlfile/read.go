@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Anchors can make a few lines stand for billions of values.
@@ -24,10 +22,6 @@ const (
 
 // Read returns the documents in data that are not empty. File names it in errors.
 func Read(file string, data []byte) ([]*Node, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, &Error{File: file, Err: err}
-	}
 	if json.Valid(data) {
 		data = escapesForYAML(data)
 	}
@@ -54,7 +48,8 @@ func Read(file string, data []byte) ([]*Node, error) {
 
 var jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u....|\\.`)
 
-// escapesForYAML undoes the two escapes of JSON that the YAML parser lacks.
+// escapesForYAML undoes the two escapes of JSON that the YAML parser lacks: \/ and surrogate
+// pairs. A JSON decoder would give no line numbers, and yaml/v4 refuses YAML that kubectl reads.
 func escapesForYAML(data []byte) []byte {
 	return jsonEscape.ReplaceAllFunc(data, func(escape []byte) []byte {
 		var text string
@@ -74,7 +69,6 @@ var (
 	}{
 		{regexp.MustCompile(`^[ -]*\t\s*[^\s#]`), "this line is indented with a tab: use spaces"},
 		{regexp.MustCompile(`^[ -]*\x{a0}|:\x{a0}`), "this line has a non-breaking space: type ordinary spaces"},
-		{regexp.MustCompile("^```"), "this is a Markdown fence: delete the line"},
 		{regexp.MustCompile(`^\s*(- |(- )?[\w.]+: +)\{\{`), unquotedTemplate},
 	}
 )

@@ -51,7 +51,7 @@ func TestFaultsNameTheLineAndTheCure(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"a:\n\tb: 1\n":                 "f.yaml:2: this line is indented with a tab",
-		"```yaml\na: 1\n```\n":         "f.yaml:1: this is a Markdown fence",
+		"```yaml\na: 1\n```\n":         "f.yaml:1: not valid YAML",
 		"a: 1\nb: {{ .spec.b }}\n":     "f.yaml:2: b: a value that begins with {{ must be in quotes",
 		"a: 1\nb: {{ .spec.b }}-x\n":   "f.yaml:2: a value that begins with {{ must be in quotes",
 		"a:\n  b: 1\n  c: 2\n  b: 3\n": "f.yaml:4: a.b: is already set on line 2",
