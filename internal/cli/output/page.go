@@ -2,8 +2,10 @@ package output
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"k8s.io/cli-runtime/pkg/printers"
 
 	"coppice.dev/coppice/internal/cli/floorplan"
 )
@@ -63,25 +65,37 @@ func (p *Page) Linef(format string, args ...any) { p.Line(Plain(fmt.Sprintf(form
 
 // Table writes rows under headings, as kubectl does. A column with nothing in it is left out.
 func (p *Page) Table(indent string, headings []string, rows [][]Span) {
-	width := func(text string) int { return utf8.RuneCountInString(Clean(text)) }
-	widths, top := make([]int, len(headings)), make([]Span, len(headings))
-	for i, heading := range headings {
-		top[i] = Plain(heading)
-		for _, row := range rows {
-			if row[i].Text != "" {
-				widths[i] = max(widths[i], width(heading), width(row[i].Text))
+	table := make([][]Span, 1+len(rows))
+	for column, heading := range headings {
+		if slices.ContainsFunc(rows, func(row []Span) bool { return row[column].Text != "" }) {
+			table[0] = append(table[0], Plain(heading))
+			for i, row := range rows {
+				table[1+i] = append(table[1+i], row[column])
 			}
 		}
 	}
-	for _, row := range append([][]Span{top}, rows...) {
-		line := []Span{Plain(indent)}
-		for i, cell := range row {
-			if widths[i] > 0 {
-				line = append(line, cell, Plain(strings.Repeat(" ", widths[i]-width(cell.Text)+3)))
-			}
+	for i, line := range align(table) {
+		spans := []Span{Plain(indent)}
+		for _, cell := range table[i] {
+			padding, rest, _ := strings.Cut(line, Clean(cell.Text))
+			spans, line = append(spans, Plain(padding), cell), rest
 		}
-		p.Line(line...)
+		p.Line(spans...)
 	}
+}
+
+// align leaves out the tones, whose codes kubectl's writer would take for text.
+func align(table [][]Span) (lines []string) {
+	var text strings.Builder
+	writer := printers.GetNewTabWriter(&text)
+	for _, row := range table {
+		for _, cell := range row {
+			fmt.Fprint(writer, Clean(cell.Text), "\t")
+		}
+		fmt.Fprintln(writer)
+	}
+	_ = writer.Flush() // A Builder never fails.
+	return slices.Collect(strings.Lines(text.String()))
 }
 
 // Branch returns what goes before a tree's node and before that node's children, given
