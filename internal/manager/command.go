@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"coppice.dev/coppice/internal/appgroup/renderlimit"
 	"coppice.dev/coppice/internal/katalog/typed"
 	"coppice.dev/coppice/internal/manager/cleanup"
 	"coppice.dev/coppice/internal/version"
@@ -63,7 +65,15 @@ func Execute(ctx context.Context, args []string, code typed.Registry) error {
 			}
 			return cleanup.Run(command.Context(), server, ownNamespace(o))
 		},
+	}, &cobra.Command{
+		Use:    renderlimit.Subcommand,
+		Hidden: true,
+		RunE:   func(*cobra.Command, []string) error { return renderlimit.Serve() },
 	})
+	// A main of its own may pass any arguments, and must not start a second controller in the child.
+	if slices.Equal(os.Args[1:], []string{renderlimit.Subcommand}) {
+		args = os.Args[1:]
+	}
 	// Given nil, cobra would read the process's.
 	command.SetArgs(append([]string{}, args...))
 	return command.ExecuteContext(ctx)

@@ -59,7 +59,8 @@ func Get[T any](informer cache.SharedIndexInformer, key string) (*T, error) {
 func Main(registrations ...Registration) { manager.Main(collect(registrations)) }
 
 // Run runs the controller with the given flags until ctx ends. It takes over the process's
-// klog and slog loggers.
+// klog and slog loggers. To check a chart, it starts this program again with the one argument
+// check-charts and no environment, and main has to reach Run then too.
 func Run(ctx context.Context, args []string, registrations ...Registration) error {
 	return manager.Execute(ctx, args, collect(registrations))
 }

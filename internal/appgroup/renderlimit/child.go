@@ -9,23 +9,25 @@ import (
 )
 
 const (
-	childVariable   = "COPPICE_CHART_CELL"
+	// Subcommand is the child's only argument. A program that has a Guard must answer it with Serve.
+	Subcommand = "check-charts"
+	// greeting ends whatever the program has printed on its way to Serve.
+	greeting        = "ready to check charts\n"
 	exitOutOfMemory = 3
 )
 
-// The child never reaches main, so programs that embed the controller need no hook for it.
-func init() {
-	if os.Getenv(childVariable) == "" {
-		return
-	}
+// Serve runs a Guard's jobs until its input ends. It exits the process if one takes too much memory.
+func Serve() error {
 	debug.SetMemoryLimit(maxMemory * 3 / 4) // Garbage does not count.
 	go watch(os.Getppid())
-	for jobs, answers := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); ; {
+	_, err := os.Stdout.WriteString(greeting)
+	for jobs, answers := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); err == nil && jobs.More(); {
 		var j job
-		if jobs.Decode(&j) != nil || answers.Encode(j.run()) != nil {
-			os.Exit(0)
+		if err = jobs.Decode(&j); err == nil {
+			err = answers.Encode(j.run())
 		}
 	}
+	return err
 }
 
 // watch ends the process when it is over its memory or has lost its parent. It sees a

@@ -1,6 +1,7 @@
 package renderlimit
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -10,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,7 +47,8 @@ type Guard struct {
 	mu      sync.Mutex
 	child   *exec.Cmd
 	jobs    io.Writer
-	answers *json.Decoder
+	answers *bufio.Reader
+	greeted bool
 	// spent keeps one owner's many bad charts from taking the limit's time each.
 	spent bool
 }
@@ -101,11 +104,7 @@ func (g *Guard) ask(ctx context.Context, j job) error {
 	process := g.child.Process
 	disarm := context.AfterFunc(limited, func() { _ = process.Kill() }) // It may have ended by itself.
 
-	var output int
-	err := json.NewEncoder(g.jobs).Encode(j)
-	if err == nil {
-		err = g.answers.Decode(&output)
-	}
+	output, err := g.exchange(j)
 	if inTime := disarm(); inTime && err == nil {
 		if output > maxOutput {
 			return fmt.Errorf("%w of %d MiB of output", ErrLimit, maxOutput>>20)
@@ -117,12 +116,29 @@ func (g *Guard) ask(ctx context.Context, j job) error {
 		return context.Cause(ctx)
 	case limited.Err() != nil:
 		return fmt.Errorf("%w of %v", ErrLimit, patience)
+	case !g.greeted:
+		return fmt.Errorf("the program ended (%v) before it could check the chart: run with the argument %s and no environment, its main must reach katalog.Run", state, Subcommand)
 	case state.ExitCode() == exitOutOfMemory:
 		return fmt.Errorf("%w of %d MiB of memory", ErrLimit, maxMemory>>20)
 	default:
 		// The kernel may have killed it for its memory, or the runtime for its stack.
 		return fmt.Errorf("%w, and the process that tried them ended (%v)", ErrLimit, state)
 	}
+}
+
+// exchange sends the child a job, and returns the number of bytes that it rendered.
+func (g *Guard) exchange(j job) (output int, err error) {
+	for !g.greeted {
+		line, err := g.answers.ReadString('\n')
+		if err != nil {
+			return 0, err
+		}
+		g.greeted = strings.HasSuffix(line, greeting)
+	}
+	if err = json.NewEncoder(g.jobs).Encode(j); err == nil {
+		_, err = fmt.Fscanln(g.answers, &output)
+	}
+	return output, err
 }
 
 func (g *Guard) start(ctx context.Context) error {
@@ -133,8 +149,8 @@ func (g *Guard) start(ctx context.Context) error {
 	if err := children.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	child := exec.Command(executable)
-	child.Env = []string{childVariable + "=1"}
+	child := exec.Command(executable, Subcommand)
+	child.Env = []string{} // Nil would pass ours on.
 	jobs, jobsErr := child.StdinPipe()
 	answers, answersErr := child.StdoutPipe()
 	if err = errors.Join(jobsErr, answersErr); err == nil {
@@ -144,7 +160,7 @@ func (g *Guard) start(ctx context.Context) error {
 		children.Release(1)
 		return err
 	}
-	g.child, g.jobs, g.answers = child, jobs, json.NewDecoder(answers)
+	g.child, g.jobs, g.answers, g.greeted = child, jobs, bufio.NewReader(answers), false
 	return nil
 }
 
