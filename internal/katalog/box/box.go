@@ -87,7 +87,7 @@ func (b *Box) connect() error {
 	for _, kind := range b.children {
 		errs = append(errs, kind.Subscribe(func(child *kinds.Object, _ bool) {
 			// The operator may have been renamed since, or the resource moved to it.
-			if owner := b.resources.Get(child.Mark.Owner); child.Mark.Operator == b.Spec.Name || owner != nil && owner.UID == child.Owner {
+			if owner := b.resources.ByKey(child.Mark.Owner); child.Mark.Operator == b.Spec.Name || owner != nil && owner.UID == child.Owner {
 				b.Enqueue(child.Mark.Owner)
 			}
 		}))
@@ -163,13 +163,13 @@ func (b *Box) reconcile(ctx context.Context, key string) (_ operator.Result, err
 	// It stays set if users' code panics.
 	err = errPanicked
 	defer func() {
-		object := b.resources.Get(key)
+		object := b.resources.ByKey(key)
 		b.outcomes.record(key, object != nil && b.serves(object), err)
 	}()
 	if b.constructed != nil {
 		return b.delegate(ctx, key)
 	}
-	object := b.resources.Get(key)
+	object := b.resources.ByKey(key)
 	if object == nil {
 		b.memos.Delete(key)
 		if b.interests.clear(key); b.hooks.OnNotFound == nil {

@@ -120,7 +120,7 @@ func (p *pass) findLocal(other *Box, cross *spec.Cross, scope expr.Scope, target
 	// Before the read, so that no change falls between the two.
 	p.interests.add(p.key, interest{other.resources, target})
 	if cross.Selector.Name != nil {
-		return other.resources.Get(target.String()), nil
+		return other.resources.ByKey(target.String()), nil
 	}
 	rendered, err := cross.Selector.MatchLabels.Render(scope, spec.TextMap)
 	if err != nil {

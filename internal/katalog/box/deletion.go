@@ -70,7 +70,7 @@ func (p *pass) release(ctx context.Context) error {
 		return err
 	}
 	// The reply to a patch that ends in deletion has no version to wait for.
-	operator.Expect(ctx, func() bool { return p.resources.Get(p.key) != p.cached })
+	operator.Expect(ctx, func() bool { return p.resources.ByKey(p.key) != p.cached })
 	return nil
 }
 

@@ -70,7 +70,7 @@ func (b *Box) List(_ context.Context, visit func(*unstructured.Unstructured)) er
 
 // Get implements routes.Operator.
 func (b *Box) Get(_ context.Context, name cache.ObjectName) (*routes.Family, error) {
-	object := b.resources.Get(name.String())
+	object := b.resources.ByKey(name.String())
 	if _, err := b.resources.API(); err != nil || object == nil || !b.serves(object) {
 		return nil, err
 	}

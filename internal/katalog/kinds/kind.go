@@ -22,6 +22,7 @@ import (
 
 	"coppice.dev/coppice/internal/katalog/render"
 	"coppice.dev/coppice/internal/katalog/shape"
+	"coppice.dev/coppice/internal/kube/typedcache"
 )
 
 // Discovery lags a moment behind a new CRD, and an aggregated API announces itself by none.
@@ -48,8 +49,8 @@ type API struct {
 
 // A Kind is the cache of one.
 type Kind struct {
-	GVK      schema.GroupVersionKind
-	Informer cache.SharedIndexInformer
+	typedcache.View[*Object]
+	GVK schema.GroupVersionKind
 
 	registry    *Registry
 	listeners   []func()
@@ -259,52 +260,18 @@ func (k *Kind) Subscribe(subscriber func(object *Object, present bool)) error {
 	if k.subscribers = append(k.subscribers, subscriber); len(k.subscribers) > 1 {
 		return nil
 	}
-	visit := func(object *Object, present bool) {
+	_, err := k.Watch(func(before, after *Object) {
 		for _, subscriber := range k.subscribers {
-			subscriber(object, present)
+			if before != nil {
+				subscriber(before, false)
+			}
+			if after != nil {
+				subscriber(after, true)
+			}
 		}
-	}
-	_, err := k.Informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: func(item any) { visit(item.(*Object), true) },
-		UpdateFunc: func(before, after any) {
-			visit(before.(*Object), false)
-			visit(after.(*Object), true)
-		},
-		DeleteFunc: func(item any) {
-			if tombstone, ok := item.(cache.DeletedFinalStateUnknown); ok {
-				item = tombstone.Obj
-			}
-			if last, ok := item.(*Object); ok {
-				visit(last, false)
-			}
-		},
 	})
 	return err
 }
 
-// Get returns the object with a key such as NAMESPACE/NAME, or nil.
-func (k *Kind) Get(key string) *Object {
-	item, _, _ := k.Informer.GetStore().GetByKey(key) // An informer's store never fails.
-	object, _ := item.(*Object)
-	return object
-}
-
-// List returns every object.
-func (k *Kind) List() []*Object { return objects(k.Informer.GetStore().List()) }
-
-// Indexed returns the objects that have a value in an index, which must exist.
-func (k *Kind) Indexed(index, value string) []*Object {
-	items, _ := k.Informer.GetIndexer().ByIndex(index, value)
-	return objects(items)
-}
-
 // Owned returns an owner's children, from a cache of Children.
 func (k *Kind) Owned(owner types.UID) []*Object { return k.Indexed(byOwner, string(owner)) }
-
-func objects(items []any) []*Object {
-	result := make([]*Object, len(items))
-	for i, item := range items {
-		result[i] = item.(*Object)
-	}
-	return result
-}

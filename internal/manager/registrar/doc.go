@@ -7,4 +7,7 @@
 //
 // In both modes the leader adds or removes the authorizer's entries. It never creates a
 // webhook configuration: without any, the controllers run and nothing calls the webhooks.
+//
+// The files are followed by controller-runtime's certwatcher. Neither that nor the API server's
+// dynamiccertificates can follow a Secret, so auto mode has an informer of its own.
 package registrar

@@ -14,9 +14,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	"coppice.dev/coppice/internal/kube/typedcache"
 	"coppice.dev/coppice/internal/manager/certs"
 	"coppice.dev/coppice/internal/manager/operator"
 	"coppice.dev/coppice/manifests"
@@ -26,8 +26,7 @@ import (
 const ageCheck = 10 * time.Minute
 
 func (r *Registrar) reconcile(ctx context.Context, name string) (operator.Result, error) {
-	haveMutating := only[registrationv1.MutatingWebhookConfiguration](r.mutating)
-	haveValidating := only[registrationv1.ValidatingWebhookConfiguration](r.validating)
+	haveMutating, haveValidating := r.mutating.ByKey(name), r.validating.ByKey(name)
 	mutating, validating := haveMutating.DeepCopy(), haveValidating.DeepCopy()
 
 	var errs []error
@@ -62,7 +61,7 @@ func (r *Registrar) reconcile(ctx context.Context, name string) (operator.Result
 
 // renew brings the Secret up to date and returns its trust bundle.
 func (r *Registrar) renew(ctx context.Context, hosts []string) ([]byte, error) {
-	have := only[corev1.Secret](r.secret.informer)
+	have := r.secret.stored()
 	want := have.DeepCopy()
 	if have == nil {
 		want = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: r.secret.name.Name}, Type: corev1.SecretTypeTLS}
@@ -82,7 +81,7 @@ func (r *Registrar) renew(ctx context.Context, hosts []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	operator.ExpectWrite(ctx, r.secret.informer.GetStore(), want)
+	operator.ExpectWrite(ctx, r.secret.Informer.GetStore(), want)
 	klog.FromContext(ctx).Info("Renewed the webhooks' certificate", "secret", r.secret.name.String(), "hosts", hosts)
 	return data[certs.BundleKey], nil
 }
@@ -117,7 +116,7 @@ func clientConfigs(mutating *registrationv1.MutatingWebhookConfiguration, valida
 	return all
 }
 
-func update[T metav1.Object](ctx context.Context, informer cache.SharedInformer, have, want T, write func(context.Context, T, metav1.UpdateOptions) (T, error)) error {
+func update[T metav1.Object](ctx context.Context, cached typedcache.View[T], have, want T, write func(context.Context, T, metav1.UpdateOptions) (T, error)) error {
 	if equality.Semantic.DeepEqual(have, want) {
 		return nil
 	}
@@ -127,7 +126,7 @@ func update[T metav1.Object](ctx context.Context, informer cache.SharedInformer,
 	}
 	// A write that changed nothing must not bring on another.
 	if written.GetResourceVersion() != have.GetResourceVersion() {
-		operator.ExpectWrite(ctx, informer.GetStore(), written)
+		operator.ExpectWrite(ctx, cached.Informer.GetStore(), written)
 	}
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	registrationinformers "k8s.io/client-go/informers/admissionregistration/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 
+	"coppice.dev/coppice/internal/kube/typedcache"
 	"coppice.dev/coppice/internal/manager/operator"
 	"coppice.dev/coppice/manifests"
 	configv1 "coppice.dev/coppice/pkg/apis/config/v1alpha1"
@@ -36,8 +36,9 @@ type Registrar struct {
 	// Certificate is started by Watch.
 	Certificate Source
 
-	options              Options
-	mutating, validating cache.SharedIndexInformer
+	options    Options
+	mutating   typedcache.View[*registrationv1.MutatingWebhookConfiguration]
+	validating typedcache.View[*registrationv1.ValidatingWebhookConfiguration]
 	// secret is the source in auto mode, and otherwise nil.
 	secret *secretSource
 	// registered is true once a reconcile has found nothing left to do.
@@ -48,15 +49,13 @@ type Registrar struct {
 func New(options Options) (*Registrar, error) {
 	const noResync = 0
 	ours := named(manifests.WebhookConfiguration)
-	r := &Registrar{
-		options:    options,
-		mutating:   registrationinformers.NewFilteredMutatingWebhookConfigurationInformer(options.Kube, noResync, nil, ours),
-		validating: registrationinformers.NewFilteredValidatingWebhookConfigurationInformer(options.Kube, noResync, nil, ours),
-	}
+	r := &Registrar{options: options}
+	r.mutating.Informer = registrationinformers.NewFilteredMutatingWebhookConfigurationInformer(options.Kube, noResync, nil, ours)
+	r.validating.Informer = registrationinformers.NewFilteredValidatingWebhookConfigurationInformer(options.Kube, noResync, nil, ours)
 	o := operator.New(operator.Options{Name: "webhooks", Workers: 1}, r.reconcile)
 	wake := func() { o.Enqueue(manifests.WebhookConfiguration) }
-	operator.Watch(o, r.mutating, func(_, _ *registrationv1.MutatingWebhookConfiguration) { wake() })
-	operator.Watch(o, r.validating, func(_, _ *registrationv1.ValidatingWebhookConfiguration) { wake() })
+	operator.Watch(o, r.mutating.Informer, func(_, _ *registrationv1.MutatingWebhookConfiguration) { wake() })
+	operator.Watch(o, r.validating.Informer, func(_, _ *registrationv1.ValidatingWebhookConfiguration) { wake() })
 	wake()
 	r.Operator = o
 
@@ -70,7 +69,7 @@ func New(options Options) (*Registrar, error) {
 		return nil, err
 	}
 	r.Certificate = r.secret
-	operator.Watch(o, r.secret.informer, func(_, _ *corev1.Secret) { wake() })
+	operator.Watch(o, r.secret.Informer, func(_, _ *corev1.Secret) { wake() })
 	return r, nil
 }
 
@@ -84,8 +83,8 @@ func named(name string) func(*metav1.ListOptions) {
 // so every replica runs it.
 func (r *Registrar) Watch(ctx context.Context) error {
 	// Informers have nothing to finish, and can be slow to leave a back-off.
-	go r.mutating.RunWithContext(ctx)
-	go r.validating.RunWithContext(ctx)
+	go r.mutating.Informer.RunWithContext(ctx)
+	go r.validating.Informer.RunWithContext(ctx)
 	if err := r.Certificate.Start(ctx); err != nil {
 		return fmt.Errorf("watch the webhooks' certificate: %w", err)
 	}
@@ -96,14 +95,6 @@ func (r *Registrar) Watch(ctx context.Context) error {
 func (r *Registrar) Registered() error {
 	if !r.registered.Load() {
 		return errors.New("the webhooks are not registered yet: check the log, and that the roles named coppice-webhooks are installed")
-	}
-	return nil
-}
-
-// only returns the object of an informer that watches one name, or nil.
-func only[T any](informer cache.SharedInformer) *T {
-	for _, object := range informer.GetStore().List() {
-		return object.(*T)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 
+	"coppice.dev/coppice/internal/kube/typedcache"
 	"coppice.dev/coppice/internal/manager/certs"
 )
 
@@ -47,33 +48,30 @@ func (s fileSource) Authorities() []byte {
 // secretSource reads the Secret itself. A mounted copy would lag by up to a minute, and
 // could not be mounted before it is made.
 type secretSource struct {
-	name     cache.ObjectName
-	informer cache.SharedIndexInformer
+	typedcache.View[*corev1.Secret]
+	name cache.ObjectName
 	// current outlives a Secret that is deleted or damaged, until it is replaced.
 	current atomic.Pointer[tls.Certificate]
 }
 
 func newSecretSource(kube kubernetes.Interface, namespace, name string) (*secretSource, error) {
-	s := &secretSource{
-		name:     cache.NewObjectName(namespace, name),
-		informer: coreinformers.NewFilteredSecretInformer(kube, namespace, 0, nil, named(name)),
-	}
-	_, err := s.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    s.load,
-		UpdateFunc: func(_, after any) { s.load(after) },
+	s := &secretSource{name: cache.NewObjectName(namespace, name)}
+	s.Informer = coreinformers.NewFilteredSecretInformer(kube, namespace, 0, nil, named(name))
+	_, err := s.Watch(func(_, secret *corev1.Secret) {
+		if secret == nil {
+			return
+		}
+		if serving, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey]); err == nil {
+			s.current.Store(&serving)
+		}
 	})
 	return s, err
 }
 
-func (s *secretSource) load(object any) {
-	data := object.(*corev1.Secret).Data
-	if serving, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey]); err == nil {
-		s.current.Store(&serving)
-	}
-}
+func (s *secretSource) stored() *corev1.Secret { return s.ByKey(s.name.String()) }
 
 func (s *secretSource) Start(ctx context.Context) error {
-	go s.informer.RunWithContext(ctx)
+	go s.Informer.RunWithContext(ctx)
 	<-ctx.Done()
 	return nil
 }
@@ -86,7 +84,7 @@ func (s *secretSource) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, e
 }
 
 func (s *secretSource) Authorities() []byte {
-	if secret := only[corev1.Secret](s.informer); secret != nil {
+	if secret := s.stored(); secret != nil {
 		return secret.Data[certs.BundleKey]
 	}
 	return nil

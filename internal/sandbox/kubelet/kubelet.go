@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
+	"coppice.dev/coppice/internal/kube/typedcache"
 	"coppice.dev/coppice/internal/sandbox/fleet"
 )
 
@@ -32,7 +33,7 @@ type kubelet struct {
 	client    kubernetes.Interface
 	events    record.EventRecorder
 	nodes     corelisters.NodeLister
-	pods      cache.Indexer
+	pods      typedcache.View[*corev1.Pod]
 	queue     workqueue.TypedRateLimitingInterface[string] // of node names
 	addresses addressPool
 }
@@ -50,7 +51,7 @@ func Run(ctx context.Context, client kubernetes.Interface) error {
 		client: client,
 		events: broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "simulated-kubelet"}),
 		nodes:  corelisters.NewNodeLister(nodes.GetIndexer()),
-		pods:   pods.GetIndexer(),
+		pods:   typedcache.View[*corev1.Pod]{Informer: pods},
 		queue:  workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]()),
 	}
 
@@ -69,7 +70,7 @@ func Run(ctx context.Context, client kubernetes.Interface) error {
 	if !cache.WaitForCacheSync(ctx.Done(), nodes.HasSynced, pods.HasSynced) {
 		return nil
 	}
-	for _, pod := range asPods(k.pods.List()) {
+	for _, pod := range k.pods.List() {
 		k.addresses.markUsed(pod.Status.PodIP)
 	}
 	for range workers {
@@ -103,11 +104,7 @@ func (k *kubelet) sync(ctx context.Context, name string) error {
 	if wrote, err := k.syncNode(ctx, node); wrote {
 		return ignoreStale(err) // The pods follow when the cache has the new node.
 	}
-	objects, err := k.pods.ByIndex(byNode, name)
-	if err != nil {
-		return err
-	}
-	pods := asPods(objects)
+	pods := k.pods.Indexed(byNode, name)
 	if fleet.StateOf(node) != fleet.Down {
 		return k.syncPods(ctx, node, pods)
 	}
@@ -148,12 +145,4 @@ func nodeOf(obj any) string {
 		return obj.Name
 	}
 	return ""
-}
-
-func asPods(objects []any) []*corev1.Pod {
-	pods := make([]*corev1.Pod, len(objects))
-	for i, obj := range objects {
-		pods[i] = obj.(*corev1.Pod)
-	}
-	return pods
 }

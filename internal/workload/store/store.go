@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
+	"coppice.dev/coppice/internal/kube/typedcache"
 	"coppice.dev/coppice/internal/manager/report"
 	"coppice.dev/coppice/internal/nvidia"
 	"coppice.dev/coppice/internal/nvidia/computedomain"
@@ -114,7 +115,7 @@ func New(kube kubernetes.Interface, grove versioned.Interface, domains *computed
 }
 
 func newKind[T Object, C client[T]](name string, clientFor func(string) C, merge func(have, want T) T, informer cache.SharedIndexInformer) Kind[T] {
-	return Kind[T]{Cache[T]{informer}, name, func(namespace string) client[T] { return clientFor(namespace) }, merge}
+	return Kind[T]{Cache[T]{typedcache.View[T]{Informer: informer}}, name, func(namespace string) client[T] { return clientFor(namespace) }, merge}
 }
 
 func newStatusKind[T Object, C statusClient[T]](name string, clientFor func(string) C, merge func(have, want T) T, informer cache.SharedIndexInformer) StatusKind[T] {
