@@ -46,7 +46,7 @@ func Renew(data map[string][]byte, hosts []string, now time.Time) (map[string][]
 
 	authority, err := tls.X509KeyPair(data[BundleKey], data[authorityKey])
 	if err != nil || !authority.Leaf.IsCA || ageing(authority.Leaf, now) {
-		if authority, err = issue(authorityTemplate(now), nil); err != nil {
+		if authority, err = Issue(authorityTemplate(now), nil); err != nil {
 			return nil, err
 		}
 		trusted = slices.Insert(trusted, 0, authority.Leaf)
@@ -62,7 +62,7 @@ func Renew(data map[string][]byte, hosts []string, now time.Time) (map[string][]
 	if serving, err := Serving(renewed, hosts, now); err == nil && (!ageing(serving.Leaf, now) || !spread) {
 		return renewed, nil
 	}
-	serving, err := issue(servingTemplate(hosts, now), &authority)
+	serving, err := Issue(servingTemplate(hosts, now), &authority)
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +126,8 @@ func servingTemplate(hosts []string, now time.Time) *x509.Certificate {
 	return template
 }
 
-// issue makes a key and its certificate, which with no authority signs itself.
-func issue(template *x509.Certificate, authority *tls.Certificate) (tls.Certificate, error) {
+// Issue makes a key and its certificate, which with no authority signs itself.
+func Issue(template *x509.Certificate, authority *tls.Certificate) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, err

@@ -1,9 +1,6 @@
 package chartserver
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -12,6 +9,8 @@ import (
 
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+
+	"coppice.dev/coppice/internal/manager/certs"
 )
 
 // secure wraps the listener in TLS, and adds what clients need to the Secret.
@@ -60,20 +59,9 @@ func (s *Server) issueClientCert(ca *tls.Certificate) error {
 	return err
 }
 
-// issue makes a key and a certificate for it, which is self-signed if ca is nil.
+// issue makes a key and a certificate for it that lasts a year, which is self-signed if ca is nil.
 func issue(ca *tls.Certificate, template *x509.Certificate) (*tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
-	}
-	if ca == nil {
-		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
-	}
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
-	if err != nil {
-		return nil, err
-	}
-	leaf, err := x509.ParseCertificate(der)
-	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}, err
+	issued, err := certs.Issue(template, ca)
+	return &issued, err
 }
