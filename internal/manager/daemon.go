@@ -35,7 +35,6 @@ func run(ctx context.Context, o options, code typed.Registry) error {
 	if err != nil {
 		return fmt.Errorf("--katalog:\n%w", err)
 	}
-	tuneCollector()
 	setUpLogging(config)
 	warnOfIdleKeys(klog.FromContext(ctx), config, o.katalogOnly)
 	server, err := loadServer(o.kubeconfig)
@@ -66,7 +65,6 @@ func run(ctx context.Context, o options, code typed.Registry) error {
 	probes := p.addEndpoints(config, routes)
 	klog.FromContext(ctx).Info("Started", "version", version.String(), "leaderElection", config.LeaderElection.Enabled,
 		"topology", config.TopologyAwareScheduling.Enabled, "katalogs", len(katalogs.Katalogs))
-	unmapStartUp()
 	return p.run(ctx, probes)
 }
 

@@ -56,11 +56,17 @@ func (o *groupOptions) run(ctx context.Context) error {
 		pods := 2 * o.rounds * (o.depth + o.width) // Nothing is uninstalled.
 		return harness.Start(ctx, string(dir), fmt.Sprintf("--nodes=%d", 1+pods/podsPerNode))
 	}
-	err := meter.OnFreshCluster(ctx, start, func(cluster *harness.Cluster) error { return o.compare(ctx, cluster, deep, wide) })
+	var memory meter.Memory
+	err := meter.OnFreshCluster(ctx, start, func(cluster *harness.Cluster) (err error) {
+		if err = o.compare(ctx, cluster, deep, wide); err == nil {
+			memory, err = meter.ReadMemory(ctx, cluster)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if err := printComparisons(os.Stdout, deep, wide); err != nil {
+	if err := printComparisons(os.Stdout, deep, wide, memory); err != nil {
 		return err
 	}
 	if overhead := deep.overheadPerRelease(); overhead >= o.maxOverhead {

@@ -10,14 +10,8 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/kube"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/restmapper"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"coppice.dev/coppice/internal/appgroup/release"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -25,8 +19,8 @@ import (
 // loaded before the clock starts, and the installs share their clients and caches.
 func installBackToBack(ctx context.Context, cluster *harness.Cluster, namespace string, s stack) (time.Duration, error) {
 	var charts []*chart.Chart
-	for _, release := range s.releases() {
-		archive, err := s.archive(release.Name)
+	for _, node := range s.releases() {
+		archive, err := s.archive(node.Name)
 		if err != nil {
 			return 0, err
 		}
@@ -53,33 +47,14 @@ func installBackToBack(ctx context.Context, cluster *harness.Cluster, namespace 
 	return time.Since(began), nil
 }
 
-// helmConfiguration acts as the administrator, with no rate limit.
+// helmConfiguration acts as the administrator, with no rate limit and no cache on disk to slow the baseline.
 func helmConfiguration(cluster *harness.Cluster, namespace string) (*action.Configuration, error) {
-	client, err := discovery.NewDiscoveryClientForConfig(cluster.Config)
+	clients, err := release.NewCluster(cluster.Config)
 	if err != nil {
 		return nil, err
 	}
-	cached := memory.NewMemCacheClient(client)
-	clients := &helmClients{config: cluster.Config, namespace: namespace, discovery: cached, mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached)}
-	config := action.NewConfiguration()
-	return config, config.Init(clients, namespace, "secret")
-}
-
-// helmClients stands in for the helm command's, whose cache on disk would slow the baseline.
-type helmClients struct {
-	config    *rest.Config
-	namespace string
-	discovery discovery.CachedDiscoveryInterface
-	mapper    meta.RESTMapper
-}
-
-func (c *helmClients) ToRESTConfig() (*rest.Config, error)    { return rest.CopyConfig(c.config), nil }
-func (c *helmClients) ToRESTMapper() (meta.RESTMapper, error) { return c.mapper, nil }
-
-func (c *helmClients) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
-	return c.discovery, nil
-}
-
-func (c *helmClients) ToRawKubeConfigLoader() clientcmd.ClientConfig {
-	return clientcmd.NewDefaultClientConfig(clientcmdapi.Config{}, &clientcmd.ConfigOverrides{Context: clientcmdapi.Context{Namespace: c.namespace}})
+	config, objects := action.NewConfiguration(), kube.New(clients)
+	err = config.Init(clients, namespace, "secret")
+	config.KubeClient, objects.Namespace = objects, namespace
+	return config, err
 }

@@ -30,12 +30,10 @@ type session struct {
 }
 
 func (r *Release) newSession(ctx context.Context) (*session, error) {
-	client, err := discovery.NewDiscoveryClientForConfig(r.client.server)
+	cluster, err := NewCluster(r.client.server)
 	if err != nil {
 		return nil, err
 	}
-	cached := memory.NewMemCacheClient(client)
-	cluster := &cluster{server: r.client.server, discovery: cached, mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached)}
 
 	s := &session{config: action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler)), objects: &objects{Client: kube.New(cluster), release: r.ReleaseRef}}
 	s.objects.Namespace, s.objects.Factory = r.Namespace, withoutSchemas{s.objects.Factory}
@@ -52,21 +50,36 @@ func (r *Release) newSession(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
-// cluster is a genericclioptions.RESTClientGetter that reads no kubeconfig and no disk cache.
-type cluster struct {
+// A Cluster is a genericclioptions.RESTClientGetter that reads no kubeconfig and no disk cache.
+type Cluster struct {
 	server    *rest.Config
 	discovery discovery.CachedDiscoveryInterface
 	mapper    meta.RESTMapper
 }
 
-func (c *cluster) ToRESTConfig() (*rest.Config, error)    { return rest.CopyConfig(c.server), nil }
-func (c *cluster) ToRESTMapper() (meta.RESTMapper, error) { return c.mapper, nil }
+// NewCluster makes no request.
+func NewCluster(server *rest.Config) (*Cluster, error) {
+	client, err := discovery.NewDiscoveryClientForConfig(server)
+	if err != nil {
+		return nil, err
+	}
+	cached := memory.NewMemCacheClient(client)
+	return &Cluster{server: server, discovery: cached, mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached)}, nil
+}
 
-func (c *cluster) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+// ToRESTConfig returns a copy.
+func (c *Cluster) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(c.server), nil }
+
+// ToRESTMapper returns the one mapper.
+func (c *Cluster) ToRESTMapper() (meta.RESTMapper, error) { return c.mapper, nil }
+
+// ToDiscoveryClient returns the one client, which caches in memory.
+func (c *Cluster) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
 	return c.discovery, nil
 }
 
-func (*cluster) ToRawKubeConfigLoader() clientcmd.ClientConfig {
+// ToRawKubeConfigLoader returns an empty kubeconfig.
+func (*Cluster) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 	return clientcmd.NewDefaultClientConfig(clientcmdapi.Config{}, &clientcmd.ConfigOverrides{})
 }
 

@@ -36,7 +36,7 @@ type report struct {
 	results []result
 }
 
-func peakMiB(r result) float64 { return float64(r.peakBytes) / (1 << 20) }
+func peakMiB(r result) float64 { return meter.MiB(r.peakBytes) }
 
 // restingWrites is the sum over all runs, since a single one is a fault.
 func (r *report) restingWrites() meter.Writes {
@@ -72,8 +72,11 @@ func (r *report) print(out io.Writer) error {
 	}
 	row("controller's CPU to settle", "%.2fs", func(run result) float64 { return run.settling.cpu.Seconds() })
 	row("controller's CPU for a resync", "%.2fs", func(run result) float64 { return run.resting.cpu.Seconds() / resyncs })
-	row("controller's memory with no resource", "%.1f MiB", func(run result) float64 { return float64(run.emptyBytes) / (1 << 20) })
+	row("controller's memory with no resource", "%.1f MiB", func(run result) float64 { return meter.MiB(run.emptyBytes) })
 	row("controller's peak memory", "%.1f MiB", peakMiB)
+	for _, part := range meter.MemoryRows {
+		row(part.Name, "%.1f MiB", func(run result) float64 { return part.MiB(run.memory) })
+	}
 	fmt.Fprintf(table, "writes in %d resyncs, of all runs\t%d\n", resyncs, r.restingWrites().Total())
 	return table.Flush()
 }

@@ -42,6 +42,8 @@ type result struct {
 	settling, resting cost
 	// The controller's memory with no resource yet, and its most by the end.
 	emptyBytes, peakBytes uint64
+	// memory is read at the end.
+	memory meter.Memory
 }
 
 // cost is what some work took of the controller's CPU, and of the API server.
@@ -89,6 +91,9 @@ func (t *trial) run(ctx context.Context, cluster *harness.Cluster) error {
 	t.result = result{
 		elapsed: elapsed, settling: settled.since(empty), resting: rested.since(settled),
 		emptyBytes: empty.controller.ResidentBytes, peakBytes: rested.controller.PeakBytes,
+	}
+	if t.result.memory, err = meter.ReadMemory(ctx, cluster); err != nil {
+		return err
 	}
 	if err := t.verifyChildren(ctx); err != nil {
 		return err

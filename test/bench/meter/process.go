@@ -16,6 +16,8 @@ type Process struct {
 	CPU time.Duration
 	// PeakBytes is the highest resident size, and ResidentBytes the present one.
 	PeakBytes, ResidentBytes uint64
+	// BinaryBytes is the part of the present one that is mapped from the program's file.
+	BinaryBytes uint64
 }
 
 // ReadProcess reads a child, such as "scheduler". The reading is zero on a system without /proc.
@@ -34,5 +36,5 @@ func ReadProcess(cluster *harness.Cluster, name string) (Process, error) {
 	stat, statErr := proc.Stat()
 	status, statusErr := proc.NewStatus()
 	cpu := time.Duration(stat.CPUTime() * float64(time.Second))
-	return Process{CPU: cpu, PeakBytes: status.VmHWM, ResidentBytes: status.VmRSS}, errors.Join(statErr, statusErr)
+	return Process{CPU: cpu, PeakBytes: status.VmHWM, ResidentBytes: status.VmRSS, BinaryBytes: status.RssFile}, errors.Join(statErr, statusErr)
 }

@@ -3,9 +3,6 @@ package sets
 import (
 	"context"
 	_ "embed"
-	"fmt"
-	"regexp"
-	"strconv"
 	"time"
 
 	"coppice.dev/coppice/internal/sandbox"
@@ -55,33 +52,6 @@ func (t *trial) costSoFar(ctx context.Context) (cost, error) {
 	}
 	controller, err := meter.ReadProcess(t.cluster, sandbox.Controller)
 	return cost{cpu: controller.CPU, writes: writes}, err
-}
-
-// memory is the controller's, in bytes.
-type memory struct{ liveHeap, resident uint64 }
-
-var heapAlloc = regexp.MustCompile(`(?m)^# HeapAlloc = (\d+)$`)
-
-// collectGarbage has the controller do so, and returns what it has left.
-func (t *trial) collectGarbage(ctx context.Context) (memory, error) {
-	controller, err := meter.ReadProcess(t.cluster, sandbox.Controller)
-	if err != nil {
-		return memory{}, err
-	}
-	// What is in a sync.Pool outlasts one collection.
-	if _, err := t.cluster.Profile(ctx, sandbox.Controller, "heap?gc=1"); err != nil {
-		return memory{}, err
-	}
-	page, err := t.cluster.Profile(ctx, sandbox.Controller, "heap?gc=1&debug=1")
-	if err != nil {
-		return memory{}, err
-	}
-	match := heapAlloc.FindSubmatch(page)
-	if match == nil {
-		return memory{}, fmt.Errorf("the heap profile has no line like %s", heapAlloc)
-	}
-	live, err := strconv.ParseUint(string(match[1]), 10, 64)
-	return memory{liveHeap: live, resident: controller.ResidentBytes}, err
 }
 
 // saveProfile saves one of the controller's pprof pages, if a file is named.

@@ -12,6 +12,7 @@ import (
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/internal/workload/expand"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/test/bench/meter"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -43,7 +44,7 @@ func (t *trial) changePods(ctx context.Context) error {
 	}
 
 	// The deployment's garbage is not to be charged to the changes.
-	if _, err := t.collectGarbage(ctx); err != nil {
+	if _, err := meter.ReadMemory(ctx, t.cluster); err != nil {
 		return err
 	}
 	t.say("changing a pod %d times", podChanges)
@@ -62,11 +63,11 @@ func (t *trial) changePods(ctx context.Context) error {
 }
 
 // growth is the controller's memory without the unrelated pods, and with them.
-type growth struct{ before, after memory }
+type growth struct{ before, after meter.Memory }
 
 // addUnrelatedPods creates pods in the set's namespace that no scheduler takes.
 func (t *trial) addUnrelatedPods(ctx context.Context, count int) (g growth, err error) {
-	if g.before, err = t.collectGarbage(ctx); err != nil {
+	if g.before, err = meter.ReadMemory(ctx, t.cluster); err != nil {
 		return g, err
 	}
 	t.say("adding %d unrelated pods", count)
@@ -83,6 +84,6 @@ func (t *trial) addUnrelatedPods(ctx context.Context, count int) (g growth, err 
 	if err := group.Wait(); err != nil {
 		return g, err
 	}
-	g.after, err = t.collectGarbage(ctx)
+	g.after, err = meter.ReadMemory(ctx, t.cluster)
 	return g, err
 }

@@ -43,7 +43,7 @@ type figure func(result) float64
 
 func seconds(r result) float64    { return r.elapsed.Seconds() }
 func cpuSeconds(r result) float64 { return r.deployment.cpu.Seconds() }
-func peakMiB(r result) float64    { return mebibytes(r.peakBytes) }
+func peakMiB(r result) float64    { return meter.MiB(r.peakBytes) }
 func storedKiB(r result) float64  { return float64(r.storedBytes) / (1 << 10) }
 
 func writes(r result) float64 {
@@ -56,8 +56,6 @@ func changeWrites(r result) float64 {
 	w := r.changes.writes
 	return float64(w.Total()-w[kubeletWrite]-w[stagingWrite]) / podChanges
 }
-
-func mebibytes(bytes uint64) float64 { return float64(bytes) / (1 << 20) }
 
 func (r *report) print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
@@ -79,18 +77,19 @@ func (r *report) print(out io.Writer) error {
 	perPod("the kubelets' writes a pod, on top", writesTo(kubeletWrite))
 	row("controller's CPU", "%.2fs", cpuSeconds)
 	row("controller's peak memory", "%.1f MiB", peakMiB)
+	for _, part := range meter.MemoryRows {
+		row(part.Name, "%.1f MiB", func(r result) float64 { return part.MiB(r.memory) })
+	}
 	row("the set with its status", "%.1f KiB", storedKiB)
 	row("one pod's change: CPU", "%.1f ms", changeMilliseconds)
 	row("one pod's change: writes", "%.2f", changeWrites)
 
-	memoryRow := func(name string, of func(memory) uint64) {
-		fmt.Fprintf(table, "%s\t%.1f MiB\t%.1f MiB\n", name,
-			meter.MedianOf(r.unrelated, func(g growth) float64 { return mebibytes(of(g.before)) }),
-			meter.MedianOf(r.unrelated, func(g growth) float64 { return mebibytes(of(g.after)) }))
-	}
 	fmt.Fprintf(table, "\nbeside %d replicas\tno other pods\t%d unrelated pods\n", r.Replicas, r.UnrelatedPods)
-	memoryRow("controller's live heap", func(m memory) uint64 { return m.liveHeap })
-	memoryRow("controller's resident memory", func(m memory) uint64 { return m.resident })
+	for _, part := range meter.MemoryRows {
+		fmt.Fprintf(table, "%s\t%.1f MiB\t%.1f MiB\n", part.Name,
+			meter.MedianOf(r.unrelated, func(g growth) float64 { return part.MiB(g.before) }),
+			meter.MedianOf(r.unrelated, func(g growth) float64 { return part.MiB(g.after) }))
+	}
 	return table.Flush()
 }
 
@@ -124,7 +123,7 @@ func (r *report) missedTargets() error {
 	atMost("the CPU for a pod's change, large set over small,", ratio(changeMilliseconds), maxChangeRatio)
 	atMost("the number of writes for a pod's change, large set over small,", ratio(changeWrites), maxChangeRatio)
 	atMost("the live heap in MiB that unrelated pods add", meter.MedianOf(r.unrelated, func(g growth) float64 {
-		return mebibytes(g.after.liveHeap) - mebibytes(g.before.liveHeap)
+		return meter.MiB(g.after.LiveHeapBytes) - meter.MiB(g.before.LiveHeapBytes)
 	}), maxGrowthMiB)
 	return errors.Join(errs...)
 }

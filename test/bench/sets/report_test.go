@@ -22,7 +22,7 @@ func TestMissedTargets(t *testing.T) {
 		"a status that is large": {change: func(r *report) { r.large[0].storedBytes = 2 << 20 }, want: "size in KiB"},
 		"a change's CPU":         {change: func(r *report) { r.large[0].changes.cpu *= 2 }, want: "CPU for a pod's change"},
 		"a change's writes":      {change: func(r *report) { r.large[0].changes.writes["PUT podcliques"] = 20 }, want: "writes for a pod's change"},
-		"other pods are cached":  {change: func(r *report) { r.unrelated[0].after.liveHeap = 2 << 20 }, want: "unrelated pods"},
+		"other pods are cached":  {change: func(r *report) { r.unrelated[0].after.LiveHeapBytes = 2 << 20 }, want: "unrelated pods"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			costing := func(cpu time.Duration) []result {

@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"coppice.dev/coppice/internal/sandbox"
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/internal/workload/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -52,6 +51,8 @@ type result struct {
 	// deployment is the cost of getting there, and changes that of all podChanges.
 	deployment, changes cost
 	peakBytes           uint64
+	// memory is read once the set is available.
+	memory meter.Memory
 	// storedBytes is the size of the set as JSON, with its status and managedFields.
 	storedBytes int
 }
@@ -77,16 +78,15 @@ func (t *trial) deploy(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	controller, err := meter.ReadProcess(t.cluster, sandbox.Controller)
-	if err != nil {
+	if t.result.memory, err = meter.ReadMemory(ctx, t.cluster); err != nil {
 		return err
 	}
-	t.result.peakBytes = controller.PeakBytes
+	t.result.peakBytes = t.result.memory.PeakBytes
 	if err := t.verifyBound(ctx); err != nil {
 		return err
 	}
 	t.say("all %d pods were bound and ready in %.1fs, for %.2fs of CPU and %.1f MiB", t.pods(),
-		t.result.elapsed.Seconds(), t.result.deployment.cpu.Seconds(), mebibytes(t.result.peakBytes))
+		t.result.elapsed.Seconds(), t.result.deployment.cpu.Seconds(), meter.MiB(t.result.peakBytes))
 
 	set, err := t.cluster.Coppice.GroveV1alpha1().PodCliqueSets(namespace).Get(ctx, setName, metav1.GetOptions{})
 	if err != nil {
