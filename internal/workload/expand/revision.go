@@ -119,7 +119,7 @@ func (b *Blueprint) Describes(clique *grovev1.PodClique) bool {
 // Outdates reports whether, going by its status, a clique has yet to finish moving
 // to this blueprint's template.
 func (b *Blueprint) Outdates(clique *grovev1.PodClique) bool {
-	if progress := clique.Status.RollingUpdateProgress; !b.Describes(clique) || progress != nil && progress.UpdateEndedAt == nil {
+	if !b.Describes(clique) || clique.Status.RollingUpdateProgress.InProgress() {
 		return true
 	}
 	return clique.Status.ObservedGeneration != nil && ptr.Deref(clique.Status.CurrentPodTemplateHash, "") != clique.Labels[grovev1.LabelPodTemplateHash]
@@ -127,7 +127,7 @@ func (b *Blueprint) Outdates(clique *grovev1.PodClique) bool {
 
 // OutdatesGroup is Outdates for a scaling group.
 func (b *Blueprint) OutdatesGroup(group *grovev1.PodCliqueScalingGroup) bool {
-	if progress := group.Status.RollingUpdateProgress; progress != nil && progress.UpdateEndedAt == nil {
+	if group.Status.RollingUpdateProgress.InProgress() {
 		return true
 	}
 	return group.Status.ObservedGeneration != nil && ptr.Deref(group.Status.CurrentPodCliqueSetGenerationHash, "") != b.Hash

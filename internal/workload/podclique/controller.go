@@ -17,6 +17,7 @@ import (
 	"coppice.dev/coppice/internal/manager/operator"
 	"coppice.dev/coppice/internal/manager/report"
 	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/rollout"
 	"coppice.dev/coppice/internal/workload/roster"
 	"coppice.dev/coppice/internal/workload/store"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -100,7 +101,7 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 	} else if len(step.create) > 0 {
 		step.create = slices.DeleteFunc(step.create, c.Pods.Usurped(clique).Has)
 	}
-	v.amend(&step)
+	step.follow(v.update)
 	allowed := c.allowance(v)
 	step.limit(v.pods.Members, allowed)
 	err = c.take(ctx, key, v, step)
@@ -118,29 +119,21 @@ func (c *controller) reconcile(ctx context.Context, key types.NamespacedName) (o
 	if refusedByQuota(err) && c.quota.position(setOf(clique), clique.Labels[grovev1.LabelPodGang]) == first {
 		result = result.OrAfter(quotaPoll)
 	}
-	if v.tied || len(v.standIns) > 0 || v.hasTurn && updating(s.RollingUpdateProgress) {
-		result = result.OrAfter(updatePoll)
+	if v.tied || len(v.update.StandIns) > 0 || v.update.HasTurn && s.RollingUpdateProgress.InProgress() {
+		result = result.OrAfter(store.StallPoll)
 	}
 	return result.OrAfter(step.wait), errors.Join(err, statusErr)
 }
 
 func (c *controller) read(clique *grovev1.PodClique, now time.Time) (v view, err error) {
-	v = view{clique: clique, pods: c.Pods.Roster(clique), now: now, ended: c.ended(clique)}
+	v = view{clique: clique, pods: c.Roster(clique), now: now, ended: c.ended(clique), update: rollout.Clique{PodClique: clique}}
 	place, inSet := expand.PlaceOf(clique)
 	if blueprint := c.Blueprint(clique.Namespace, place.Set); inSet && blueprint != nil && blueprint.Valid() {
-		v.blueprint, v.newest = blueprint, blueprint.Describes(clique)
-		turn := v.newest && c.HasTurn(blueprint, place.Replica)
-		// A group's members are recreated together, by the group.
-		v.hasTurn = turn && place.Group == ""
-		v.tied = turn && place.Group != "" && !place.Scaled && v.pods.Count().Placed() < clique.Spec.Minimum() && c.gangHasNodes(clique)
-		if place.Group == "" {
-			v.trial, _ = c.Trial(blueprint)
-			v.standIns = c.StandIns(blueprint, clique, now)
-		}
-		if progress := clique.Status.RollingUpdateProgress; v.hasTurn && updating(progress) &&
-			c.Overdue(blueprint, place.Replica, now) && v.fleet().Unproven(selectionOf(progress)) {
-			v.fallback, err = c.Previous(blueprint, place.Replica)
-		}
+		update := c.Rollout(blueprint, now)
+		v.blueprint = blueprint
+		v.update, err = update.Clique(clique, v.pods)
+		v.tied = v.update.Current && update.HasTurn(place.Replica) && place.Group != "" && !place.Scaled &&
+			v.pods.Count().Placed() < clique.Spec.Minimum() && c.gangHasNodes(clique)
 	}
 	return v, err
 }
@@ -193,7 +186,7 @@ func (c *controller) take(ctx context.Context, key types.NamespacedName, v view,
 	names := c.names.reserve(key, s.create)
 	var created atomic.Int32
 	createErr := slowStart(s.create, func(index int) error {
-		pod := expand.Pod(v.templateFor(index), index, c.gateImage)
+		pod := expand.Pod(v.update.TemplateFor(index), index, c.gateImage)
 		pod.Name = names[index]
 		err := c.Pods.Create(ctx, pod)
 		if c.names.settle(key, index, err); err == nil {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"coppice.dev/coppice/internal/workload/rollout"
 	"coppice.dev/coppice/internal/workload/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -54,6 +55,13 @@ func (c *controller) nextStep(clique *grovev1.PodClique, pods roster.Roster, now
 		}
 	}
 	return s
+}
+
+// follow has a step take an update into account.
+func (s *step) follow(update rollout.Clique) {
+	s.remove = slices.DeleteFunc(slices.Clone(s.remove), func(pod *roster.Pod) bool { return slices.Contains(update.StandIns, pod.Index) })
+	due := update.Due()
+	s.remove, s.create = append(s.remove, due[:min(len(due), maxStep)]...), update.Order(s.create)
 }
 
 // slowStart calls write for each item in concurrent batches of 1, 2, 4 and so on,

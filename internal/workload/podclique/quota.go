@@ -129,7 +129,7 @@ func setOf(clique *grovev1.PodClique) types.NamespacedName {
 
 func (c *controller) lacksPods(namespace, gang string) bool {
 	return slices.ContainsFunc(c.Cliques.Find(store.InGang(namespace, gang)), func(clique *grovev1.PodClique) bool {
-		return clique.DeletionTimestamp == nil && !c.ended(clique) && len(c.Pods.Roster(clique).Members) < int(clique.Spec.Minimum())
+		return clique.DeletionTimestamp == nil && !c.ended(clique) && len(c.Roster(clique).Members) < int(clique.Spec.Minimum())
 	})
 }
 

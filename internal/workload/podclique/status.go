@@ -2,15 +2,33 @@ package podclique
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"coppice.dev/coppice/internal/manager/report"
 	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/rollout"
 	"coppice.dev/coppice/internal/workload/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
+
+// view is a snapshot of one clique. Its methods do no I/O.
+type view struct {
+	clique *grovev1.PodClique
+	pods   roster.Roster
+	now    time.Time
+	// blueprint is nil unless the clique is in a valid set.
+	blueprint *expand.Blueprint
+	update    rollout.Clique
+	// tied means that an update recreated the clique in a base gang that is still
+	// running, and so has no choice of domain.
+	tied bool
+	// ended means that the clique is part of a job that is over, and gets no more pods.
+	ended bool
+}
 
 func (v view) status(writeErr error) grovev1.PodCliqueStatus {
 	clique, pods := v.clique, v.pods.Count()
@@ -20,7 +38,7 @@ func (v view) status(writeErr error) grovev1.PodCliqueStatus {
 	s.Replicas, s.ReadyReplicas, s.UpdatedReplicas = pods.Active, pods.Ready, pods.Updated
 	s.ScheduledReplicas, s.ScheduleGatedReplicas = pods.Bound, pods.Gated
 	s.LastErrors = report.LastErrors(s.LastErrors, grovev1.ErrorCodeWriteFailed, v.now, report.Describe(writeErr))
-	s.RollingUpdateProgress = v.progress()
+	s.RollingUpdateProgress = v.update.Progress()
 	v.setHashes(s)
 	// Losing the pods of a job that is over is no breach.
 	if !v.ended || v.pods.Full() {
@@ -32,14 +50,14 @@ func (v view) status(writeErr error) grovev1.PodCliqueStatus {
 // setHashes records the template that the clique has finished moving to. The set
 // takes any other value, or none, as a sign that the clique needs a turn.
 func (v view) setHashes(s *grovev1.PodCliqueStatus) {
-	switch hash := v.hash(); {
+	switch hash := v.clique.Labels[grovev1.LabelPodTemplateHash]; {
 	case hash == "":
-	case !v.pods.HasOld() && !updating(s.RollingUpdateProgress):
+	case !v.pods.HasOld() && !s.RollingUpdateProgress.InProgress():
 		s.CurrentPodTemplateHash = &hash
-		if v.newest {
+		if v.update.Current {
 			s.CurrentPodCliqueSetGenerationHash = new(v.blueprint.Hash)
 		}
-	case v.newest && ptr.Deref(s.CurrentPodTemplateHash, "") == hash:
+	case v.update.Current && ptr.Deref(s.CurrentPodTemplateHash, "") == hash:
 		// The set went back to this template after some pods had left it.
 		s.CurrentPodTemplateHash = nil
 	}
@@ -59,7 +77,7 @@ func (v view) setConditions(s *grovev1.PodCliqueStatus, pods roster.Counts) {
 	message := fmt.Sprintf("%d pods are ready or starting; %d are needed", pods.Sound(), minimum)
 	// An update is no breach, but it cannot help a replacement that finds no room.
 	waits := !breached && reason != grovev1.ReasonSufficientReadyPods
-	if v.hasTurn && updating(s.RollingUpdateProgress) && !waits && (scheduled || !v.stranded()) {
+	if v.update.HasTurn && s.RollingUpdateProgress.InProgress() && !waits && (scheduled || !v.stranded()) {
 		conditions.SetStatus(grovev1.ConditionMinAvailableBreached, metav1.ConditionUnknown, grovev1.ReasonUpdateInProgress, message)
 		return
 	}
@@ -82,4 +100,11 @@ func (v view) breach(pods roster.Counts) (breached bool, reason string) {
 		return true, grovev1.ReasonInsufficientReadyPods
 	}
 	return false, grovev1.ReasonSufficientReadyPods
+}
+
+// stranded reports whether a pod has lacked a node for longer than an update explains:
+// a replacement may need the room of a pod that is still shutting down.
+func (v view) stranded() bool {
+	grace := time.Duration(ptr.Deref(v.clique.Spec.PodSpec.TerminationGracePeriodSeconds, 0)) * time.Second
+	return slices.ContainsFunc(v.pods.Members, func(pod *roster.Pod) bool { return pod.Stranded(v.now.Add(-grace)) })
 }

@@ -17,7 +17,6 @@ import (
 	"coppice.dev/coppice/internal/manager/report"
 	"coppice.dev/coppice/internal/workload/expand"
 	"coppice.dev/coppice/internal/workload/rollout"
-	"coppice.dev/coppice/internal/workload/roster"
 	"coppice.dev/coppice/internal/workload/store"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
@@ -78,10 +77,9 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	}
 
 	now := time.Now()
-	seen := c.observe(key, blueprint, now)
+	seen := c.observe(key, blueprint, rollout.New(c, blueprint, set, now))
 	if blueprint.Valid() {
-		trial, _ := c.Trial(blueprint)
-		seen.revisionErr = c.RecordRevision(ctx, blueprint, seen.totals.Outdated == 0 && trial == nil || !blueprint.Rolls())
+		seen.revisionErr = c.RecordRevision(ctx, blueprint, seen.totals.Outdated == 0 && seen.update.Trial == nil || !blueprint.Rolls())
 	}
 	updated := *set
 	updated.Status = status(set.Status, blueprint, seen, now)
@@ -107,18 +105,12 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	return result, errors.Join(err, seen.revisionErr)
 }
 
-func (c *controller) observe(key types.NamespacedName, blueprint *expand.Blueprint, now time.Time) observation {
+func (c *controller) observe(key types.NamespacedName, blueprint *expand.Blueprint, update *rollout.Update) observation {
 	set := blueprint.Set
 	seen := observation{
 		usesTopology:   c.TopologyEnabled() || set.Spec.Template.TopologyName() != "",
 		topologyExists: c.TopologyExists(set),
-		podsOf: func(replica int) []*roster.Pod {
-			return c.Pods.Find(store.InGang(set.Namespace, expand.ReplicaName(set.Name, replica)))
-		},
-		evidenceAt: func(trial *grovev1.TemplateTrial, replica int) rollout.Evidence {
-			return c.Evidence(blueprint, trial, replica, now)
-		},
-		revisionOf: func(replica int) string { return c.RevisionOf(blueprint, replica) },
+		update:         update,
 	}
 	seen.totals = c.ledger.Sum(key, fmt.Sprint(set.UID, "/", set.Generation), int(set.Spec.Replicas), func(replica int) report.Row {
 		children := store.InReplica(set.UID, replica)

@@ -32,7 +32,7 @@ func news(before, after grovev1.PodCliqueSetStatus) (events []event) {
 		}
 	}
 	was, is, hash := before.RollingUpdateProgress, after.RollingUpdateProgress, ptr.Deref(after.CurrentGenerationHash, "")
-	started := ptr.Deref(before.CurrentGenerationHash, hash) != hash || updating(is) && !updating(was)
+	started := ptr.Deref(before.CurrentGenerationHash, hash) != hash || is.InProgress() && !was.InProgress()
 	if started {
 		normal("UpdateStarted", "Updating to revision "+hash)
 	}
@@ -41,10 +41,10 @@ func news(before, after grovev1.PodCliqueSetStatus) (events []event) {
 	}
 	if message, ok := became(grovev1.ConditionUpdateStalled); ok {
 		warn(grovev1.ConditionUpdateStalled, message)
-	} else if updating(was) && updating(is) && !rollout.Withdrawn(was.Trial) && rollout.Withdrawn(is.Trial) {
+	} else if was.InProgress() && is.InProgress() && !rollout.Withdrawn(was.Trial) && rollout.Withdrawn(is.Trial) {
 		warn(grovev1.ConditionUpdateStalled, meta.FindStatusCondition(after.Conditions, grovev1.ConditionUpdateStalled).Message)
 	}
-	if (started || updating(was)) && !updating(is) {
+	if (started || was.InProgress()) && !is.InProgress() {
 		normal(grovev1.ReasonUpdateComplete, "The update to revision "+hash+" has ended")
 	}
 	if message, ok := became(grovev1.ConditionAvailable); ok {

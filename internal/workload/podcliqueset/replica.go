@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"coppice.dev/coppice/internal/manager/operator"
 	"coppice.dev/coppice/internal/workload/expand"
-	"coppice.dev/coppice/internal/workload/rollout"
 	"coppice.dev/coppice/internal/workload/store"
-	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
 func (c *controller) reconcileReplica(ctx context.Context, key store.ReplicaKey) (operator.Result, error) {
@@ -31,7 +28,8 @@ func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprin
 	if c.Adopting(blueprint.Set, replica) {
 		return operator.Result{RequeueAfter: store.AdoptionPoll}, c.AdoptReplica(ctx, blueprint.Set, replica)
 	}
-	if c.StandsIn(blueprint, replica, time.Now()) {
+	update := c.Rollout(blueprint, time.Now())
+	if update.StandsIn(replica) {
 		return operator.Result{RequeueAfter: store.StallPoll}, nil
 	}
 	have := store.InReplica(blueprint.Set.UID, replica)
@@ -40,7 +38,10 @@ func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprin
 		return operator.Result{}, c.Heal(ctx, blueprint, fmt.Sprint("replica ", replica), c.CliquesOf(blueprint.Set, replica), verdict.Culprit)
 	}
 
-	want, err := c.wanted(blueprint, replica)
+	want, err := update.Children(replica, func() bool {
+		row := replicaRow(blueprint, c.Cliques.Find(have), c.Groups.Find(have), nil)
+		return row.Exists && !row.Outdated
+	})
 	if err != nil {
 		return operator.Result{}, err
 	}
@@ -66,33 +67,4 @@ func (c *controller) keepAutoscaledSizes(want expand.Replica) {
 		}
 		clique.Spec.Replicas = cmp.Or(autoscaler.Status.DesiredReplicas, autoscaler.Status.CurrentReplicas, clique.Spec.Replicas)
 	}
-}
-
-// wanted returns a replica's children. Until its turn in a rolling update, the cliques
-// that it has keep their templates, unless withdrawn, and those that it lost return on their revision.
-func (c *controller) wanted(blueprint *expand.Blueprint, replica int) (expand.Replica, error) {
-	have := store.InReplica(blueprint.Set.UID, replica)
-	if !blueprint.Rolls() {
-		return blueprint.Replica(replica), nil
-	}
-	if c.HasTurn(blueprint, replica) {
-		want := blueprint.Replica(replica)
-		// Until the new templates have worked, a stall falls back on the old ones.
-		if row := replicaRow(blueprint, c.Cliques.Find(have), c.Groups.Find(have), nil); row.Outdated || !row.Exists {
-			for _, service := range want.Services {
-				service.Annotations[grovev1.AnnotationRevision] = c.RevisionOf(blueprint, replica)
-			}
-		}
-		return want, nil
-	}
-	running, err := c.Running(blueprint, replica)
-	if err != nil {
-		return expand.Replica{}, err
-	}
-	want, kept := running.Replica(replica), c.Cliques.Find(have)
-	if trial, _ := c.Trial(blueprint); rollout.Withdrawn(trial) {
-		kept = slices.DeleteFunc(kept, func(clique *grovev1.PodClique) bool { return !rollout.Proven(trial, blueprint.NameOf(clique)) })
-	}
-	expand.KeepTemplates(kept, want.Cliques)
-	return want, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -14,9 +15,9 @@ import (
 	"coppice.dev/coppice/internal/manager/report"
 	"coppice.dev/coppice/internal/workload/expand"
 	"coppice.dev/coppice/internal/workload/rollout"
-	"coppice.dev/coppice/internal/workload/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // observation is what the caches say about a set.
@@ -24,11 +25,7 @@ type observation struct {
 	totals                       report.Totals
 	gangs                        []*schedulerv1.PodGang
 	usesTopology, topologyExists bool
-	// podsOf returns a new list of a replica's pods. Only an update needs it.
-	podsOf func(replica int) []*roster.Pod
-	// evidenceAt and revisionOf say what a replica shows of the newest templates, and which it came from.
-	evidenceAt func(trial *grovev1.TemplateTrial, replica int) rollout.Evidence
-	revisionOf func(replica int) string
+	update                       *rollout.Update
 	// revisionErr is why the newest templates are not on record.
 	revisionErr error
 }
@@ -83,8 +80,11 @@ func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen
 
 	setNUMACondition(conditions, blueprint)
 	s.CurrentGenerationHash = new(blueprint.Hash)
-	s.RollingUpdateProgress = nextProgress(before, blueprint, seen, now)
-	setStalledCondition(conditions, s.RollingUpdateProgress, seen)
+	s.RollingUpdateProgress = seen.update.Progress(seen.totals)
+	if s.RollingUpdateProgress != nil {
+		stalled, reason, message := seen.update.Stalled(s.RollingUpdateProgress, seen.totals.Rows)
+		conditions.Set(grovev1.ConditionUpdateStalled, stalled, reason, message)
+	}
 	s.LastErrors = report.LastErrors(before.LastErrors, grovev1.ErrorCodeWriteFailed, now, append(seen.totals.Problems, report.Describe(seen.revisionErr))...)
 	conditions.Set(grovev1.ConditionAccepted, true, grovev1.ReasonValidSpec, "")
 	message := fmt.Sprintf("%d of %d replicas are available", s.AvailableReplicas, set.Spec.Replicas)
@@ -167,10 +167,14 @@ func texts(errs field.ErrorList) (result []string) {
 	return result
 }
 
-// byName sorts objects in place, shorter names first so that 9 precedes 10.
+// byName sorts objects in place.
 func byName[T metav1.Object](objects []T) []T {
-	slices.SortFunc(objects, func(a, b T) int {
-		return cmp.Or(cmp.Compare(len(a.GetName()), len(b.GetName())), cmp.Compare(a.GetName(), b.GetName()))
-	})
+	slices.SortFunc(objects, func(a, b T) int { return topology.CompareNames(a.GetName(), b.GetName()) })
 	return objects
+}
+
+// turned reports whether a status holds a step of an update, which replicas wait for.
+func turned(before, after grovev1.PodCliqueSetStatus) bool {
+	return !equality.Semantic.DeepEqual(before.RollingUpdateProgress, after.RollingUpdateProgress) ||
+		meta.IsStatusConditionTrue(before.Conditions, grovev1.ConditionUpdateStalled) != meta.IsStatusConditionTrue(after.Conditions, grovev1.ConditionUpdateStalled)
 }

@@ -235,7 +235,7 @@ func (c *controller) read(key types.NamespacedName) (*gang, bool) {
 	g.shape(sizesOf(c.Groups.Find(store.InReplica(set.UID, g.place.Replica))))
 	for _, clique := range cliques {
 		if clique.DeletionTimestamp == nil && c.Owns(set, clique) {
-			g.admit(clique, c.Pods.Roster(clique))
+			g.admit(clique, c.Roster(clique))
 		} else if rival, place := c.ownerOf([]metav1.Object{clique}); rival != nil && rival.Set.UID != set.UID {
 			g.rivals = append(g.rivals, replica{types.NamespacedName{Namespace: key.Namespace, Name: place.Set}, place.Replica})
 		}

@@ -1,6 +1,10 @@
 package rollout
 
 import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -82,4 +86,43 @@ func (f Fleet[ID]) Updated() (ids []ID) {
 		}
 	}
 	return ids
+}
+
+// Unproven reports whether the new template is being tried and has yielded no Ready
+// unit. A surplus unit that finds no room is no trial. If this lasts, old units are worth
+// more than their replacements would be, Ready or not.
+func (f Fleet[ID]) Unproven(last *Selection[ID]) bool {
+	if len(f.Updated()) > 0 {
+		return false
+	}
+	return last != nil && len(f.Units) < f.Size ||
+		slices.ContainsFunc(f.Units, func(unit Unit[ID]) bool { return !unit.Old && (!unit.Roomless || last != nil) })
+}
+
+// A record is what the status of a clique or group keeps of its update.
+type record[ID comparable] struct {
+	started  metav1.Time
+	ended    *metav1.Time
+	selected *Selection[ID]
+	// inProgress means that it has begun and not ended, and current that it is to the newest template.
+	inProgress, current bool
+}
+
+// advance starts, continues or ends the update, or reports that there is none to record.
+func (r *record[ID]) advance(fleet func() Fleet[ID], outdated, hasTurn bool, now time.Time) bool {
+	switch {
+	case r.current && r.inProgress:
+	case r.current && !hasTurn, !r.inProgress && !outdated:
+		return false
+	default:
+		r.started, r.ended, r.selected = metav1.NewTime(now), nil, fleet().Retarget(r.selected)
+	}
+	done := !hasTurn // Under OnDelete the rest is up to the user.
+	if hasTurn {
+		r.selected, done = fleet().Advance(r.selected)
+	}
+	if done {
+		r.selected, r.ended = nil, new(metav1.NewTime(now))
+	}
+	return true
 }

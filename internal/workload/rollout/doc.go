@@ -1,4 +1,5 @@
-// Package rollout chooses the next step of a rolling update. It is pure.
+// Package rollout is the whole policy of a set's updates. It is pure. Controllers ask an
+// Update, or its share for one Clique or Group, and write what it says.
 //
 // A set gives one replica at a time its turn (NextTurn). In that replica, each
 // changed clique replaces its pods and each changed group its copies (Advance):

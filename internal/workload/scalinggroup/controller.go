@@ -138,11 +138,10 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 	now := time.Now()
 	updated := *group
 	place, _ := expand.PlaceOf(group)
-	stranded, mayYet := c.stranded(group, now)
-	trial, _ := c.Trial(blueprint)
+	update := c.Rollout(blueprint, now).Group(group)
+	_, mayYetStrand := update.Stranded()
 	updated.Status = view{
-		group: group, blueprint: blueprint, totals: totals, stranded: stranded, failed: rollout.Failed(trial, group.Spec.CliqueNames...),
-		hasTurn:    c.HasTurn(blueprint, place.Replica),
+		group: group, blueprint: blueprint, totals: totals, update: update,
 		terminated: terminated(c.Gangs.Get(key.Namespace, expand.ReplicaName(place.Set, place.Replica))),
 	}.status(now)
 	// Copies act on an update's progress and on a breach only once those are on record.
@@ -155,8 +154,23 @@ func (c *controller) reconcileStatus(ctx context.Context, key types.NamespacedNa
 		Interim: totals.Available < group.Spec.Replicas && !awaited,
 		Write:   func() error { return c.Groups.UpdateStatus(ctx, &updated) },
 	}, now)
-	if mayYet {
+	if mayYetStrand {
 		result = result.OrAfter(store.StallPoll)
 	}
 	return result, err
+}
+
+// concerned returns the copies, from first up to end, that may have to act on a change
+// in their group's status.
+func concerned(before, after *grovev1.PodCliqueScalingGroup) (first, end int) {
+	was, is := before.Status.RollingUpdateProgress, after.Status.RollingUpdateProgress
+	started := is.InProgress() && (!was.InProgress() || was.PodCliqueSetGenerationHash != is.PodCliqueSetGenerationHash)
+	mended := report.Breached(before.Status.Conditions) && !report.Breached(after.Status.Conditions)
+	switch selected := rollout.SelectedCopy(after); {
+	case started || mended:
+		return 0, int(after.Spec.Replicas)
+	case selected != nil:
+		return int(selected.Current), int(selected.Current) + 1
+	}
+	return 0, 0
 }

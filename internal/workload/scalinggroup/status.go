@@ -10,6 +10,7 @@ import (
 
 	"coppice.dev/coppice/internal/manager/report"
 	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/rollout"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
@@ -19,11 +20,9 @@ type view struct {
 	group     *grovev1.PodCliqueScalingGroup
 	blueprint *expand.Blueprint
 	totals    report.Totals
-	// hasTurn means that the group's set replica may be updated, and terminated
-	// that its base gang is being recreated.
-	hasTurn, terminated bool
-	// stranded and failed are as in rollout.Fleet.
-	stranded, failed bool
+	update    rollout.Group
+	// terminated means that the base gang of the group's set replica is being recreated.
+	terminated bool
 }
 
 func terminated(gang *schedulerv1.PodGang) bool {
@@ -54,19 +53,19 @@ func (v view) status(now time.Time) grovev1.PodCliqueScalingGroupStatus {
 	s.Selector = new(expand.GroupSelector(group))
 	s.Replicas, s.ScheduledReplicas, s.AvailableReplicas, s.UpdatedReplicas = totals.Exists, totals.Scheduled, totals.Available, totals.Updated
 	s.LastErrors = report.LastErrors(s.LastErrors, grovev1.ErrorCodeWriteFailed, now, totals.Problems...)
-	s.RollingUpdateProgress = v.progress(now)
+	s.RollingUpdateProgress = v.update.Progress(totals)
 
 	// The set takes any hash but its own, or none, as a sign that the group needs a turn.
 	switch {
 	case !v.blueprint.Valid():
-	case totals.Outdated == 0 && !updating(s.RollingUpdateProgress):
+	case totals.Outdated == 0 && !s.RollingUpdateProgress.InProgress():
 		s.CurrentPodCliqueSetGenerationHash = new(v.blueprint.Hash)
 	case ptr.Deref(s.CurrentPodCliqueSetGenerationHash, "") == v.blueprint.Hash:
 		s.CurrentPodCliqueSetGenerationHash = nil
 	}
 
 	conditions := report.Conditions{List: &s.Conditions, Generation: group.Generation, Now: now}
-	breached, reason := v.breach(v.hasTurn && updating(s.RollingUpdateProgress))
+	breached, reason := v.breach(v.update.HasTurn() && s.RollingUpdateProgress.InProgress())
 	conditions.SetStatus(grovev1.ConditionMinAvailableBreached, breached, reason,
 		fmt.Sprintf("%d replicas are scheduled and healthy; %d are needed", totals.Sound, group.Spec.Minimum()))
 	if v.terminated {

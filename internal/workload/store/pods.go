@@ -24,8 +24,8 @@ type Pods struct {
 }
 
 // Roster sorts the pods of a clique.
-func (p Pods) Roster(clique *grovev1.PodClique) roster.Roster {
-	pods := p.Find(inClique(clique.Namespace, clique.Name))
+func (s *Store) Roster(clique *grovev1.PodClique) roster.Roster {
+	pods := s.Pods.Find(inClique(clique.Namespace, clique.Name))
 	return roster.Take(clique, slices.DeleteFunc(pods, func(pod *roster.Pod) bool { return pod.CliqueUID != clique.UID }))
 }
 

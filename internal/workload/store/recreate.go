@@ -30,7 +30,7 @@ func (s *Store) Judge(blueprint *expand.Blueprint, now time.Time) heal.Judge {
 			return report.Ended(s.Gangs.Get(clique.Namespace, clique.Labels[grovev1.LabelPodGang]))
 		},
 		Sound: func(clique *grovev1.PodClique) bool {
-			return s.Pods.Roster(clique).Count().Sound() >= clique.Spec.Minimum()
+			return s.Roster(clique).Count().Sound() >= clique.Spec.Minimum()
 		},
 	}
 }
@@ -38,8 +38,8 @@ func (s *Store) Judge(blueprint *expand.Blueprint, now time.Time) heal.Judge {
 // Verdict says whether a set replica is to be recreated. It never is on a template in doubt.
 func (s *Store) Verdict(blueprint *expand.Blueprint, replica int, now time.Time) heal.Verdict {
 	children := InReplica(blueprint.Set.UID, replica)
-	verdict := s.Judge(blueprint, now).Replica(s.Cliques.Find(children), s.Groups.Find(children), s.members)
-	if verdict.Culprit != nil && s.onTrial(blueprint, replica, now) {
+	verdict := s.Judge(blueprint, now).Replica(s.Cliques.Find(children), s.Groups.Find(children), s.Members)
+	if verdict.Culprit != nil && s.Rollout(blueprint, now).ForbidsHealing(replica) {
 		return heal.Verdict{Wait: StallPoll}
 	}
 	return verdict

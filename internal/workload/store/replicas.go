@@ -38,14 +38,9 @@ func WatchReplicas(s *Store, o *operator.Operator[ReplicaKey]) {
 
 // CliquesOf returns all cliques of a set replica, those of its scaling groups too.
 func (s *Store) CliquesOf(set *grovev1.PodCliqueSet, replica int) []*grovev1.PodClique {
-	cliques := s.Cliques.Find(InReplica(set.UID, replica))
-	for _, group := range s.Groups.Find(InReplica(set.UID, replica)) {
-		cliques = append(cliques, s.members(group)...)
+	cliques := s.CliquesIn(set, replica)
+	for _, group := range s.GroupsIn(set, replica) {
+		cliques = append(cliques, s.Members(group)...)
 	}
 	return cliques
-}
-
-// members returns the cliques of all copies of a group.
-func (s *Store) members(group *grovev1.PodCliqueScalingGroup) []*grovev1.PodClique {
-	return s.Cliques.Find(ownedBy(group.UID))
 }

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"coppice.dev/coppice/internal/manager/operator"
 	"coppice.dev/coppice/internal/workload/expand"
 	"coppice.dev/coppice/internal/workload/rollout"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
@@ -62,14 +62,14 @@ func (s *Store) RevisionOf(newest *expand.Blueprint, replica int) string {
 // that scaling adds has none, and starts on the newest templates only if they have worked.
 func (s *Store) revisionOfChildren(newest *expand.Blueprint, replica int) string {
 	var reported []*string
-	for _, clique := range s.Cliques.Find(InReplica(newest.Set.UID, replica)) {
+	for _, clique := range s.CliquesIn(newest.Set, replica) {
 		reported = append(reported, clique.Status.CurrentPodCliqueSetGenerationHash)
 	}
-	for _, group := range s.Groups.Find(InReplica(newest.Set.UID, replica)) {
+	for _, group := range s.GroupsIn(newest.Set, replica) {
 		reported = append(reported, group.Status.CurrentPodCliqueSetGenerationHash)
 	}
 	oldest, number := newest.Hash, int64(math.MaxInt64)
-	if trial, _ := s.Trial(newest); !rollout.Proven(trial) {
+	if trial := s.Rollout(newest, time.Now()).Trial; !rollout.Proven(trial) {
 		oldest = trial.FallbackGenerationHash
 	}
 	for _, hash := range reported {
@@ -81,15 +81,6 @@ func (s *Store) revisionOfChildren(newest *expand.Blueprint, replica int) string
 		}
 	}
 	return oldest
-}
-
-// Running returns the blueprint from which a set replica's lost cliques return: an
-// earlier one while the replica waits for its turn, if that is still on record.
-func (s *Store) Running(newest *expand.Blueprint, replica int) (*expand.Blueprint, error) {
-	if !newest.Rolls() || s.HasTurn(newest, replica) {
-		return newest, nil
-	}
-	return s.Previous(newest, replica)
 }
 
 // Previous returns the blueprint at a replica's revision: the newest, if that is not on record.
@@ -117,36 +108,4 @@ func (s *Store) Previous(newest *expand.Blueprint, replica int) (*expand.Bluepri
 		entry.earlier[hash] = earlier
 	}
 	return entry.earlier[hash], nil
-}
-
-// turn is a replica's leave to move to certain templates.
-type turn struct {
-	replica int
-	hash    string
-}
-
-func turnOf(set *grovev1.PodCliqueSet) turn {
-	if set == nil || set.Status.CurrentGenerationHash == nil {
-		return turn{replica: rollout.Nobody}
-	}
-	return turn{rollout.Holder(set.Status.RollingUpdateProgress), *set.Status.CurrentGenerationHash}
-}
-
-// HasTurn reports whether the set's status lets a replica roll to this very blueprint.
-func (s *Store) HasTurn(blueprint *expand.Blueprint, replica int) bool {
-	return blueprint.Valid() && blueprint.Rolls() && turnOf(s.Sets.Get(blueprint.Set.Namespace, blueprint.Set.Name)) == turn{replica, blueprint.Hash}
-}
-
-// WatchTurns has o call changed when a set replica gains or loses the turn.
-func WatchTurns[K comparable](s *Store, o *operator.Operator[K], changed func(set *grovev1.PodCliqueSet, replica int)) {
-	operator.Watch(o, s.Sets.Informer, func(before, after *grovev1.PodCliqueSet) {
-		if after == nil || turnOf(before) == turnOf(after) {
-			return
-		}
-		for _, t := range []turn{turnOf(before), turnOf(after)} {
-			if t.replica != rollout.Nobody {
-				changed(after, t.replica)
-			}
-		}
-	})
 }

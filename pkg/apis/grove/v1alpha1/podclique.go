@@ -159,3 +159,6 @@ type PodsSelectedToUpdate struct {
 	// +optional
 	Completed []string `json:"completed,omitempty"`
 }
+
+// InProgress reports whether an update has begun and not ended. p may be nil.
+func (p *PodCliqueRollingUpdateProgress) InProgress() bool { return p != nil && p.UpdateEndedAt == nil }

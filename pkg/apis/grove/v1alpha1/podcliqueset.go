@@ -302,3 +302,8 @@ type PodCliqueSetReplicaRollingUpdateProgress struct {
 	// UpdateStartedAt is when its turn began.
 	UpdateStartedAt metav1.Time `json:"updateStartedAt"`
 }
+
+// InProgress reports whether an update has begun and not ended. p may be nil.
+func (p *PodCliqueSetRollingUpdateProgress) InProgress() bool {
+	return p != nil && p.UpdateEndedAt == nil
+}

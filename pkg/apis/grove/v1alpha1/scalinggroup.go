@@ -127,3 +127,8 @@ type PodCliqueScalingGroupReplicaRollingUpdateProgress struct {
 	// +optional
 	Completed []int32 `json:"completed,omitempty"`
 }
+
+// InProgress reports whether an update has begun and not ended. p may be nil.
+func (p *PodCliqueScalingGroupRollingUpdateProgress) InProgress() bool {
+	return p != nil && p.UpdateEndedAt == nil
+}

@@ -1,0 +1,139 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"coppice.dev/coppice/internal/manager/report"
+	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/roster"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// StandsIn reports whether a set replica that was scaled away has to stay for now.
+func (u *Update) StandsIn(replica int) bool {
+	return !u.newest.HasReplica(replica) && !Proven(u.Trial) && u.newest.HasReplica(u.tried) && u.serves(replica) &&
+		u.standIn(u.Trial, u.parts(u.tried)) == replica
+}
+
+// standIn returns the lowest serving replica above the set's size, if the one with these parts needs it.
+func (u *Update) standIn(trial *grovev1.TemplateTrial, parts []Part) int {
+	if !slices.ContainsFunc(parts, func(part Part) bool { return part.Short(trial) > 0 }) {
+		return Nobody
+	}
+	surplus := map[int]bool{}
+	for _, clique := range u.cache.CliquesInSet(u.newest.Set) {
+		if place, _ := expand.PlaceOf(clique); !u.newest.HasReplica(place.Replica) {
+			surplus[place.Replica] = true
+		}
+	}
+	for _, replica := range slices.Sorted(maps.Keys(surplus)) {
+		if u.serves(replica) {
+			return replica
+		}
+	}
+	return Nobody
+}
+
+func (u *Update) serves(replica int) bool {
+	cliques, groups := u.cache.CliquesIn(u.newest.Set, replica), u.cache.GroupsIn(u.newest.Set, replica)
+	return len(cliques) >= u.newest.StandaloneCliques() && len(groups) >= len(u.newest.Set.Spec.Template.PodCliqueScalingGroupConfigs) &&
+		!slices.ContainsFunc(cliques, func(clique *grovev1.PodClique) bool { return !report.Serving(clique) }) &&
+		!slices.ContainsFunc(groups, func(g *grovev1.PodCliqueScalingGroup) bool { return g.Status.AvailableReplicas < g.Spec.Minimum() })
+}
+
+// parts describes the standalone cliques and the groups of a set replica, by their pods.
+func (u *Update) parts(replica int) (parts []Part) {
+	want := u.newest.Replica(replica)
+	for _, clique := range existing(want.Cliques, u.cache.CliquesIn(u.newest.Set, replica)) {
+		parts = append(parts, u.cliquePart(replica, clique))
+	}
+	for _, group := range existing(want.Groups, u.cache.GroupsIn(u.newest.Set, replica)) {
+		parts = append(parts, u.groupPart(replica, group))
+	}
+	return parts
+}
+
+// existing puts each child that exists in the place of its wanted namesake.
+func existing[T metav1.Object](want, have []T) []T {
+	for _, child := range have {
+		if i := slices.IndexFunc(want, func(other T) bool { return other.GetName() == child.GetName() }); i >= 0 {
+			want[i] = child
+		}
+	}
+	return want
+}
+
+// changes reports whether the update gives one of a replica's cliques another template.
+// It leaves it to whoever creates children to report a revision that cannot be read.
+func (u *Update) changes(replica int, cliques ...string) bool {
+	previous, err := u.cache.Previous(u.newest, replica)
+	return err == nil && slices.ContainsFunc(cliques, func(name string) bool { return u.newest.HashOf(name) != previous.HashOf(name) })
+}
+
+func (u *Update) cliquePart(replica int, clique *grovev1.PodClique) Part {
+	name, progress, pods := u.newest.NameOf(clique), clique.Status.RollingUpdateProgress, u.cache.Roster(clique)
+	part := Part{
+		Cliques: []string{name},
+		Changed: u.changes(replica, name),
+		Chosen:  progress != nil && progress.ReadyPodsSelectedToUpdate != nil,
+	}
+	refused := lasting(clique.Status.LastErrors, u.now)
+	part.Slots = slices.Repeat([]Slot{{Old: !u.newest.Describes(clique), Troubled: refused, Roomless: refused}}, int(clique.Spec.Replicas))
+	for _, pod := range pods.Members {
+		part.Slots[pod.Index] = Slot{Old: pod.Hash != u.newest.HashOf(name), Ready: pod.Good(), Troubled: pod.Troubled(u.now), Roomless: pod.Stranded(u.now)}
+	}
+	for _, pod := range pods.Surplus {
+		if pod.Index >= len(part.Slots) && pod.State == roster.Ready {
+			part.Surplus = append(part.Surplus, pod.Index)
+		}
+	}
+	return part
+}
+
+func (u *Update) groupPart(replica int, group *grovev1.PodCliqueScalingGroup) Part {
+	progress := group.Status.RollingUpdateProgress
+	part := Part{
+		Cliques: group.Spec.CliqueNames,
+		Changed: u.changes(replica, group.Spec.CliqueNames...),
+		Chosen:  progress != nil && progress.ReadyReplicaIndicesSelectedToUpdate != nil,
+		Slots:   make([]Slot, group.Spec.Replicas),
+	}
+	copies := map[int][]*grovev1.PodClique{}
+	for _, clique := range u.cache.Members(group) {
+		place, _ := expand.PlaceOf(clique)
+		copies[place.Copy] = append(copies[place.Copy], clique)
+	}
+	for _, index := range slices.Sorted(maps.Keys(copies)) {
+		if slot := u.copySlot(group, copies[index]); index < len(part.Slots) {
+			part.Slots[index] = slot
+		} else if slot.Ready {
+			part.Surplus = append(part.Surplus, index)
+		}
+	}
+	return part
+}
+
+func (u *Update) copySlot(group *grovev1.PodCliqueScalingGroup, members []*grovev1.PodClique) Slot {
+	slot := Slot{Ready: len(members) >= len(group.Spec.CliqueNames)}
+	for _, clique := range members {
+		pods := u.cache.Roster(clique)
+		slot.Old = slot.Old || !u.newest.Describes(clique) || pods.HasOld()
+		if pods.Count().Good() >= clique.Spec.Minimum() {
+			continue
+		}
+		slot.Ready = false
+		slot.Roomless = slot.Roomless || lasting(clique.Status.LastErrors, u.now) ||
+			slices.ContainsFunc(pods.Members, func(pod *roster.Pod) bool { return pod.Stranded(u.now) })
+		slot.Troubled = slot.Troubled || slot.Roomless || slices.ContainsFunc(pods.Members, func(pod *roster.Pod) bool { return pod.Troubled(u.now) })
+	}
+	return slot
+}
+
+// lasting tells a refusal from a write that failed once.
+func lasting(errs []grovev1.LastError, now time.Time) bool {
+	return len(errs) > 0 && now.Sub(errs[0].ObservedAt.Time) >= roster.Patience
+}

@@ -1,0 +1,170 @@
+package rollout
+
+import (
+	"slices"
+
+	"coppice.dev/coppice/internal/manager/report"
+	"coppice.dev/coppice/internal/workload/expand"
+	"coppice.dev/coppice/internal/workload/roster"
+	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+)
+
+// Group is one scaling group's share of an update.
+type Group struct {
+	update  *Update
+	group   *grovev1.PodCliqueScalingGroup
+	replica int
+}
+
+// Group returns a group's share.
+func (u *Update) Group(group *grovev1.PodCliqueScalingGroup) Group {
+	place, _ := expand.PlaceOf(group)
+	return Group{u, group, place.Replica}
+}
+
+// SelectedCopy returns the Ready copy that a group's update chose last, or nil.
+func SelectedCopy(group *grovev1.PodCliqueScalingGroup) *Selection[int32] {
+	if progress := group.Status.RollingUpdateProgress; progress.InProgress() {
+		return (*Selection[int32])(progress.ReadyReplicaIndicesSelectedToUpdate)
+	}
+	return nil
+}
+
+// HasTurn reports whether the group's set replica has the turn.
+func (g Group) HasTurn() bool { return g.update.HasTurn(g.replica) }
+
+// Progress returns the next state of the group's update, which may be none.
+func (g Group) Progress(copies report.Totals) *grovev1.PodCliqueScalingGroupRollingUpdateProgress {
+	before, newest := g.group.Status.RollingUpdateProgress, g.update.newest
+	if !newest.Valid() || newest.Rolls() && !g.HasTurn() {
+		return before
+	}
+	var r record[int32]
+	if before != nil {
+		r = record[int32]{before.UpdateStartedAt, before.UpdateEndedAt, SelectedCopy(g.group), before.InProgress(), before.PodCliqueSetGenerationHash == newest.Hash}
+	}
+	if r.selected != nil && r.selected.Current >= g.group.Spec.Replicas {
+		r.selected = nil // It was scaled away, and will have no replacement.
+	}
+	fleet := func() Fleet[int32] { return g.fleet(copies.Rows) }
+	if !r.advance(fleet, copies.Outdated > 0, g.HasTurn(), g.update.now) {
+		return before
+	}
+	progress := &grovev1.PodCliqueScalingGroupRollingUpdateProgress{
+		UpdateStartedAt: r.started, UpdateEndedAt: r.ended, PodCliqueSetGenerationHash: newest.Hash,
+		ReadyReplicaIndicesSelectedToUpdate: (*grovev1.PodCliqueScalingGroupReplicaRollingUpdateProgress)(r.selected),
+	}
+	for _, index := range fleet().Updated() {
+		for _, name := range g.group.Spec.CliqueNames {
+			progress.UpdatedPodCliques = report.List(progress.UpdatedPodCliques, expand.ChildName(g.group.Name, int(index), name))
+		}
+	}
+	return progress
+}
+
+// fleet lists the copies by ascending index.
+func (g Group) fleet(copies []report.Row) Fleet[int32] {
+	spec := &g.group.Spec
+	fleet := Fleet[int32]{Size: int(spec.Replicas), Minimum: int(spec.Minimum()), Failed: Failed(g.update.Trial, spec.CliqueNames...)}
+	fleet.Stranded, _ = g.Stranded()
+	for index, row := range copies {
+		fleet.Units = append(fleet.Units, Unit[int32]{ID: int32(index), Old: row.Outdated, Ready: row.Serving, Roomless: !row.Scheduled})
+	}
+	return fleet
+}
+
+// Stranded reports whether the copy that the update chose last has waited long for room, and if
+// not, whether it yet may. A copy of the base gang never counts: no other can stand in for it.
+func (g Group) Stranded() (stranded, mayYet bool) {
+	selected := SelectedCopy(g.group)
+	if selected == nil || selected.Current < g.group.Spec.Minimum() {
+		return false, false
+	}
+	stranded = slices.ContainsFunc(g.update.cache.CliquesIn(g.group, int(selected.Current)), func(clique *grovev1.PodClique) bool {
+		return slices.ContainsFunc(g.update.cache.Roster(clique).Members, func(pod *roster.Pod) bool { return pod.Stranded(g.update.now) })
+	})
+	return stranded, !stranded
+}
+
+// StandsIn reports whether a copy that was scaled away, alone or with its set replica, has to stay for now.
+func (g Group) StandsIn(index int) bool {
+	u := g.update
+	return u.StandsIn(g.replica) || !Proven(u.Trial) && g.replica == u.tried && slices.Contains(u.groupPart(u.tried, g.group).StandIns(u.Trial), index)
+}
+
+// Due returns a member for which a copy is to be replaced now, or nil. It is held if only a stall keeps it.
+func (g Group) Due(index int, members []*grovev1.PodClique) (reason *grovev1.PodClique, held bool) {
+	u, progress := g.update, g.group.Status.RollingUpdateProgress
+	if Withdrawn(u.Trial) && !Proven(u.Trial, g.group.Spec.CliqueNames...) {
+		previous, err := u.cache.Previous(u.newest, g.replica)
+		if unit, _ := g.unit(index, members); unit.Ready || err != nil {
+			return nil, false
+		}
+		return unlike(previous, members), false
+	}
+	if !progress.InProgress() || progress.PodCliqueSetGenerationHash != u.newest.Hash || !g.HasTurn() {
+		return nil, false
+	}
+	switch unit, old := g.unit(index, members); {
+	case !unit.Due(SelectedCopy(g.group)):
+		return nil, false
+	case g.staysOld(index):
+		return nil, true
+	default:
+		return old, false
+	}
+}
+
+// BlueprintFor returns the blueprint from which a copy's missing cliques are made. Those that it lost
+// return on their replica's revision. So does a copy that scaling adds, until the newest has worked.
+func (g Group) BlueprintFor(index int, members []*grovev1.PodClique, lost bool) (*expand.Blueprint, error) {
+	u := g.update
+	if !u.newest.Rolls() || g.HasTurn() && !g.staysOld(index) {
+		return u.newest, nil
+	}
+	previous, err := u.cache.Previous(u.newest, g.replica)
+	if err != nil || (lost || !Proven(u.Trial, g.group.Spec.CliqueNames...)) && unlike(previous, members) == nil {
+		return previous, err
+	}
+	return u.newest, nil
+}
+
+// unlike returns a clique that does not have a blueprint's template, or nil.
+func unlike(blueprint *expand.Blueprint, cliques []*grovev1.PodClique) *grovev1.PodClique {
+	if i := slices.IndexFunc(cliques, func(clique *grovev1.PodClique) bool { return !blueprint.Describes(clique) }); i >= 0 {
+		return cliques[i]
+	}
+	return nil
+}
+
+// staysOld reports whether a copy stays on, or returns to, its old templates because the
+// group's update is stalled at another.
+func (g Group) staysOld(index int) bool {
+	selected := SelectedCopy(g.group)
+	if !g.group.Status.RollingUpdateProgress.InProgress() || selected != nil && int(selected.Current) == index || !g.update.overdue(g.replica) {
+		return false
+	}
+	fleet := Fleet[int32]{Size: int(g.group.Spec.Replicas)}
+	for i := range fleet.Size {
+		unit, _ := g.unit(i, g.update.cache.CliquesIn(g.group, i))
+		fleet.Units = append(fleet.Units, unit)
+	}
+	return fleet.Unproven(selected)
+}
+
+// unit judges a copy, and returns an outdated member if it has one. It looks at pods,
+// since a status that lags could make a Ready copy seem free to go.
+func (g Group) unit(index int, members []*grovev1.PodClique) (unit Unit[int32], old *grovev1.PodClique) {
+	whole := len(members) >= len(g.group.Spec.CliqueNames)
+	unit = Unit[int32]{ID: int32(index), Ready: whole, Roomless: !whole}
+	for _, clique := range members {
+		pods := g.update.cache.Roster(clique)
+		counts := pods.Count()
+		unit.Ready = unit.Ready && counts.Good() >= clique.Spec.Minimum()
+		unit.Roomless = unit.Roomless || counts.Placed() < clique.Spec.Minimum()
+		if !g.update.newest.Describes(clique) || pods.HasOld() {
+			unit.Old, old = true, clique
+		}
+	}
+	return unit, old
+}
