@@ -22,6 +22,7 @@ import (
 
 	"coppice.dev/coppice/internal/sandbox"
 	"coppice.dev/coppice/internal/sandbox/statedir"
+	"coppice.dev/coppice/test/bench/meter"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -39,8 +40,6 @@ var (
 	crdTemplate string
 	//go:embed katalog.tpl
 	katalogTemplate string
-	//go:embed controller.yaml
-	controllerConfig string
 )
 
 // startSandbox leaves out Kubernetes' controllers, whose writes for each child are not ours.
@@ -50,8 +49,7 @@ func (t *trial) startSandbox(ctx context.Context, dir statedir.Dir) (*harness.Cl
 		err = errors.Join(err, statedir.WriteFile(dir.Path(name), []byte(text)))
 		return dir.Path(name)
 	}
-	config := controllerConfig + fmt.Sprintf("debugging: {enableProfiling: %t}\n", t.HeapProfile != "")
-	flags := []string{"--config=" + write("controller.yaml", config), "--without=" + sandbox.DefaultScheduler + "," + sandbox.ControllerManager}
+	flags := []string{"--without=" + sandbox.DefaultScheduler + "," + sandbox.ControllerManager}
 	for kind := range t.Kinds {
 		n := strconv.Itoa(kind)
 		write("crd"+n+".yaml", strings.ReplaceAll(crdTemplate, "$N", n))
@@ -60,7 +58,7 @@ func (t *trial) startSandbox(ctx context.Context, dir statedir.Dir) (*harness.Cl
 	if err != nil {
 		return nil, err
 	}
-	return harness.Start(ctx, string(dir), flags...)
+	return meter.StartProfiled(ctx, dir, flags...)
 }
 
 // deploy creates the resources, all kinds at once, and waits until each has its status.

@@ -4,6 +4,7 @@ package meter
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -26,4 +27,16 @@ func OnFreshCluster(ctx context.Context, start func(context.Context, statedir.Di
 		return fmt.Errorf("%w\nThe logs are in %s", err, dir)
 	}
 	return errors.Join(ctx.Err(), os.RemoveAll(dir))
+}
+
+//go:embed controller.yaml
+var controllerConfig []byte
+
+// StartProfiled starts a sandbox whose controller serves the profiles that ReadMemory needs.
+func StartProfiled(ctx context.Context, dir statedir.Dir, flags ...string) (*harness.Cluster, error) {
+	config := dir.Path("controller.yaml")
+	if err := statedir.WriteFile(config, controllerConfig); err != nil {
+		return nil, err
+	}
+	return harness.Start(ctx, string(dir), append(flags, "--config="+config)...)
 }

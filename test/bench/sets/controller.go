@@ -2,7 +2,6 @@ package sets
 
 import (
 	"context"
-	_ "embed"
 	"time"
 
 	"coppice.dev/coppice/internal/sandbox"
@@ -14,16 +13,9 @@ import (
 // quiet outlasts the second for which the controller holds back a lone object's status.
 const quiet = 1500 * time.Millisecond
 
-//go:embed controller.yaml
-var controllerConfig []byte
-
 // startSandbox leaves out Kubernetes' controllers, whose writes for each Service are not ours.
 func startSandbox(ctx context.Context, dir statedir.Dir) (*harness.Cluster, error) {
-	config := dir.Path("controller.yaml")
-	if err := statedir.WriteFile(config, controllerConfig); err != nil {
-		return nil, err
-	}
-	return harness.Start(ctx, string(dir), "--config="+config, "--without="+sandbox.DefaultScheduler+","+sandbox.ControllerManager)
+	return meter.StartProfiled(ctx, dir, "--without="+sandbox.DefaultScheduler+","+sandbox.ControllerManager)
 }
 
 // cost is what some work took of the controller's CPU, and of the API server.
