@@ -57,6 +57,11 @@ func checkAlwaysServed(t *testing.T, before []corev1.Pod, history []*corev1.Pod)
 	}
 }
 
+func awaitTrial(w *workspace, withdrawn bool) {
+	w.t.Helper()
+	awaitEqual(w, "whether the template is withdrawn", withdrawn, func() bool { return w.set("s").Status.RollingUpdateProgress.Trial.WithdrawnAt != nil })
+}
+
 func TestScalingAStalledUpdateKeepsWhatWorks(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -88,17 +93,14 @@ func TestScalingAStalledUpdateKeepsWhatWorks(t *testing.T) {
 			w := stalled(t)
 			before, history := w.pods(), w.podHistory()
 			w.scale(c.object, 1)
-			w.awaitOnly("", all[0])
-			if got := w.awaitCondition("s", grovev1.ConditionUpdateStalled, metav1.ConditionTrue); got.Reason != grovev1.ReasonTemplateWithdrawn {
-				t.Errorf("the set says %+v", got)
-			}
-			w.scale(c.object, 3)
-			w.awaitOnly("", all[:3]...)
-			checkAlwaysServed(t, before, history())
+			awaitEqual(w, "one pod stands in", all[:2], func() []string { return w.hostnames(func(*corev1.Pod) bool { return true }) })
+			w.keepsPods(3 * time.Second)
 
-			w.release("s", "v2", "a")
+			// The template was only slow.
+			w.Stage(t, w.pod(all[0]), fleet.Healthy)
 			w.awaitUpdated("s")
-			w.awaitOnly("v2", all[:3]...)
+			w.awaitOnly("bad", all[0])
+			checkAlwaysServed(t, before, history())
 		})
 		t.Run(name+" out, and to zero", func(t *testing.T) {
 			t.Parallel()
@@ -120,6 +122,33 @@ func TestScalingAStalledUpdateKeepsWhatWorks(t *testing.T) {
 			w.release("s", "", "a")
 			w.awaitUpdated("s")
 			w.awaitReplaced(before)
+		})
+		t.Run(name+" to zero, and out twice", func(t *testing.T) {
+			t.Parallel()
+			w := stalled(t)
+			w.scale(c.object, 0)
+			w.awaitOnly("")
+			awaitTrial(w, true)
+			w.scale(c.object, 1)
+			w.awaitOnly("", all[0])
+			awaitTrial(w, false)
+
+			// A lost pod returns as it was, and only one that is added tries the template again.
+			lost := w.podUIDs()
+			harness.Must(t, w.Kube.CoreV1().Pods(w.pod(all[0]).Namespace).Delete(t.Context(), w.pod(all[0]).Name, metav1.DeleteOptions{}))
+			w.awaitReplaced(lost, all[0])
+			w.awaitOnly("", all[0])
+			w.keepsPods(3 * time.Second)
+			w.scale(c.object, 3)
+			w.awaitVersion("bad", all[1])
+			w.awaitReady(2)
+
+			for _, i := range []int{1, 0, 2} {
+				awaitEqual(w, "it is the turn of "+all[i], true, func() bool { return slices.Contains(w.hostnames(runs("bad")), all[i]) })
+				w.Stage(t, w.pod(all[i]), fleet.Healthy)
+			}
+			w.awaitUpdated("s")
+			w.awaitOnly("bad", all[:3]...)
 		})
 	}
 }

@@ -61,6 +61,8 @@ func (f Fleet[ID]) Advance(last *Selection[ID]) (next *Selection[ID], done bool)
 	// enough that some unit has taken the place of the last one to go.
 	replaced := last == nil || ready >= f.Size || !sets.New(last.Completed...).HasAll(updated...)
 	switch {
+	case f.Failed && len(old) >= f.Size:
+		return nil, false // No replacement is on its way any more.
 	case !replaced || ready < f.Minimum || f.Failed && len(updated) == 0:
 		return last, false
 	case len(old) == 0:
@@ -95,7 +97,7 @@ func (f Fleet[ID]) Unproven(last *Selection[ID]) bool {
 	if len(f.Updated()) > 0 {
 		return false
 	}
-	return last != nil && len(f.Units) < f.Size ||
+	return f.Failed || last != nil && len(f.Units) < f.Size ||
 		slices.ContainsFunc(f.Units, func(unit Unit[ID]) bool { return !unit.Old && (!unit.Roomless || last != nil) })
 }
 

@@ -80,7 +80,7 @@ func (c Clique) unit(pod *roster.Pod) Unit[string] {
 // fleet lists the pods oldest first.
 func (c Clique) fleet() Fleet[string] {
 	fleet := Fleet[string]{Size: int(c.Spec.Replicas), Minimum: int(c.Spec.Minimum())}
-	fleet.Failed = c.trial != nil && Failed(c.trial, c.update.newest.NameOf(c.PodClique))
+	fleet.Failed = Failed(c.trial, c.update.newest.NameOf(c.PodClique))
 	byAge := func(a, b *roster.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
 	for _, pod := range slices.SortedStableFunc(slices.Values(c.pods.Members), byAge) {
 		fleet.Units = append(fleet.Units, c.unit(pod))
@@ -88,12 +88,8 @@ func (c Clique) fleet() Fleet[string] {
 	return fleet
 }
 
-// Due returns the pods that the update on record replaces now: old ones, or once
-// the clique has gone back from a withdrawn template, those that failed on it.
+// Due returns the pods that the update on record replaces now.
 func (c Clique) Due() (pods []*roster.Pod) {
-	if Withdrawn(c.trial) && !c.proven() {
-		return slices.DeleteFunc(slices.Clone(c.pods.Members), func(pod *roster.Pod) bool { return !c.pods.Old(pod) || pod.Good() })
-	}
 	progress := c.Status.RollingUpdateProgress
 	if !c.HasTurn || !progress.InProgress() || progress.PodTemplateHash != c.Labels[grovev1.LabelPodTemplateHash] {
 		return nil
@@ -113,8 +109,7 @@ func (c Clique) Due() (pods []*roster.Pod) {
 // returns as it was. One that scales a clique out starts on the newest template if that
 // has worked, which saves it a restart when the clique's turn comes.
 func (c Clique) TemplateFor(index int) *grovev1.PodClique {
-	status := &c.Status
-	added := c.proven() && ptr.Deref(status.ObservedGeneration, c.Generation) != c.Generation && index >= int(status.Replicas)
+	added := c.proven() && c.adds(index)
 	switch {
 	case added && c.update != nil && !c.Current:
 		return c.at(c.update.newest)
@@ -122,6 +117,11 @@ func (c Clique) TemplateFor(index int) *grovev1.PodClique {
 		return c.at(c.fallback)
 	}
 	return c.PodClique
+}
+
+// adds tells a vacant index that scaling out has made from one whose pod was lost.
+func (c Clique) adds(index int) bool {
+	return ptr.Deref(c.Status.ObservedGeneration, c.Generation) != c.Generation && index >= int(c.Status.Replicas)
 }
 
 // Order sorts the indices to fill, so that a template which is refused does not hold up the pods behind it.
@@ -133,8 +133,9 @@ func (c Clique) Order(vacant []int) []int {
 }
 
 // triesAt reports whether a vacant index is where a stalled update tries its template again.
+// If no replacement is awaited, that is only in a pod that scaling adds beside another.
 func (c Clique) triesAt(index int) bool {
-	if slices.ContainsFunc(c.pods.Members, func(pod *roster.Pod) bool { return !c.pods.Old(pod) }) {
+	if slices.ContainsFunc(c.pods.Members, func(pod *roster.Pod) bool { return !c.pods.Old(pod) }) || c.selected() == nil && (index == 0 || !c.adds(index)) {
 		return false
 	}
 	for first := range c.pods.Vacant() {

@@ -8,7 +8,8 @@
 //
 // Scaling never trades a working unit for a template that has not worked (Judge). What it
 // adds gets the template that has. What it removes stays while a unit on trial is not
-// Ready (StandIns), and if that one is in trouble, the template is withdrawn.
+// Ready (StandIns), so that one can take its time. If scaling removes a unit that was in
+// trouble, no working one follows it (Paused): the next that scaling adds does.
 //
 // Each decision depends only on what exists now and on the last decision, which
 // the controllers store in a status before they act on it. So an update survives

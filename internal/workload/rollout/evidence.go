@@ -13,29 +13,18 @@ import (
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-// StandsIn reports whether a set replica that was scaled away has to stay for now.
+// StandsIn reports whether a set replica that was scaled away has to stay for now: the
+// lowest that serves does, while the trial keeps the one that has the turn from serving.
 func (u *Update) StandsIn(replica int) bool {
-	return !u.newest.HasReplica(replica) && !Proven(u.Trial) && u.newest.HasReplica(u.tried) && u.serves(replica) &&
-		u.standIn(u.Trial, u.parts(u.tried)) == replica
-}
-
-// standIn returns the lowest serving replica above the set's size, if the one with these parts needs it.
-func (u *Update) standIn(trial *grovev1.TemplateTrial, parts []Part) int {
-	if !slices.ContainsFunc(parts, func(part Part) bool { return part.Short(trial) > 0 }) {
-		return Nobody
+	if u.newest.HasReplica(replica) || Proven(u.Trial) || !u.serves(replica) {
+		return false
 	}
-	surplus := map[int]bool{}
-	for _, clique := range u.cache.CliquesInSet(u.newest.Set) {
-		if place, _ := expand.PlaceOf(clique); !u.newest.HasReplica(place.Replica) {
-			surplus[place.Replica] = true
+	for lower := int(u.newest.Set.Spec.Replicas); lower < replica; lower++ {
+		if u.serves(lower) {
+			return false
 		}
 	}
-	for _, replica := range slices.Sorted(maps.Keys(surplus)) {
-		if u.serves(replica) {
-			return replica
-		}
-	}
-	return Nobody
+	return slices.ContainsFunc(u.parts(u.tried), func(part Part) bool { return part.Short(u.Trial) > 0 })
 }
 
 func (u *Update) serves(replica int) bool {

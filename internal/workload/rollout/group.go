@@ -95,20 +95,13 @@ func (g Group) StandsIn(index int) bool {
 // Due returns a member for which a copy is to be replaced now, or nil. It is held if only a stall keeps it.
 func (g Group) Due(index int, members []*grovev1.PodClique) (reason *grovev1.PodClique, held bool) {
 	u, progress := g.update, g.group.Status.RollingUpdateProgress
-	if Withdrawn(u.Trial) && !Proven(u.Trial, g.group.Spec.CliqueNames...) {
-		previous, err := u.cache.Previous(u.newest, g.replica)
-		if unit, _ := g.unit(index, members); unit.Ready || err != nil {
-			return nil, false
-		}
-		return unlike(previous, members), false
-	}
 	if !progress.InProgress() || progress.PodCliqueSetGenerationHash != u.newest.Hash || !g.HasTurn() {
 		return nil, false
 	}
 	switch unit, old := g.unit(index, members); {
 	case !unit.Due(SelectedCopy(g.group)):
 		return nil, false
-	case g.staysOld(index):
+	case g.staysOld(index, false):
 		return nil, true
 	default:
 		return old, false
@@ -119,37 +112,31 @@ func (g Group) Due(index int, members []*grovev1.PodClique) (reason *grovev1.Pod
 // return on their replica's revision. So does a copy that scaling adds, until the newest has worked.
 func (g Group) BlueprintFor(index int, members []*grovev1.PodClique, lost bool) (*expand.Blueprint, error) {
 	u := g.update
-	if !u.newest.Rolls() || g.HasTurn() && !g.staysOld(index) {
+	if !u.newest.Rolls() || g.HasTurn() && !g.staysOld(index, !lost) {
 		return u.newest, nil
 	}
 	previous, err := u.cache.Previous(u.newest, g.replica)
-	if err != nil || (lost || !Proven(u.Trial, g.group.Spec.CliqueNames...)) && unlike(previous, members) == nil {
+	moved := func(clique *grovev1.PodClique) bool { return !previous.Describes(clique) }
+	if err != nil || (lost || !Proven(u.Trial, g.group.Spec.CliqueNames...)) && !slices.ContainsFunc(members, moved) {
 		return previous, err
 	}
 	return u.newest, nil
 }
 
-// unlike returns a clique that does not have a blueprint's template, or nil.
-func unlike(blueprint *expand.Blueprint, cliques []*grovev1.PodClique) *grovev1.PodClique {
-	if i := slices.IndexFunc(cliques, func(clique *grovev1.PodClique) bool { return !blueprint.Describes(clique) }); i >= 0 {
-		return cliques[i]
-	}
-	return nil
-}
-
 // staysOld reports whether a copy stays on, or returns to, its old templates because the
-// group's update is stalled at another.
-func (g Group) staysOld(index int) bool {
+// group's update is stalled at another. If none is left on trial, the first that is added beside an old one is.
+func (g Group) staysOld(index int, added bool) bool {
 	selected := SelectedCopy(g.group)
 	if !g.group.Status.RollingUpdateProgress.InProgress() || selected != nil && int(selected.Current) == index || !g.update.overdue(g.replica) {
 		return false
 	}
-	fleet := Fleet[int32]{Size: int(g.group.Spec.Replicas)}
+	fleet := Fleet[int32]{Size: int(g.group.Spec.Replicas), Failed: Failed(g.update.Trial, g.group.Spec.CliqueNames...)}
 	for i := range fleet.Size {
 		unit, _ := g.unit(i, g.update.cache.CliquesIn(g.group, i))
 		fleet.Units = append(fleet.Units, unit)
 	}
-	return fleet.Unproven(selected)
+	tries := added && index > 0 && slices.IndexFunc(fleet.Units, func(unit Unit[int32]) bool { return !unit.Old }) == index
+	return fleet.Unproven(selected) && !tries
 }
 
 // unit judges a copy, and returns an outdated member if it has one. It looks at pods,

@@ -30,7 +30,8 @@ func (u *Update) Progress(totals report.Totals) *setProgress {
 		progress = &setProgress{UpdateStartedAt: metav1.NewTime(now)}
 	case !progress.InProgress():
 		return progress
-	case blueprint.Rolls() && holder != Nobody:
+	case blueprint.Rolls() && (holder != Nobody || Withdrawn(u.Trial)):
+		holder = int(progress.CurrentlyUpdating.ReplicaIndex)
 		progress.Trial = u.judge(progress.Trial, holder, totals)
 	}
 
@@ -40,6 +41,10 @@ func (u *Update) Progress(totals report.Totals) *setProgress {
 			return progress
 		}
 		next = NextTurn(holder, totals.Rows)
+		// A replica that scaling adds, like any that does not serve, has nothing to lose by a trial.
+		if idle := slices.IndexFunc(totals.Rows, func(row report.Row) bool { return row.Outdated && !row.Serving }); idle >= 0 && u.paused(progress.Trial, next) {
+			next = idle
+		}
 	}
 	switch {
 	case next == Nobody:
@@ -55,14 +60,17 @@ func (u *Update) Progress(totals report.Totals) *setProgress {
 // judge adds to a trial, which may be nil, what the replica that has the turn shows.
 func (u *Update) judge(before *grovev1.TemplateTrial, holder int, totals report.Totals) *grovev1.TemplateTrial {
 	parts := u.parts(holder)
-	evidence := Evidence{Parts: parts, StandIn: u.standIn(before, parts) != Nobody, Serving: totals.Available > 0}
-	trial := Judge(ptr.Deref(before, grovev1.TemplateTrial{}), evidence, u.now)
+	trial := Judge(ptr.Deref(before, grovev1.TemplateTrial{}), parts, totals.Available > 0, u.now)
 	if slices.ContainsFunc(parts, func(part Part) bool { return part.OnTrial(&trial) }) {
 		trial.FallbackGenerationHash = u.cache.RevisionOf(u.newest, holder)
 	} else if !Withdrawn(&trial) {
 		trial.FallbackGenerationHash = ""
 	}
 	return &trial
+}
+
+func (u *Update) paused(trial *grovev1.TemplateTrial, replica int) bool {
+	return trial != nil && len(trial.FailedCliques) > 0 && Paused(trial, u.parts(replica))
 }
 
 // listUpdated names the children of the replicas that are done.
@@ -88,12 +96,12 @@ func listUpdated(progress *setProgress, blueprint *expand.Blueprint, replicas []
 func (u *Update) Stalled(progress *setProgress, replicas []report.Row) (stalled bool, reason, message string) {
 	holder := Holder(progress)
 	switch {
-	case Withdrawn(progress.Trial):
-		return true, grovev1.ReasonTemplateWithdrawn, fmt.Sprintf(
-			"The new template of %s had not worked when scaling in took its place, so revision %s runs instead: change the template, or try it again with kubectl coppice rollout restart",
-			strings.Join(progress.Trial.FailedCliques, ", "), progress.Trial.FallbackGenerationHash)
-	case holder == Nobody:
+	case holder == Nobody && !Withdrawn(progress.Trial):
 		return false, grovev1.ReasonUpdateComplete, ""
+	case holder == Nobody || u.paused(progress.Trial, holder):
+		return true, grovev1.ReasonTemplateWithdrawn, fmt.Sprintf(
+			"The new template of %s had not worked when scaling in removed it, so revision %s runs instead: it is tried again on the next unit that is added beside a working one",
+			strings.Join(progress.Trial.FailedCliques, ", "), progress.Trial.FallbackGenerationHash)
 	}
 	if obstacle := cmp.Or(replicas[holder].Problem, u.trouble(holder, progress.CurrentlyUpdating.UpdateStartedAt.Time)); obstacle != "" {
 		return true, grovev1.ReasonReplicaNotReady, fmt.Sprintf("The update is stalled at replica %d: %s", holder, obstacle)

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,7 +40,7 @@ func Failed(trial *grovev1.TemplateTrial, cliques ...string) bool {
 	return trial != nil && listed(trial.FailedCliques, cliques)
 }
 
-// Withdrawn reports whether an update has given up its template.
+// Withdrawn reports whether an update has set its template aside, so that the set comes back on the old one.
 func Withdrawn(trial *grovev1.TemplateTrial) bool { return trial != nil && trial.WithdrawnAt != nil }
 
 func listed(list, cliques []string) bool {
@@ -74,42 +75,40 @@ func (p Part) StandIns(trial *grovev1.TemplateTrial) []int {
 	return p.Surplus[:min(len(p.Surplus), p.Short(trial))]
 }
 
-// Evidence is what the replica that has the turn shows of a template.
-type Evidence struct {
-	// Parts are none if the replica has been scaled away.
-	Parts []Part
-	// StandIn means that a replica which was scaled away is kept in its place.
-	StandIn bool
-	// Serving means that some replica of the set is available.
-	Serving bool
-}
-
-// Judge returns a trial as it stands after the evidence. It is withdrawn if scaling in has
-// removed all that failed, or has to choose between that and a unit that works.
-// To go on would then cost another working unit.
-func Judge(before grovev1.TemplateTrial, e Evidence, now time.Time) grovev1.TemplateTrial {
+// Judge returns a trial as it stands after a look at the parts of the replica that has the turn,
+// which are none if that has been scaled away. Serving means that some replica is available.
+//
+// A template that has failed is withdrawn while scaling has left nothing beside which to try it.
+func Judge(before grovev1.TemplateTrial, parts []Part, serving bool, now time.Time) grovev1.TemplateTrial {
 	trial := *before.DeepCopy()
-	withdraw := len(e.Parts) == 0 && len(trial.FailedCliques) > 0
-	for _, p := range e.Parts {
+	withdraw := len(parts) == 0 && len(trial.FailedCliques) > 0 && !serving
+	for _, p := range parts {
 		if p.worked() && !listed(trial.ProvenCliques, p.Cliques) {
 			trial.ProvenCliques = append(trial.ProvenCliques, p.Cliques...)
 			trial.FailedCliques = slices.DeleteFunc(trial.FailedCliques, func(name string) bool { return slices.Contains(p.Cliques, name) })
 		}
-		if !p.OnTrial(&trial) {
-			continue
-		}
-		tried := slices.DeleteFunc(slices.Clone(p.Slots), func(slot Slot) bool { return slot.Old })
-		costly := slices.ContainsFunc(tried, func(slot Slot) bool { return slot.Troubled }) && (e.StandIn || len(p.StandIns(&trial)) > 0)
+		ready := slices.ContainsFunc(p.Slots, func(slot Slot) bool { return slot.Ready })
 		// A surplus unit that finds no room is no trial, and a template that never worked is nothing to fall back on.
-		failed := slices.ContainsFunc(tried, func(slot Slot) bool { return slot.Troubled && (!slot.Roomless || p.Chosen) }) &&
-			(p.Chosen || e.Serving || slices.ContainsFunc(p.Slots, func(slot Slot) bool { return slot.Ready }))
-		if (failed || costly) && !Failed(&trial, p.Cliques...) {
+		failed := slices.ContainsFunc(p.Slots, func(slot Slot) bool { return !slot.Old && slot.Troubled && (!slot.Roomless || p.Chosen) }) &&
+			(p.Chosen || serving || ready)
+		switch {
+		case !p.OnTrial(&trial):
+		case Failed(&trial, p.Cliques...):
+			withdraw = withdraw || len(p.Slots) == 0 || Withdrawn(&before) && !ready
+		case failed:
 			trial.FailedCliques = append(trial.FailedCliques, p.Cliques...)
 		}
-		withdraw = withdraw || costly || len(tried) == 0 && Failed(&trial, p.Cliques...)
 	}
-	if withdraw {
-		trial.WithdrawnAt = new(metav1.NewTime(now))
+	if trial.WithdrawnAt = nil; withdraw {
+		trial.WithdrawnAt = cmp.Or(before.WithdrawnAt, new(metav1.NewTime(now)))
 	}
 	return trial
+}
+
+// Paused reports whether all that is on trial has failed, and scaling in has left only old units that work.
+func Paused(trial *grovev1.TemplateTrial, parts []Part) bool {
+	onTrial := slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return !p.OnTrial(trial) })
+	return len(onTrial) > 0 && !slices.ContainsFunc(onTrial, func(p Part) bool {
+		return !Failed(trial, p.Cliques...) || slices.ContainsFunc(p.Slots, func(slot Slot) bool { return !slot.Ready })
+	})
 }

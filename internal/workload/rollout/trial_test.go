@@ -43,36 +43,46 @@ func TestStandIns(t *testing.T) {
 }
 
 func TestJudge(t *testing.T) {
-	shows := func(letters string, chosen bool) Evidence { return Evidence{Parts: []Part{partOf(letters, chosen)}} }
+	type evidence struct {
+		parts   []Part
+		serving bool
+	}
+	shows := func(letters string, chosen bool) evidence { return evidence{parts: []Part{partOf(letters, chosen)}} }
 	for name, c := range map[string]struct {
-		steps []Evidence
+		steps []evidence
 		want  string
 	}{
-		"still starting":                    {[]Evidence{shows("nOO", true)}, "untried"},
-		"scaled in while it starts":         {[]Evidence{shows("n|OO", true)}, "untried"},
-		"scaled away while it starts":       {[]Evidence{shows("OOn", true), shows("OO|n", true)}, "untried"},
-		"in trouble":                        {[]Evidence{shows("!OO", true)}, "failed"},
-		"in trouble, and then Ready":        {[]Evidence{shows("!OO", true), shows("NOO", true)}, "proven"},
-		"trouble after it has worked":       {[]Evidence{shows("NOO", true), shows("!|OO", true)}, "proven"},
-		"scaled in to the broken unit":      {[]Evidence{shows("!|OO", true)}, "withdrawn"},
-		"only units that are down go":       {[]Evidence{shows("!O|o", true)}, "failed"},
-		"the broken unit is scaled away":    {[]Evidence{shows("OO!", true), shows("OO|!", true)}, "withdrawn"},
-		"scaled to zero":                    {[]Evidence{shows("!", true), shows("|!", true)}, "withdrawn"},
-		"the broken unit is made again":     {[]Evidence{shows("!O", true), shows("nO", true)}, "failed"},
-		"its replica is scaled away":        {[]Evidence{shows("!", true), {}}, "withdrawn"},
-		"its replica is all that is left":   {[]Evidence{{Parts: []Part{partOf("!", true)}, StandIn: true}}, "withdrawn"},
-		"a replica with no room is removed": {[]Evidence{{Parts: []Part{partOf("?", false)}, Serving: true}, {}}, "untried"},
-		"the old template never worked":     {[]Evidence{shows("!", false), {}}, "untried"},
+		"still starting":                    {[]evidence{shows("nOO", true)}, "untried"},
+		"scaled in while it starts":         {[]evidence{shows("n|OO", true)}, "untried"},
+		"scaled away while it starts":       {[]evidence{shows("OOn", true), shows("OO|n", true)}, "untried"},
+		"in trouble":                        {[]evidence{shows("!OO", true)}, "failed"},
+		"in trouble, and then Ready":        {[]evidence{shows("!OO", true), shows("NOO", true)}, "proven"},
+		"trouble after it has worked":       {[]evidence{shows("NOO", true), shows("!|OO", true)}, "proven"},
+		"scaled in to the unit in trouble":  {[]evidence{shows("!|OO", true)}, "failed"},
+		"which then turns Ready":            {[]evidence{shows("?|OO", true), shows("!|O", true), shows("N|O", true)}, "proven"},
+		"only units that are down go":       {[]evidence{shows("!O|o", true)}, "failed"},
+		"the broken unit is scaled away":    {[]evidence{shows("OO!", true), shows("OO|!", true)}, "paused"},
+		"and another is added":              {[]evidence{shows("OO!", true), shows("OO|!", true), shows("OOn", false)}, "failed"},
+		"on its way back from zero":         {[]evidence{shows("!", true), shows("", true), shows("oo", false)}, "withdrawn"},
+		"back from zero":                    {[]evidence{shows("!", true), shows("", true), shows("OO", false)}, "paused"},
+		"scaled to zero":                    {[]evidence{shows("!", true), shows("|!", true)}, "withdrawn"},
+		"the broken unit is made again":     {[]evidence{shows("!O", true), shows("nO", true)}, "failed"},
+		"its replica is scaled away":        {[]evidence{shows("!", true), {}}, "withdrawn"},
+		"while others serve":                {[]evidence{shows("!", true), {serving: true}, shows("O", false)}, "paused"},
+		"a replica with no room is removed": {[]evidence{{parts: []Part{partOf("?", false)}, serving: true}, {}}, "untried"},
+		"the old template never worked":     {[]evidence{shows("!", false), {}}, "untried"},
 	} {
 		var trial grovev1.TemplateTrial
 		for _, step := range c.steps {
-			trial = Judge(trial, step, time.Now())
+			trial = Judge(trial, step.parts, step.serving, time.Now())
 		}
 		trial.FallbackGenerationHash = "old"
 		got := "untried"
 		switch {
 		case Withdrawn(&trial):
 			got = "withdrawn"
+		case Paused(&trial, c.steps[len(c.steps)-1].parts):
+			got = "paused"
 		case Failed(&trial, "a"):
 			got = "failed"
 		case Proven(&trial, "a"):
@@ -110,12 +120,12 @@ func TestScalingAStalledPartKeepsWhatWorks(t *testing.T) {
 				size = random.IntN(len(units) + 1)
 			}
 			part := partOf(strings.ReplaceAll(string(units[:size]), " ", "o")+"|"+string(units[size:]), true)
-			trial = Judge(trial, Evidence{Parts: []Part{part}}, time.Now())
+			trial = Judge(trial, []Part{part}, false, time.Now())
 			for i, unit := range units {
 				switch {
 				case i >= size && !slices.Contains(part.StandIns(&trial), i):
 					units[i] = ' '
-				case unit == ' ', unit == '!' && Withdrawn(&trial):
+				case unit == ' ':
 					units[i] = 'o'
 				case unit == 'o' && (step >= scaled || random.IntN(2) == 0):
 					units[i] = 'O'
@@ -125,8 +135,8 @@ func TestScalingAStalledPartKeepsWhatWorks(t *testing.T) {
 				t.Fatalf("seed %d: %d working units became %q at size %d", seed, before, units, size)
 			}
 		}
-		if got := strings.TrimRight(string(units), " "); len(got) != size || Withdrawn(&trial) && working() != size || working() < size-1 {
-			t.Fatalf("seed %d: ended as %q at size %d, with %+v", seed, got, size, trial)
+		if tried := slices.Contains(units, '!'); Withdrawn(&trial) != (size == 0) || working() > size || working() < size-1 || !tried && working() != size {
+			t.Fatalf("seed %d: ended as %q at size %d, with %+v", seed, units, size, trial)
 		}
 	}
 }

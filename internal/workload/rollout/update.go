@@ -16,7 +16,6 @@ import (
 type Cache interface {
 	// CliquesIn returns the cliques that a set or group owns directly at one index.
 	CliquesIn(parent metav1.Object, index int) []*grovev1.PodClique
-	CliquesInSet(set *grovev1.PodCliqueSet) []*grovev1.PodClique
 	GroupsIn(set *grovev1.PodCliqueSet, replica int) []*grovev1.PodCliqueScalingGroup
 	PodsIn(set *grovev1.PodCliqueSet, replica int) []*roster.Pod
 	Members(group *grovev1.PodCliqueScalingGroup) []*grovev1.PodClique
@@ -74,8 +73,6 @@ func (u *Update) ForbidsHealing(replica int) bool {
 	// A template that mends a stall, or the return to the old one, finds a breach that is long due, and needs time to end it.
 	respite := max(u.newest.Set.Spec.Template.TerminationDelay.Duration, roster.Patience)
 	switch {
-	case Withdrawn(u.Trial):
-		return u.tried == replica && u.now.Sub(u.Trial.WithdrawnAt.Time) < respite
 	case !u.newest.Rolls() || u.turn.Replica != replica:
 		return false
 	case u.turn.Hash != u.newest.Hash || u.turnAge() < respite:

@@ -53,14 +53,6 @@ func New(s *store.Store, options operator.Options) operator.Runtime {
 		}
 	})
 
-	store.WatchTurns(s, copies, func(set *grovev1.PodCliqueSet, replica int) {
-		if progress := set.Status.RollingUpdateProgress; progress != nil && rollout.Withdrawn(progress.Trial) {
-			for _, clique := range s.CliquesOf(set, replica) {
-				forCopy(copies.Enqueue)(clique)
-			}
-		}
-	})
-
 	watchGroups(s, groups, func(group *grovev1.PodCliqueScalingGroup) { groups.Enqueue(keyOf(group)) })
 	operator.WatchEach(groups, s.Cliques.Informer, forCopy(func(key copyKey) { c.ledger.Touch(key.Group, key.Copy) }))
 	enqueueGroups := func(set types.UID, replica int) {

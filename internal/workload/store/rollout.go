@@ -37,11 +37,6 @@ func (s *Store) CliquesIn(parent metav1.Object, index int) []*grovev1.PodClique 
 	return s.Cliques.Find(InReplica(parent.GetUID(), index))
 }
 
-// CliquesInSet returns all cliques that are labelled as part of a set.
-func (s *Store) CliquesInSet(set *grovev1.PodCliqueSet) []*grovev1.PodClique {
-	return s.Cliques.Find(InSet(set.Namespace, set.Name))
-}
-
 // GroupsIn returns the groups of a set replica.
 func (s *Store) GroupsIn(set *grovev1.PodCliqueSet, replica int) []*grovev1.PodCliqueScalingGroup {
 	return s.Groups.Find(InReplica(set.UID, replica))

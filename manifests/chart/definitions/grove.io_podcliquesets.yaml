@@ -6250,7 +6250,7 @@ spec:
                       withdrawnAt:
                         description: |-
                           WithdrawnAt is when scaling in left no place to try those. From then on no replica
-                          has the turn, until the template changes.
+                          has the turn, until a unit on the old template is Ready.
                         format: date-time
                         type: string
                     type: object

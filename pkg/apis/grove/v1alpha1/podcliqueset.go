@@ -290,7 +290,7 @@ type TemplateTrial struct {
 	// +optional
 	FailedCliques []string `json:"failedCliques,omitempty"`
 	// WithdrawnAt is when scaling in left no place to try those. From then on no replica
-	// has the turn, until the template changes.
+	// has the turn, until a unit on the old template is Ready.
 	// +optional
 	WithdrawnAt *metav1.Time `json:"withdrawnAt,omitempty"`
 }

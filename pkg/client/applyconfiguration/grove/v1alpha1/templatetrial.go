@@ -18,7 +18,7 @@ type TemplateTrialApplyConfiguration struct {
 	// FailedCliques have only had one in trouble.
 	FailedCliques []string `json:"failedCliques,omitempty"`
 	// WithdrawnAt is when scaling in left no place to try those. From then on no replica
-	// has the turn, until the template changes.
+	// has the turn, until a unit on the old template is Ready.
 	WithdrawnAt *v1.Time `json:"withdrawnAt,omitempty"`
 }
 
