@@ -114,11 +114,7 @@ func historyOf(set *grovev1.PodCliqueSet, records []appsv1.ControllerRevision, n
 }
 
 func templatesOf(set *grovev1.PodCliqueSet) Templates {
-	t := Templates{set.Spec.Template.PriorityClassName, map[string]corev1.PodTemplateSpec{}}
-	for _, clique := range set.Spec.Template.Cliques {
-		t.Cliques[clique.Name] = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: clique.Labels, Annotations: clique.Annotations}, Spec: clique.Spec.PodSpec}
-	}
-	return t
+	return Templates{set.Spec.Template.PriorityClassName, expand.PodTemplates(set)}
 }
 
 func (h *History) find(number int64) (*Revision, error) {

@@ -10,6 +10,7 @@ import (
 
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // These bound a status, however large its object and however much is wrong.
@@ -127,4 +128,10 @@ func Fresh(clique *grovev1.PodClique) bool {
 	s := &clique.Status
 	return clique.Spec.Replicas > 0 && (!WasPlaced(s.Conditions) ||
 		s.CurrentPodTemplateHash == nil || *s.CurrentPodTemplateHash != clique.Labels[grovev1.LabelPodTemplateHash])
+}
+
+// ByName sorts objects in place.
+func ByName[T metav1.Object](objects []T) []T {
+	slices.SortFunc(objects, func(a, b T) int { return topology.CompareNames(a.GetName(), b.GetName()) })
+	return objects
 }

@@ -24,16 +24,18 @@ type revisionData struct {
 // RevisionName names the ControllerRevision of a set's pod templates.
 func RevisionName(set, hash string) string { return set + "-" + hash }
 
+// PodTemplates returns those of a set's cliques, by name.
+func PodTemplates(set *grovev1.PodCliqueSet) map[string]corev1.PodTemplateSpec {
+	pods := map[string]corev1.PodTemplateSpec{}
+	for _, clique := range set.Spec.Template.Cliques {
+		pods[clique.Name] = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: clique.Labels, Annotations: clique.Annotations}, Spec: clique.Spec.PodSpec}
+	}
+	return pods
+}
+
 // Revision returns a record of the blueprint's pod templates, with no number yet.
 func (b *Blueprint) Revision() (*appsv1.ControllerRevision, error) {
-	data := revisionData{b.Set.Spec.Template.PriorityClassName, map[string]corev1.PodTemplateSpec{}}
-	for name, clique := range b.cliques {
-		data.Pods[name] = corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: clique.Labels, Annotations: clique.Annotations},
-			Spec:       clique.Spec.PodSpec,
-		}
-	}
-	raw, err := sortedJSON(data)
+	raw, err := sortedJSON(revisionData{b.Set.Spec.Template.PriorityClassName, PodTemplates(b.Set)})
 	if err != nil {
 		return nil, fmt.Errorf("encode the pod templates: %w", err)
 	}

@@ -2,7 +2,6 @@ package podclique
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -106,5 +105,5 @@ func (v view) breach(pods roster.Counts) (breached bool, reason string) {
 // a replacement may need the room of a pod that is still shutting down.
 func (v view) stranded() bool {
 	grace := time.Duration(ptr.Deref(v.clique.Spec.PodSpec.TerminationGracePeriodSeconds, 0)) * time.Second
-	return slices.ContainsFunc(v.pods.Members, func(pod *roster.Pod) bool { return pod.Stranded(v.now.Add(-grace)) })
+	return v.pods.Stranded(v.now.Add(-grace))
 }

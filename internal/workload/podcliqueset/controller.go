@@ -113,14 +113,13 @@ func (c *controller) observe(key types.NamespacedName, blueprint *expand.Bluepri
 		update:         update,
 	}
 	seen.totals = c.ledger.Sum(key, fmt.Sprint(set.UID, "/", set.Generation), int(set.Spec.Replicas), func(replica int) report.Row {
-		children := store.InReplica(set.UID, replica)
-		row := replicaRow(blueprint, c.Cliques.Find(children), c.Groups.Find(children), c.Gangs.Get(set.Namespace, expand.ReplicaName(set.Name, replica)))
+		row := update.Row(replica, c.Gangs.Get(set.Namespace, expand.ReplicaName(set.Name, replica)))
 		row.Outdated = row.Outdated || c.RevisionOf(blueprint, replica) != blueprint.Hash
 		return row
 	})
 	for replica := range min(int(set.Spec.Replicas), report.MaxListed) {
 		if len(seen.gangs) < report.MaxListed {
-			seen.gangs = append(seen.gangs, byName(c.Gangs.Find(store.InReplica(set.UID, replica)))...)
+			seen.gangs = append(seen.gangs, report.ByName(c.Gangs.Find(store.InReplica(set.UID, replica)))...)
 		}
 	}
 	return seen

@@ -38,10 +38,7 @@ func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprin
 		return operator.Result{}, c.Heal(ctx, blueprint, fmt.Sprint("replica ", replica), c.CliquesOf(blueprint.Set, replica), verdict.Culprit)
 	}
 
-	want, err := update.Children(replica, func() bool {
-		row := replicaRow(blueprint, c.Cliques.Find(have), c.Groups.Find(have), nil)
-		return row.Exists && !row.Outdated
-	})
+	want, err := update.Children(replica)
 	if err != nil {
 		return operator.Result{}, err
 	}

@@ -17,7 +17,6 @@ import (
 	"coppice.dev/coppice/internal/workload/rollout"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
-	"coppice.dev/coppice/pkg/topology"
 )
 
 // observation is what the caches say about a set.
@@ -28,36 +27,6 @@ type observation struct {
 	update                       *rollout.Update
 	// revisionErr is why the newest templates are not on record.
 	revisionErr error
-}
-
-// replicaRow judges one set replica by its standalone cliques, its scaling groups
-// and its base gang, which may be nil.
-func replicaRow(blueprint *expand.Blueprint, cliques []*grovev1.PodClique, groups []*grovev1.PodCliqueScalingGroup, base *schedulerv1.PodGang) report.Row {
-	exists := len(cliques) >= blueprint.StandaloneCliques() && len(groups) >= len(blueprint.Set.Spec.Template.PodCliqueScalingGroupConfigs) &&
-		len(cliques)+len(groups) > 0
-	row := report.Row{Exists: exists, Available: exists, Serving: exists}
-	for _, clique := range byName(cliques) {
-		s := &clique.Status
-		row.Scheduled = row.Scheduled || s.ScheduledReplicas > 0
-		row.Available = row.Available && s.ReadyReplicas >= clique.Spec.Minimum()
-		row.Serving = row.Serving && report.Serving(clique)
-		row.Breached = row.Breached || report.Breached(s.Conditions)
-		row.Outdated = row.Outdated || blueprint.Outdates(clique)
-		row.Problem = cmp.Or(row.Problem, report.FirstProblem(s.LastErrors))
-	}
-	// A group's status does not count the pods that have succeeded. Its gang's phase does.
-	ran := base != nil && (base.Status.Phase == schedulerv1.PodGangRunning || base.Status.Phase == schedulerv1.PodGangSucceeded)
-	for _, group := range byName(groups) {
-		s := &group.Status
-		available := s.AvailableReplicas >= group.Spec.Minimum()
-		row.Scheduled = row.Scheduled || s.ScheduledReplicas > 0
-		row.Available = row.Available && available
-		row.Serving = row.Serving && (available || ran)
-		row.Breached = row.Breached || report.Breached(s.Conditions)
-		row.Outdated = row.Outdated || blueprint.OutdatesGroup(group)
-		row.Problem = cmp.Or(row.Problem, report.FirstProblem(s.LastErrors))
-	}
-	return row
 }
 
 func status(before grovev1.PodCliqueSetStatus, blueprint *expand.Blueprint, seen observation, now time.Time) grovev1.PodCliqueSetStatus {
@@ -165,12 +134,6 @@ func texts(errs field.ErrorList) (result []string) {
 		result = append(result, err.Error())
 	}
 	return result
-}
-
-// byName sorts objects in place.
-func byName[T metav1.Object](objects []T) []T {
-	slices.SortFunc(objects, func(a, b T) int { return topology.CompareNames(a.GetName(), b.GetName()) })
-	return objects
 }
 
 // turned reports whether a status holds a step of an update, which replicas wait for.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -11,27 +12,51 @@ import (
 	"coppice.dev/coppice/internal/workload/expand"
 	"coppice.dev/coppice/internal/workload/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 )
+
+// Row describes a set replica by its standalone cliques, its scaling groups and its base gang, which may be nil.
+func (u *Update) Row(replica int, base *schedulerv1.PodGang) report.Row {
+	blueprint, cliques, groups := u.newest, u.cache.CliquesIn(u.newest.Set, replica), u.cache.GroupsIn(u.newest.Set, replica)
+	exists := len(cliques) >= blueprint.StandaloneCliques() && len(groups) >= len(blueprint.Set.Spec.Template.PodCliqueScalingGroupConfigs) &&
+		len(cliques)+len(groups) > 0
+	row := report.Row{Exists: exists, Available: exists, Serving: exists}
+	for _, clique := range report.ByName(cliques) {
+		s := &clique.Status
+		row.Scheduled = row.Scheduled || s.ScheduledReplicas > 0
+		row.Available = row.Available && s.ReadyReplicas >= clique.Spec.Minimum()
+		row.Serving = row.Serving && report.Serving(clique)
+		row.Breached = row.Breached || report.Breached(s.Conditions)
+		row.Outdated = row.Outdated || blueprint.Outdates(clique)
+		row.Problem = cmp.Or(row.Problem, report.FirstProblem(s.LastErrors))
+	}
+	// A group's status does not count the pods that have succeeded. Its gang's phase does.
+	ran := base != nil && (base.Status.Phase == schedulerv1.PodGangRunning || base.Status.Phase == schedulerv1.PodGangSucceeded)
+	for _, group := range report.ByName(groups) {
+		s := &group.Status
+		available := s.AvailableReplicas >= group.Spec.Minimum()
+		row.Scheduled = row.Scheduled || s.ScheduledReplicas > 0
+		row.Available = row.Available && available
+		row.Serving = row.Serving && (available || ran)
+		row.Breached = row.Breached || report.Breached(s.Conditions)
+		row.Outdated = row.Outdated || blueprint.OutdatesGroup(group)
+		row.Problem = cmp.Or(row.Problem, report.FirstProblem(s.LastErrors))
+	}
+	return row
+}
 
 // StandsIn reports whether a set replica that was scaled away has to stay for now: the
 // lowest that serves does, while the trial keeps the one that has the turn from serving.
 func (u *Update) StandsIn(replica int) bool {
-	if u.newest.HasReplica(replica) || Proven(u.Trial) || !u.serves(replica) {
+	if u.newest.HasReplica(replica) || Proven(u.Trial) || !u.Row(replica, nil).Serving {
 		return false
 	}
 	for lower := int(u.newest.Set.Spec.Replicas); lower < replica; lower++ {
-		if u.serves(lower) {
+		if u.Row(lower, nil).Serving {
 			return false
 		}
 	}
 	return slices.ContainsFunc(u.parts(u.tried), func(part Part) bool { return part.Short(u.Trial) > 0 })
-}
-
-func (u *Update) serves(replica int) bool {
-	cliques, groups := u.cache.CliquesIn(u.newest.Set, replica), u.cache.GroupsIn(u.newest.Set, replica)
-	return len(cliques) >= u.newest.StandaloneCliques() && len(groups) >= len(u.newest.Set.Spec.Template.PodCliqueScalingGroupConfigs) &&
-		!slices.ContainsFunc(cliques, func(clique *grovev1.PodClique) bool { return !report.Serving(clique) }) &&
-		!slices.ContainsFunc(groups, func(g *grovev1.PodCliqueScalingGroup) bool { return g.Status.AvailableReplicas < g.Spec.Minimum() })
 }
 
 // parts describes the standalone cliques and the groups of a set replica, by their pods.
@@ -106,20 +131,23 @@ func (u *Update) groupPart(replica int, group *grovev1.PodCliqueScalingGroup) Pa
 	return part
 }
 
+// copySlot describes a copy by its pods, since a status that lags could make a Ready one seem free to go.
 func (u *Update) copySlot(group *grovev1.PodCliqueScalingGroup, members []*grovev1.PodClique) Slot {
-	slot := Slot{Ready: len(members) >= len(group.Spec.CliqueNames)}
+	slot := Slot{Old: slices.ContainsFunc(members, u.outdated), Ready: len(members) >= len(group.Spec.CliqueNames)}
 	for _, clique := range members {
 		pods := u.cache.Roster(clique)
-		slot.Old = slot.Old || !u.newest.Describes(clique) || pods.HasOld()
 		if pods.Count().Good() >= clique.Spec.Minimum() {
 			continue
 		}
 		slot.Ready = false
-		slot.Roomless = slot.Roomless || lasting(clique.Status.LastErrors, u.now) ||
-			slices.ContainsFunc(pods.Members, func(pod *roster.Pod) bool { return pod.Stranded(u.now) })
+		slot.Roomless = slot.Roomless || lasting(clique.Status.LastErrors, u.now) || pods.Stranded(u.now)
 		slot.Troubled = slot.Troubled || slot.Roomless || slices.ContainsFunc(pods.Members, func(pod *roster.Pod) bool { return pod.Troubled(u.now) })
 	}
 	return slot
+}
+
+func (u *Update) outdated(clique *grovev1.PodClique) bool {
+	return !u.newest.Describes(clique) || u.cache.Roster(clique).HasOld()
 }
 
 // lasting tells a refusal from a write that failed once.

@@ -5,7 +5,6 @@ import (
 
 	"coppice.dev/coppice/internal/manager/report"
 	"coppice.dev/coppice/internal/workload/expand"
-	"coppice.dev/coppice/internal/workload/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
@@ -81,7 +80,7 @@ func (g Group) Stranded() (stranded, mayYet bool) {
 		return false, false
 	}
 	stranded = slices.ContainsFunc(g.update.cache.CliquesIn(g.group, int(selected.Current)), func(clique *grovev1.PodClique) bool {
-		return slices.ContainsFunc(g.update.cache.Roster(clique).Members, func(pod *roster.Pod) bool { return pod.Stranded(g.update.now) })
+		return g.update.cache.Roster(clique).Stranded(g.update.now)
 	})
 	return stranded, !stranded
 }
@@ -94,18 +93,15 @@ func (g Group) StandsIn(index int) bool {
 
 // Due returns a member for which a copy is to be replaced now, or nil. It is held if only a stall keeps it.
 func (g Group) Due(index int, members []*grovev1.PodClique) (reason *grovev1.PodClique, held bool) {
-	u, progress := g.update, g.group.Status.RollingUpdateProgress
-	if !progress.InProgress() || progress.PodCliqueSetGenerationHash != u.newest.Hash || !g.HasTurn() {
+	progress := g.group.Status.RollingUpdateProgress
+	if !progress.InProgress() || progress.PodCliqueSetGenerationHash != g.update.newest.Hash || !g.HasTurn() {
 		return nil, false
 	}
-	switch unit, old := g.unit(index, members); {
-	case !unit.Due(SelectedCopy(g.group)):
-		return nil, false
-	case g.staysOld(index, false):
-		return nil, true
-	default:
-		return old, false
+	old := slices.IndexFunc(members, g.update.outdated)
+	if due := old >= 0 && g.unit(index, members).Due(SelectedCopy(g.group)); !due || g.staysOld(index, false) {
+		return nil, due
 	}
+	return members[old], false
 }
 
 // BlueprintFor returns the blueprint from which a copy's missing cliques are made. Those that it lost
@@ -132,26 +128,17 @@ func (g Group) staysOld(index int, added bool) bool {
 	}
 	fleet := Fleet[int32]{Size: int(g.group.Spec.Replicas), Failed: Failed(g.update.Trial, g.group.Spec.CliqueNames...)}
 	for i := range fleet.Size {
-		unit, _ := g.unit(i, g.update.cache.CliquesIn(g.group, i))
-		fleet.Units = append(fleet.Units, unit)
+		fleet.Units = append(fleet.Units, g.unit(i, g.update.cache.CliquesIn(g.group, i)))
 	}
 	tries := added && index > 0 && slices.IndexFunc(fleet.Units, func(unit Unit[int32]) bool { return !unit.Old }) == index
 	return fleet.Unproven(selected) && !tries
 }
 
-// unit judges a copy, and returns an outdated member if it has one. It looks at pods,
-// since a status that lags could make a Ready copy seem free to go.
-func (g Group) unit(index int, members []*grovev1.PodClique) (unit Unit[int32], old *grovev1.PodClique) {
-	whole := len(members) >= len(g.group.Spec.CliqueNames)
-	unit = Unit[int32]{ID: int32(index), Ready: whole, Roomless: !whole}
-	for _, clique := range members {
-		pods := g.update.cache.Roster(clique)
-		counts := pods.Count()
-		unit.Ready = unit.Ready && counts.Good() >= clique.Spec.Minimum()
-		unit.Roomless = unit.Roomless || counts.Placed() < clique.Spec.Minimum()
-		if !g.update.newest.Describes(clique) || pods.HasOld() {
-			unit.Old, old = true, clique
-		}
+// unit counts a copy as roomless from the moment that it lacks a clique or a node.
+func (g Group) unit(index int, members []*grovev1.PodClique) Unit[int32] {
+	slot := g.update.copySlot(g.group, members)
+	unplaced := func(clique *grovev1.PodClique) bool {
+		return g.update.cache.Roster(clique).Count().Placed() < clique.Spec.Minimum()
 	}
-	return unit, old
+	return Unit[int32]{int32(index), slot.Old, slot.Ready, len(members) < len(g.group.Spec.CliqueNames) || slices.ContainsFunc(members, unplaced)}
 }

@@ -14,7 +14,6 @@ import (
 	"coppice.dev/coppice/internal/workload/expand"
 	"coppice.dev/coppice/internal/workload/roster"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
-	"coppice.dev/coppice/pkg/topology"
 )
 
 type setProgress = grovev1.PodCliqueSetRollingUpdateProgress
@@ -112,25 +111,27 @@ func (u *Update) Stalled(progress *setProgress, replicas []report.Row) (stalled 
 // trouble describes the pod that best explains a stall, if any does. A turn has the same
 // patience as a new pod, for the trouble that it found and is about to replace.
 func (u *Update) trouble(replica int, turnBegan time.Time) string {
-	pods := slices.DeleteFunc(u.cache.PodsIn(u.newest.Set, replica), func(pod *roster.Pod) bool {
+	pods := report.ByName(slices.DeleteFunc(u.cache.PodsIn(u.newest.Set, replica), func(pod *roster.Pod) bool {
 		return !pod.Troubled(u.now) || pod.CreationTimestamp.Time.Before(turnBegan) && u.now.Sub(turnBegan) < roster.Patience
-	})
+	}))
 	if len(pods) == 0 {
 		return ""
 	}
-	slices.SortFunc(pods, func(a, b *roster.Pod) int { return topology.CompareNames(a.Name, b.Name) })
 	// One that has a node says more than a surplus pod that found none.
 	pod := pods[max(slices.IndexFunc(pods, func(pod *roster.Pod) bool { return pod.Bound }), 0)]
 	return "pod " + pod.Name + " " + pod.Trouble.What
 }
 
-// Children returns what a replica should have, and moved says whether it is whole on the newest templates. Until
-// its turn, the cliques that it has keep their templates, unless withdrawn, and those that it lost return on their revision.
-func (u *Update) Children(replica int, moved func() bool) (expand.Replica, error) {
-	if !u.newest.Rolls() || u.HasTurn(replica) {
+// Children returns what a replica should have. Until its turn, the cliques that it has keep
+// their templates, unless withdrawn, and those that it lost return on their revision.
+func (u *Update) Children(replica int) (expand.Replica, error) {
+	if !u.newest.Rolls() {
+		return u.newest.Replica(replica), nil
+	}
+	if u.HasTurn(replica) {
 		want := u.newest.Replica(replica)
 		// Until the new templates have worked, a stall falls back on the old ones.
-		if u.newest.Rolls() && !moved() {
+		if row := u.Row(replica, nil); row.Outdated || !row.Exists {
 			for _, service := range want.Services {
 				service.Annotations[grovev1.AnnotationRevision] = u.cache.RevisionOf(u.newest, replica)
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"time"
 
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
@@ -69,6 +70,11 @@ func (r Roster) Old(pod *Pod) bool { return pod.Hash != r.hash }
 
 // HasOld reports whether any member is Old, even one that has ended.
 func (r Roster) HasOld() bool { return slices.ContainsFunc(r.Members, r.Old) }
+
+// Stranded reports whether any member has lacked a node for longer than is normal.
+func (r Roster) Stranded(now time.Time) bool {
+	return slices.ContainsFunc(r.Members, func(pod *Pod) bool { return pod.Stranded(now) })
+}
 
 // Vacant yields the indices that have no member, lowest first.
 func (r Roster) Vacant() iter.Seq[int] {
