@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +25,8 @@ const (
 	retryGroup remedy = "retry"
 	// evictSplit is for a workload whose nodes were relabelled under it.
 	evictSplit remedy = "evict"
+	// releaseAgain is for an update that waits for a scale-out, of which a schedule that is over has none.
+	releaseAgain remedy = "release"
 )
 
 func (r *round) applyRemedies(ctx context.Context, s observer.Snapshot) (err error) {
@@ -33,6 +36,15 @@ func (r *round) applyRemedies(ctx context.Context, s observer.Snapshot) (err err
 			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"coppice.dev/retry": "%d"}}}`, time.Now().UnixNano())
 			_, patchErr := r.dynamic.Resource(observer.GroupResource).Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
 			err = errors.Join(err, patchErr)
+		}
+	}
+	for _, set := range s.Sets {
+		stalled := meta.FindStatusCondition(set.Status.Conditions, "UpdateStalled")
+		if w, wanted := r.workloads[set.Name]; wanted && stalled != nil && stalled.Reason == "TemplateWithdrawn" && stalled.ObservedGeneration == set.Generation &&
+			slices.Contains(set.Spec.Template.Cliques[0].Spec.PodSpec.Containers[0].Args, w.arg()) {
+			r.remedies[releaseAgain]++
+			w.Version++
+			err = errors.Join(err, r.apply(ctx, w))
 		}
 	}
 	if i := slices.IndexFunc(s.Pods, func(pod corev1.Pod) bool { return strings.HasPrefix(observer.WaitsFor(&pod), "DomainSplit") }); i >= 0 {
