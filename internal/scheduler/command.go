@@ -18,11 +18,10 @@ import (
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
 	"k8s.io/kubernetes/pkg/features"
-	"k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"coppice.dev/coppice/internal/kube/lease"
-	"coppice.dev/coppice/pkg/plugins/gang"
-	"coppice.dev/coppice/pkg/plugins/topologypack"
+	"coppice.dev/coppice/internal/scheduler/adapter"
+	"coppice.dev/coppice/internal/scheduler/dispatch"
 )
 
 // NewCommand returns the scheduler's command line, which has kube-scheduler's flags.
@@ -77,17 +76,16 @@ func run(ctx context.Context, opts *options.Options) error {
 		}
 	}
 
-	packer := &topologypack.Plugin{}
-	gangs := gang.New(packer)
 	var fence lease.Fence
-	config, sched, err := setUp(ctx, opts, &fence, runtime.Registry{gang.Name: gangs.Factory, topologypack.Name: packer.Factory})
+	dispatcher := dispatch.New()
+	config, sched, err := adapter.SetUp(ctx, opts, &fence, dispatcher.Adapter.Registry())
 	if err != nil {
 		return err
 	}
 	if err := checkArgs(config.ComponentConfig.Profiles); err != nil {
 		return err
 	}
-	if err := gangs.Attach(ctx, sched, config.ComponentConfig.Profiles); err != nil {
+	if err := dispatcher.Attach(ctx, sched, config.ComponentConfig.Profiles); err != nil {
 		return err
 	}
 	ended := make(chan error, 2)

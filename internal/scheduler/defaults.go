@@ -73,7 +73,7 @@ func addPlugins(profile *configv1.KubeSchedulerProfile) {
 			all.Enabled = append(all.Enabled, configv1.Plugin{Name: name})
 		}
 	}
-	// The gang plugin preempts in its place, for all pods.
+	// The gang queue preempts in its place, for all pods.
 	if has(all.Enabled, gang.Name) && !has(all.Disabled, names.DefaultPreemption) {
 		all.Disabled = append(all.Disabled, configv1.Plugin{Name: names.DefaultPreemption})
 	}

@@ -25,6 +25,8 @@ const (
 	AnnotationPack = "coppice.dev/pack"
 	// AnnotationPrefer names a level at which it should.
 	AnnotationPrefer = "coppice.dev/prefer"
+	// AnnotationRuntime declares how long the pods run. By itself it makes no gang.
+	AnnotationRuntime = "coppice.dev/runtime"
 	// LabelGang joins the pods of a namespace that share its value, whoever owns them.
 	LabelGang = "coppice.dev/gang"
 )
@@ -40,7 +42,7 @@ var standardLevels = map[string]string{
 	"host":   corev1.LabelHostname,
 }
 
-var annotations = []string{AnnotationSize, AnnotationPack, AnnotationPrefer}
+var annotations = []string{AnnotationSize, AnnotationPack, AnnotationPrefer, AnnotationRuntime}
 
 // isRecord reports whether an annotation is one that Coppice's controller keeps on objects,
 // pods among them, for its own use.
@@ -53,7 +55,9 @@ func isRecord(key string) bool {
 
 // isAnnotated counts mistakes too. To pass over one would bind a gang pod by pod.
 func isAnnotated(pod *corev1.Pod) bool {
-	return mistake(pod) != nil || slices.ContainsFunc(annotations, func(key string) bool { return metav1.HasAnnotation(pod.ObjectMeta, key) })
+	return mistake(pod) != nil || slices.ContainsFunc(annotations, func(key string) bool {
+		return key != AnnotationRuntime && metav1.HasAnnotation(pod.ObjectMeta, key)
+	})
 }
 
 // mistake describes a key of ours that is misspelt, or is a label in place of an annotation or the reverse.
@@ -98,7 +102,6 @@ func FromAnnotations(key Key, members []*corev1.Pod, levels Levels) (*Gang, erro
 		gang.Root.Min = 1
 	}
 
-	gang.Created = firstCreated(members)
 	for _, pod := range members {
 		switch owner := metav1.GetControllerOfNoCopy(pod); {
 		case owner != nil:
@@ -117,29 +120,44 @@ var advice = map[string]string{
 	"ReplicaSet":  "its replicas must be at least its gang's size",
 }
 
-// firstCreated returns when the oldest pod that has yet to end was created.
-func firstCreated(members []*corev1.Pod) (created time.Time) {
+// runtimeOf returns the run time that the object declares, or else the longest that a pod does.
+func runtimeOf(object *metav1.ObjectMeta, members []*corev1.Pod) (longest time.Duration, err error) {
+	parse := func(meta *metav1.ObjectMeta) (time.Duration, error) {
+		value, found := meta.Annotations[AnnotationRuntime]
+		runtime, err := time.ParseDuration(strings.TrimSpace(value))
+		if found && (err != nil || runtime <= 0) {
+			return 0, fmt.Errorf("annotation %s is %.40q: set it to a duration above zero, such as 90m or 36h", AnnotationRuntime, value)
+		}
+		return runtime, nil
+	}
+	if object != nil && metav1.HasAnnotation(*object, AnnotationRuntime) {
+		return parse(object)
+	}
 	for _, pod := range members {
-		if !hasSucceeded(pod) {
-			created = earlier(created, pod.CreationTimestamp.Time)
+		if metav1.HasAnnotation(pod.ObjectMeta, AnnotationRuntime) && !hasSucceeded(pod) {
+			runtime, err := parse(&pod.ObjectMeta)
+			if err != nil && isPending(pod) {
+				return 0, err
+			}
+			longest = max(longest, runtime)
 		}
 	}
-	return created
+	return longest, nil
 }
 
 // oneRole returns a gang of a single role, under the constraints annotated on
 // the object that describes it, if there is one, or else on its pods.
 func oneRole(key Key, object *metav1.ObjectMeta, members []*corev1.Pod, levels Levels) (*Gang, error) {
 	gang := &Gang{Key: key, Root: &Group{Name: key.Name}, roleOf: func(*corev1.Pod) string { return key.Name }}
-	if object != nil {
-		gang.Created = object.CreationTimestamp.Time
-	}
 	for _, pod := range slices.SortedFunc(slices.Values(members), byIndex) {
 		if err := mistake(pod); err != nil && isPending(pod) {
 			return nil, err
 		}
 	}
 	var err error
+	if gang.Runtime, err = runtimeOf(object, members); err != nil {
+		return nil, err
+	}
 	if gang.Topology, _, err = annotation(grove.AnnotationTopologyName, object, members); err != nil {
 		return nil, err
 	}

@@ -1,11 +1,14 @@
 package podgang
 
 import (
+	"cmp"
 	"iter"
 	"path"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"coppice.dev/coppice/pkg/topology"
 )
 
 // Source is the API that describes a gang.
@@ -21,11 +24,15 @@ type Key struct {
 
 func (k Key) String() string { return path.Join(string(k.Source), k.Namespace, k.Name, k.Instance) }
 
+// Compare orders keys by name, as people would.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(topology.CompareNames(k.Name, other.Name), cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Source, other.Source), cmp.Compare(k.Instance, other.Instance))
+}
+
 // Gang is a set of pods that are placed together or not at all.
 type Gang struct {
-	Key     Key
-	Created time.Time
-	Root    *Group
+	Key  Key
+	Root *Group
 	// Base is the name of the gang that this one extends, if any. It follows its
 	// base, and keeps to the constraints of the base's root.
 	Base string
@@ -33,6 +40,8 @@ type Gang struct {
 	Topology string
 	// Indivisible is set if even its surplus pods may be preempted only with the rest.
 	Indivisible bool
+	// Runtime is how long its pods run, if its owner has said.
+	Runtime time.Duration
 	// Remark tells the gang's owner of something that they asked for and do not get.
 	Remark string
 
@@ -46,14 +55,15 @@ type Gang struct {
 	advice string
 }
 
-// Alone returns the roster of a pod in no gang, as a gang of one.
-func Alone(pod *corev1.Pod) *Roster {
-	return NewRoster(&Gang{
-		Key:     Key{Source: SourceOwner, Namespace: pod.Namespace, Name: pod.Name, Instance: string(pod.UID)},
-		Created: pod.CreationTimestamp.Time,
-		Root:    &Group{Name: pod.Name, Min: 1},
-		roleOf:  func(*corev1.Pod) string { return pod.Name },
-	}, []*corev1.Pod{pod}, func(*corev1.Pod) string { return "" })
+// KeyOfPod returns the key of a pod as a gang of one.
+func KeyOfPod(pod *corev1.Pod) Key {
+	return Key{Source: SourcePod, Namespace: pod.Namespace, Name: pod.Name, Instance: string(pod.UID)}
+}
+
+// FromPod reads a gang of one.
+func FromPod(pod *corev1.Pod) (*Gang, error) {
+	runtime, err := runtimeOf(nil, []*corev1.Pod{pod})
+	return &Gang{Key: KeyOfPod(pod), Root: &Group{Name: pod.Name, Min: 1}, Runtime: runtime, roleOf: func(pod *corev1.Pod) string { return pod.Name }}, err
 }
 
 // Group is a gang, a group of roles, or a role.

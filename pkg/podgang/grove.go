@@ -42,10 +42,14 @@ func FromPodGang(pg *scheduling.PodGang, members []*corev1.Pod) (*Gang, error) {
 	if len(r.errs) > 0 {
 		return nil, r.errs.ToAggregate()
 	}
+	runtime, err := runtimeOf(&pg.ObjectMeta, members)
+	if err != nil {
+		return nil, err
+	}
 
 	gang := &Gang{
 		Key:      Key{Source: SourcePodGang, Namespace: pg.Namespace, Name: pg.Name},
-		Created:  pg.CreationTimestamp.Time,
+		Runtime:  runtime,
 		Root:     root,
 		Base:     pg.Labels[grove.LabelBasePodGang],
 		Topology: pg.Annotations[grove.AnnotationTopologyName],

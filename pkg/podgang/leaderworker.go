@@ -36,7 +36,6 @@ func FromLeaderWorkerSet(key Key, members []*corev1.Pod, leaderFirst bool, level
 	if err != nil {
 		return nil, err
 	}
-	gang.Created = firstCreated(members)
 	for _, pod := range members {
 		size = cmp.Or(size, pod.Labels[lwsSize])
 		leaderFirst = leaderFirst || metav1.HasAnnotation(pod.ObjectMeta, lwsExclusive)

@@ -25,6 +25,22 @@ func ListingOf(gang *schedulerv1.PodGang) *Listing {
 // Listings has, for each pod, the oldest listing of it. That is the one which the scheduler goes by.
 type Listings map[types.NamespacedName]*Listing
 
+func (l *Listing) before(other *Listing) bool {
+	return cmp.Or(l.Created.Compare(other.Created), cmp.Compare(l.Gang.Name, other.Gang.Name)) < 0
+}
+
+// Lister returns the one that counts among the PodGangs that list a pod.
+func Lister(gangs []*schedulerv1.PodGang) Key {
+	var oldest *Listing
+	for _, gang := range gangs {
+		listing := &Listing{Gang: Key{Source: SourcePodGang, Namespace: gang.Namespace, Name: gang.Name}, Created: gang.CreationTimestamp.Time}
+		if oldest == nil || listing.before(oldest) {
+			oldest = listing
+		}
+	}
+	return oldest.Gang
+}
+
 // ListingsOf returns those of some PodGangs.
 func ListingsOf(gangs []*schedulerv1.PodGang) Listings {
 	all := Listings{}
@@ -38,7 +54,7 @@ func ListingsOf(gangs []*schedulerv1.PodGang) Listings {
 func (all Listings) Add(listing *Listing) {
 	for _, name := range listing.Pods {
 		pod := types.NamespacedName{Namespace: listing.Gang.Namespace, Name: name}
-		if other := all[pod]; other == nil || cmp.Or(listing.Created.Compare(other.Created), cmp.Compare(listing.Gang.Name, other.Gang.Name)) < 0 {
+		if other := all[pod]; other == nil || listing.before(other) {
 			all[pod] = listing
 		}
 	}

@@ -27,6 +27,8 @@ const (
 	SourceLeaderWorkerSet Source = "LeaderWorkerSet group"
 	// SourceOwner is the annotated pods of one owner, or a bare annotated pod.
 	SourceOwner Source = "owner"
+	// SourcePod is a pod that is in no other gang, and so is a gang of one.
+	SourcePod Source = "pod"
 )
 
 // NamedBy returns the gang that a pod says it is in. A pod that names none may

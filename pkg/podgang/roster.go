@@ -38,9 +38,25 @@ type Members struct {
 	// Surplus is how many of the bound pods it could lose and still have it.
 	Surplus int
 
-	started int // running or finished
-	gated   int
-	gatedBy string
+	// These count finished pods too.
+	started, ready int
+	gated          int
+	gatedBy        string
+}
+
+func (m *Members) bind(pod *corev1.Pod) {
+	m.Bound, m.Need = append(m.Bound, pod), m.Need-1
+	if pod.Status.Phase == corev1.PodRunning {
+		m.started++
+	}
+	if IsReady(pod) {
+		m.ready++
+	}
+}
+
+// IsReady reports whether a pod's Ready condition is true.
+func IsReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
 }
 
 // NewRoster sorts a gang's pods into its roles. gate says why a pending pod cannot
@@ -65,14 +81,11 @@ func NewRoster(gang *Gang, pods []*corev1.Pod, gate func(*corev1.Pod) string) *R
 			continue
 		case hasSucceeded(pod):
 			if gang.listsRun && listed && Finished(pod) || !gang.listsRun && counts(pod) {
-				members.Need, members.started = members.Need-1, members.started+1
+				members.Need, members.started, members.ready = members.Need-1, members.started+1, members.ready+1
 			}
 			continue
 		case pod.Spec.NodeName != "":
-			members.Bound, members.Need = append(members.Bound, pod), members.Need-1
-			if pod.Status.Phase == corev1.PodRunning {
-				members.started++
-			}
+			members.bind(pod)
 		default:
 			if reason := gate(pod); reason != "" {
 				members.gated, members.gatedBy = members.gated+1, cmp.Or(members.gatedBy, pod.Name+": "+reason)
@@ -123,23 +136,29 @@ func (r *Roster) Bound() []*corev1.Pod {
 }
 
 // Whole reports whether every role has its minimum bound.
-func (r *Roster) Whole() bool {
-	for _, members := range r.roles {
-		if members.Need > 0 {
+func (r *Roster) Whole() bool { return r.Need() == 0 }
+
+// Running reports whether every role has its minimum running or finished, whatever its surplus pods do.
+func (r *Roster) Running() bool { return r.hasMinimum(func(m *Members) int { return m.started }) }
+
+// Ready is as Running, for pods that are Ready.
+func (r *Roster) Ready() bool { return r.hasMinimum(func(m *Members) int { return m.ready }) }
+
+func (r *Roster) hasMinimum(count func(*Members) int) bool {
+	for role := range r.Root.Roles() {
+		if count(r.Of(role)) < role.Min {
 			return false
 		}
 	}
 	return true
 }
 
-// Running reports whether every role has its minimum running or finished, whatever its surplus pods do.
-func (r *Roster) Running() bool {
-	for role := range r.Root.Roles() {
-		if r.Of(role).started < role.Min {
-			return false
-		}
+// Need returns how many more pods must be bound for every role to have its minimum.
+func (r *Roster) Need() (pods int) {
+	for _, members := range r.roles {
+		pods += members.Need
 	}
-	return true
+	return pods
 }
 
 // Gated reports whether some pending pod cannot be placed yet.

@@ -1,8 +1,10 @@
 package topology
 
 import (
+	"iter"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -160,17 +162,31 @@ func (c *Cluster) Remove(name string) {
 // Adjust adds times copies of r to a node's free room, for asking what would
 // fit if pods came or went. It must be undone before the node is next Set.
 func (c *Cluster) Adjust(name string, r Resources, times int64) {
-	slot, known := c.slots[name]
-	if !known {
-		return
-	}
-	free := c.nodes[slot].free
-	for resource, n := range r {
-		if dim := c.dim(resource); dim >= 0 && dim < len(free) {
-			free[dim] += n * times
+	c.AdjustAll(func(yield func(string, Resources) bool) { yield(name, r) }, times)
+}
+
+// AdjustAll is Adjust for many nodes.
+func (c *Cluster) AdjustAll(rooms iter.Seq2[string, Resources], times int64) {
+	var room [8]amount // on the stack, for the usual number of resources
+	amounts, of := room[:0], uintptr(0)
+	for name, r := range rooms {
+		// The pods of a gang share one map, and walking it is most of the cost.
+		if id := reflect.ValueOf(r).Pointer(); id != of {
+			amounts, of = amounts[:0], id
+			for resource, n := range r {
+				amounts = append(amounts, amount{c.dim(resource), n * times})
+			}
+		}
+		if slot, known := c.slots[name]; known {
+			free := c.nodes[slot].free
+			for _, a := range amounts {
+				if a.dim >= 0 && a.dim < len(free) {
+					free[a.dim] += a.n
+				}
+			}
+			c.record(slot)
 		}
 	}
-	c.record(slot)
 }
 
 // Len returns the number of nodes.

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"coppice.dev/coppice/internal/scheduler/placement"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
 )
 
 const (
@@ -127,7 +127,7 @@ func (h *heat) checkWaiting(ctx context.Context) error {
 		return err
 	}
 	for i := range gangs.Items {
-		if c := meta.FindStatusCondition(gangs.Items[i].Status.Conditions, schedulerv1.ConditionScheduled); c == nil || c.Reason != string(placement.Fragmented) {
+		if c := meta.FindStatusCondition(gangs.Items[i].Status.Conditions, schedulerv1.ConditionScheduled); c == nil || c.Reason != string(podgang.Fragmented) {
 			return fmt.Errorf("%s should be waiting for a whole rack, but its condition is %v", gangs.Items[i].Name, c)
 		}
 	}

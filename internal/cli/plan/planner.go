@@ -120,7 +120,7 @@ func hasPods(node *yamlfile.Node) bool {
 func (p *planner) prepare(ctx context.Context) error {
 	listings := podgang.ListingsOf(p.gangs)
 	for _, d := range p.drafts {
-		replaced, err := p.cluster.Clear(ctx, d.object.GetNamespace(), d.owns)
+		replaced, err := p.cluster.Clear(d.object.GetNamespace(), d.owns)
 		if err != nil {
 			return err
 		}

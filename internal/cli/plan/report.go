@@ -155,8 +155,8 @@ func (g *Gang) fill(pods []*corev1.Pod, outlook *forecast.Outlook, gangOf func(*
 	default:
 		g.Verdict = Fits
 	}
-	if outlook.Wait != nil && len(placed) < len(pods) {
-		g.Reason, g.Message = outlook.Wait.Reason, outlook.Wait.Message
+	if len(placed) < len(pods) {
+		g.Reason, g.Message = string(outlook.Lack.Reason), outlook.Lack.Message()
 	}
 }
 

@@ -4,22 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-	corehelpers "k8s.io/component-helpers/scheduling/corev1"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/cli/reasons"
 	"coppice.dev/coppice/internal/cli/why"
 	"coppice.dev/coppice/internal/scheduler/forecast"
-	"coppice.dev/coppice/internal/scheduler/placement"
 	"coppice.dev/coppice/pkg/podgang"
 )
 
@@ -51,7 +43,7 @@ func run(ctx context.Context, client *kube.Client, documents []manifest.Document
 			all.Gangs, all.Pods, all.Claims = append(all.Gangs, d.Gangs...), append(all.Pods, d.Pods...), append(all.Claims, d.Claims...)
 		}
 	}
-	keys, err := p.cluster.Create(ctx, all)
+	keys, err := p.cluster.Create(all)
 	if err != nil {
 		return nil, err
 	}
@@ -61,9 +53,6 @@ func run(ctx context.Context, client *kube.Client, documents []manifest.Document
 	}
 	report := newReport(p.drafts, outlooks, p.cluster.GangOf, p.atlas())
 	p.suggest(ctx, report, outlooks)
-	if n := p.rivals(all.Pods); n > 0 && report.Verdict != DoesNotFit {
-		report.Notes = append(report.Notes, fmt.Sprintf("The scheduler may be keeping some of this room for %s of no lower priority, waiting already.", output.Count(n, "gang")))
-	}
 	if len(p.unplanned) > 0 {
 		report.Notes = append(report.Notes, fmt.Sprintf("This leaves out the pods of kinds that cannot be planned: %s.", output.Some(p.unplanned)))
 	}
@@ -88,27 +77,6 @@ func (p *planner) suggest(ctx context.Context, report *Report, outlooks map[podg
 			}
 		}
 	}
-}
-
-// rivals counts the gangs that wait for room, and could have claimed some ahead of these pods.
-func (p *planner) rivals(pods []*corev1.Pod) int {
-	lowest := int32(math.MaxInt32)
-	for _, pod := range pods {
-		lowest = min(lowest, corehelpers.PodPriority(pod))
-	}
-	gangs := sets.New[podgang.Key]()
-	for pod := range p.cluster.Pods() {
-		_, c := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled)
-		if c == nil || pod.Spec.NodeName != "" || corehelpers.PodPriority(pod) < lowest {
-			continue
-		}
-		switch reason, _, _ := reasons.CutReason(c.Message); placement.Reason(reason) {
-		case placement.InsufficientCapacity, placement.Fragmented, placement.DomainFull:
-			key, _ := p.cluster.GangOf(pod)
-			gangs.Insert(key)
-		}
-	}
-	return gangs.Len()
 }
 
 func (p *planner) atlas() func(topology string) kube.Atlas {

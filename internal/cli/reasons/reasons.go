@@ -4,7 +4,7 @@ package reasons
 import (
 	"strings"
 
-	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/pkg/podgang"
 )
 
 // Those of the scheduler's reasons that are treated apart.
@@ -32,13 +32,13 @@ var Causes = map[string]Cause{
 	"PlanAborted":      {Advice: "It will be planned again. If this lasts, deal with the cause in the message."},
 	"BindFailed":       {Advice: "It will be tried again. If this lasts, check admission policies and webhooks on pods/binding."},
 
-	string(placement.NeverFits):            {"Ask for less or for a broader level, or add nodes. Waiting will not help.", true},
-	string(placement.InsufficientCapacity): {"Wait, add nodes, or raise its priority.", true},
-	string(placement.Fragmented):           {"Wait, as it will claim a domain if it is overtaken; or prefer the level instead of requiring it.", true},
-	string(placement.DomainFull):           {"Free room in that domain, or delete the group's pods so that it can move.", true},
-	string(placement.DomainSplit):          {"Restore the nodes' labels. If it is the constraint that changed, delete the pods.", false},
-	string(placement.FilterConflict):       {"Check the pods' affinity, spreading, host ports and volumes against each other.", true},
-	string(placement.SearchUndecided):      {"Wait, free some room, or use fewer pod sizes and rules between pods.", false},
+	string(podgang.NeverFits):            {"Ask for less or for a broader level, or add nodes. Waiting will not help.", true},
+	string(podgang.InsufficientCapacity): {"Wait, add nodes, or raise its priority.", true},
+	string(podgang.Fragmented):           {"Wait, as it will claim a domain if it is overtaken; or prefer the level instead of requiring it.", true},
+	string(podgang.DomainFull):           {"Free room in that domain, or delete the group's pods so that it can move.", true},
+	string(podgang.DomainSplit):          {"Restore the nodes' labels. If it is the constraint that changed, delete the pods.", false},
+	string(podgang.FilterConflict):       {"Check the pods' affinity, spreading, host ports and volumes against each other.", true},
+	string(podgang.SearchUndecided):      {"Wait, free some room, or use fewer pod sizes and rules between pods.", false},
 }
 
 // Advise returns the advice for one of the scheduler's reasons, fitted to what its message points out.

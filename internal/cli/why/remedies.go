@@ -105,7 +105,7 @@ func (f *Finding) learn(options forecast.Options) {
 	case unplanned && options.Fits:
 		f.Message += "; there is room for it"
 	case unplanned:
-		f.Message += "; nor would it fit: " + options.Wait.Message
+		f.Message += "; nor would it fit: " + options.Lack.Message()
 	case options.Fits && f.Reason != reasons.Reserved:
 		f.Advice = "It fits as the cluster is now. Unless it is about to be placed, the room is kept for another gang, or the scheduler has filters of its own."
 	default:

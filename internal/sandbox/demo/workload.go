@@ -18,13 +18,13 @@ import (
 
 	"coppice.dev/coppice/internal/cli/floorplan"
 	"coppice.dev/coppice/internal/sandbox/fleet"
-	"coppice.dev/coppice/internal/scheduler/placement"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
 )
 
 // noRoom are the reasons with which the scheduler turns down a complete gang.
-var noRoom = []placement.Reason{placement.NeverFits, placement.InsufficientCapacity, placement.Fragmented}
+var noRoom = []podgang.Reason{podgang.NeverFits, podgang.InsufficientCapacity, podgang.Fragmented}
 
 // workload is a set of one replica, as the API server had it at one moment.
 type workload struct {
@@ -101,7 +101,7 @@ func (w *workload) refused() error {
 		}
 	}
 	for i := range w.gangs {
-		if why := scheduled(&w.gangs[i]); why.Status != metav1.ConditionFalse || !slices.Contains(noRoom, placement.Reason(why.Reason)) {
+		if why := scheduled(&w.gangs[i]); why.Status != metav1.ConditionFalse || !slices.Contains(noRoom, podgang.Reason(why.Reason)) {
 			return fmt.Errorf("PodGang %s has Scheduled=%s with reason %q", w.gangs[i].Name, why.Status, why.Reason)
 		}
 	}

@@ -25,8 +25,12 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 	schedcache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
-	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
+	"coppice.dev/coppice/internal/scheduler/adapter"
+	"coppice.dev/coppice/internal/scheduler/directory"
+	"coppice.dev/coppice/internal/scheduler/planner"
+	"coppice.dev/coppice/internal/scheduler/queue"
+	"coppice.dev/coppice/internal/scheduler/view"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/plugins/gang"
 	"coppice.dev/coppice/pkg/plugins/topologypack"
@@ -39,7 +43,14 @@ type Cluster struct {
 	// Unseen are the resources that the caller may not list in all namespaces. They count as empty.
 	Unseen []string
 
-	queue  *gang.Forecaster
+	view *view.View
+	// queue is nil until the first run, which reads all gangs.
+	queue    *queue.Queue
+	now      time.Time
+	events   []queue.Event
+	outlooks map[podgang.Key]*Outlook
+	searches int
+
 	cache  schedcache.Cache
 	pods   cache.Store
 	claims *claimFeed
@@ -61,14 +72,7 @@ func Read(ctx context.Context, connection *rest.Config) (*Cluster, error) {
 		return nil, err
 	}
 	c.Unseen = picture.unseen()
-	if err := c.sync(ctx); err != nil {
-		return nil, err
-	}
-	// Gangs are numbered as they are first seen, and that breaks ties.
-	c.queue.Muster(ctx, slices.SortedFunc(c.Pods(), func(a, b *corev1.Pod) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	}))
-	return c, nil
+	return c, c.sync()
 }
 
 func assemble(ctx context.Context, connection *rest.Config) (*Cluster, error) {
@@ -84,25 +88,33 @@ func assemble(ctx context.Context, connection *rest.Config) (*Cluster, error) {
 	claims := &claimFeed{SharedIndexInformer: resourceinformers.NewResourceClaimInformer(client, corev1.NamespaceAll, 0, cache.Indexers{})}
 	informers.InformerFor(&resourceapi.ResourceClaim{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer { return claims })
 
-	packer := &topologypack.Plugin{}
-	gangs := gang.New(packer)
+	plugins := adapter.New(idle{}, gang.Args{})
 	noEvents := func(string) events.EventRecorderLogger { return &events.FakeRecorder{} }
 	sched, err := scheduler.New(ctx, client, informers, nil, noEvents,
 		scheduler.WithKubeConfig(connection), scheduler.WithProfiles(profiles...),
-		scheduler.WithFrameworkOutOfTreeRegistry(frameworkruntime.Registry{gang.Name: gangs.Factory, topologypack.Name: packer.Factory}))
+		scheduler.WithFrameworkOutOfTreeRegistry(plugins.Registry()))
 	if err != nil {
 		return nil, fmt.Errorf("building a scheduler: %w", err)
 	}
-	if err := gangs.Attach(ctx, sched, profiles); err != nil {
+	handle := sched.Profiles[grovev1.SchedulerName]
+	p, err := planner.New(sched, profiles)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := directory.New(ctx, handle)
+	if err != nil {
 		return nil, err
 	}
 	informers.StartWithContext(ctx)
 	informers.WaitForCacheSyncWithContext(ctx)
 	return &Cluster{
-		queue: gangs.Forecaster(), cache: sched.Cache, pods: informers.Core().V1().Pods().Informer().GetStore(),
-		claims: claims, dra: sched.Profiles[grovev1.SchedulerName].SharedDRAManager(),
+		view: view.New(ctx, dir, p, sched.Profiles), outlooks: map[podgang.Key]*Outlook{},
+		cache: sched.Cache, pods: informers.Core().V1().Pods().Informer().GetStore(), claims: claims, dra: handle.SharedDRAManager(),
 	}, sched.WaitForHandlersSync(ctx)
 }
+
+// idle is the queue of a scheduler that never runs.
+type idle struct{ adapter.Queue }
 
 func defaultProfiles() ([]config.KubeSchedulerProfile, error) {
 	versioned := &configv1.KubeSchedulerConfiguration{Profiles: []configv1.KubeSchedulerProfile{{
@@ -118,9 +130,10 @@ func defaultProfiles() ([]config.KubeSchedulerProfile, error) {
 	return internal.Profiles, err
 }
 
-func (c *Cluster) sync(ctx context.Context) error {
-	c.queue.Planner().DevicesChanged()
-	_, err := c.queue.Planner().Sync(ctx)
+func (c *Cluster) sync() error {
+	c.view.Planner.DevicesChanged()
+	changes, err := c.view.Sync()
+	c.events = append(c.events, changes...)
 	return err
 }
 
@@ -128,21 +141,18 @@ func (c *Cluster) sync(ctx context.Context) error {
 func (c *Cluster) Sees(resource string) bool { return !slices.Contains(c.Unseen, resource) }
 
 // Pods yields the pods that have not ended.
-func (c *Cluster) Pods() iter.Seq[*corev1.Pod] {
-	return func(yield func(*corev1.Pod) bool) {
-		for _, item := range c.pods.List() {
-			if pod, ok := item.(*corev1.Pod); ok && !yield(pod) {
-				return
-			}
-		}
-	}
-}
+func (c *Cluster) Pods() iter.Seq[*corev1.Pod] { return slices.Values(c.view.Directory.Pods()) }
 
 // Nodes yields each node, with its room as the planner counts it.
-func (c *Cluster) Nodes() iter.Seq2[*corev1.Node, topology.Node] { return c.queue.Planner().Survey() }
+func (c *Cluster) Nodes() iter.Seq2[*corev1.Node, topology.Node] { return c.view.Planner.Survey() }
 
 // Levels returns the hierarchy of the named topology, or of the usual one.
-func (c *Cluster) Levels(name string) []topology.Level { return c.queue.Levels(name) }
+func (c *Cluster) Levels(name string) []topology.Level { return c.view.Directory.Levels(name) }
 
 // GangOf returns the gang that a pod is in, if any.
-func (c *Cluster) GangOf(pod *corev1.Pod) (podgang.Key, bool) { return c.queue.GangOf(pod) }
+func (c *Cluster) GangOf(pod *corev1.Pod) (podgang.Key, bool) {
+	if key := c.view.Directory.GangOf(pod); key.Source != podgang.SourcePod {
+		return key, true
+	}
+	return podgang.Key{}, false
+}

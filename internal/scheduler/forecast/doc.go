@@ -5,12 +5,11 @@
 // (still.go). What is then supposed, such as new pods, their nodes and their victims'
 // going, is written to its caches alone (suppose.go).
 //
-// [Cluster.Schedule] places gangs in the queue's order, and [Cluster.WhatIf] tries out
-// changes to one that does not fit.
+// [Cluster.Schedule] steps the gang queue on a virtual clock, with the gangs that wait already
+// in their recorded order. [Cluster.WhatIf] tries out changes to one that does not fit.
 //
-// It has the default filters, whatever the real scheduler's configuration says. Nor does
-// it know what that scheduler keeps only in memory: room claimed after a long wait, or
-// held for a pod that has gone.
+// It has the default filters and times, whatever the real scheduler's configuration says. Nor does
+// it know what that keeps only in memory: past run times, and the room of pods that have just been lost.
 //
 // Nothing here is safe for concurrent use.
 package forecast

@@ -2,20 +2,24 @@ package forecast
 
 import (
 	"context"
-	"math"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"coppice.dev/coppice/internal/scheduler/placement"
-	"coppice.dev/coppice/internal/scheduler/planner"
-	"coppice.dev/coppice/pkg/plugins/gang"
+	"coppice.dev/coppice/internal/scheduler/queue"
 	"coppice.dev/coppice/pkg/podgang"
 )
 
-// longSearch is how long a hard gang is searched for, as the scheduler would beside its loop.
-const longSearch = 10 * time.Second
+const (
+	// moment is how far the queue's clock is run on, for gangs to gather and room to settle.
+	moment = 10 * time.Second
+	// longSearch is how long a hard gang is searched for, as the scheduler would beside its loop.
+	longSearch   = 4 * time.Second
+	mostSearches = 3
+)
 
 // Outlook is what would become of a gang.
 type Outlook struct {
@@ -27,68 +31,118 @@ type Outlook struct {
 	Score float64
 	// Victims would be evicted for it.
 	Victims []*corev1.Pod
-	// Wait is why any other pods would not get nodes.
-	Wait *gang.Wait
+	// Lack is why any other pods would not get nodes, and Position where they would be in line.
+	Lack     podgang.Lack
+	Position podgang.Position
+
+	nominations []placement.Assignment
 }
 
-// Schedule supposes that the gangs take their turns, and returns what became of each.
+// Schedule supposes that all waiting gangs take their turns, and that their victims leave. It returns what became of some.
 func (c *Cluster) Schedule(ctx context.Context, keys []podgang.Key) (map[podgang.Key]*Outlook, error) {
-	outlooks := map[podgang.Key]*Outlook{}
-	for _, key := range keys {
-		outlooks[key] = &Outlook{}
-	}
-	due := slices.SortedStableFunc(slices.Values(keys), c.queue.Compare)
-	for len(due) > 0 && ctx.Err() == nil {
-		key := due[0]
-		due = due[1:]
-		again, err := c.turn(ctx, key, outlooks[key])
-		if err != nil {
+	for {
+		if err := c.run(ctx, keys); err != nil {
 			return nil, err
 		}
-		if again { // Its surplus pods go behind the minimums of others.
-			at, _ := slices.BinarySearchFunc(due, key, c.queue.Compare)
-			due = slices.Insert(due, at, key)
+		leavers := c.leavers(keys)
+		if len(leavers) == 0 {
+			break
+		}
+		if err := c.delete(leavers); err != nil {
+			return nil, err
 		}
 	}
-	return outlooks, ctx.Err()
+	outlooks := map[podgang.Key]*Outlook{}
+	for _, key := range keys {
+		outlooks[key] = c.outlook(key)
+	}
+	return outlooks, nil
 }
 
-// turn plans a gang once, and reports whether it got somewhere and has pods left.
-func (c *Cluster) turn(ctx context.Context, key podgang.Key, outlook *Outlook) (again bool, err error) {
-	req, wait := c.queue.Request(key)
-	if outlook.Wait = wait; wait != nil {
-		return false, nil
-	}
-	result := c.plan(ctx, req)
-	if result.Outcome == placement.Impossible && result.Reason != placement.NeverFits && c.queue.MayPreempt(req) {
-		victims, leaving, note := c.queue.Victims(ctx, req, req.Roster.Priority)
-		if result.Message += note; len(victims)+len(leaving) > 0 {
-			outlook.Victims = append(outlook.Victims, victims...)
-			if err := c.delete(ctx, slices.Concat(victims, leaving)); err != nil {
-				return false, err
+// leavers returns the pods that are leaving room which some gangs have preempted for.
+func (c *Cluster) leavers(keys []podgang.Key) (pods []*corev1.Pod) {
+	for _, key := range keys {
+		nominations := c.outlook(key).nominations
+		if len(nominations) == 0 {
+			continue
+		}
+		pods = append(pods, slices.DeleteFunc(slices.Clone(c.outlook(key).Victims), func(pod *corev1.Pod) bool { return !c.view.Directory.Exists(pod) })...)
+		_, occupancy, _ := c.queue.Offer(key)
+		for _, leaver := range occupancy.Leaving {
+			if slices.ContainsFunc(nominations, func(a placement.Assignment) bool { return a.Node == leaver.Node }) {
+				pods = append(pods, c.view.Resident(leaver.Name))
 			}
-			result = c.plan(ctx, req)
 		}
 	}
-	if result.Outcome != placement.Placed {
-		outlook.Whole, outlook.Wait = req.Roster.Whole(), new(c.queue.Explain(ctx, req, result))
-		return false, nil
-	}
-	if !req.Roster.Whole() {
-		outlook.Score = result.Score
-	}
-	bound, err := c.bind(ctx, req.Roster, result.Assignments)
-	outlook.Whole, outlook.Bound = true, append(outlook.Bound, bound...)
-	return len(bound) > 0 && len(bound) < len(req.Roster.Pending()), err
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(string(a.UID), string(b.UID)) })
+	return slices.CompactFunc(pods, func(a, b *corev1.Pod) bool { return a.UID == b.UID })
 }
 
-func (c *Cluster) plan(ctx context.Context, req planner.Request) placement.Result {
-	result := c.queue.Planner().Plan(ctx, req)
-	if result.Outcome != placement.Undecided || req.Roster.Whole() {
-		return result
+func (c *Cluster) outlook(key podgang.Key) *Outlook {
+	if c.outlooks[key] == nil {
+		c.outlooks[key] = &Outlook{}
 	}
-	limited, cancel := context.WithTimeout(ctx, longSearch)
-	defer cancel()
-	req.Steps = math.MaxInt32
-	return c.queue.Planner().Plan(limited, req)
+	return c.outlooks[key]
+}
+
+// run steps the queue until it has nothing to do for the moment.
+func (c *Cluster) run(ctx context.Context, keys []podgang.Key) error {
+	if c.queue == nil {
+		c.now, c.queue = time.Now(), queue.New(queue.Defaults, c.view)
+		c.events = c.view.Recall(keys, c.now)
+	}
+	for end := c.now.Add(moment); ctx.Err() == nil; {
+		commands, again := c.queue.Step(c.now, c.events)
+		c.events = nil
+		for _, command := range commands {
+			if err := c.obey(ctx, command); err != nil {
+				return err
+			}
+		}
+		switch {
+		case len(c.events) > 0:
+		case again.IsZero() || again.After(end):
+			return nil
+		default:
+			c.now = again
+		}
+	}
+	return ctx.Err()
+}
+
+func (c *Cluster) obey(ctx context.Context, command queue.Command) error {
+	switch command := command.(type) {
+	case queue.Start:
+		roster, outlook := c.view.Gang(command.Key).Roster, c.outlook(command.Key)
+		if !roster.Whole() {
+			outlook.Score = command.Score
+		}
+		bound, err := c.bind(ctx, roster, command.Assignments)
+		outlook.Bound = append(outlook.Bound, bound...)
+		return err
+	case queue.Evict:
+		var victims []*corev1.Pod
+		for _, victim := range command.Victims {
+			for _, name := range victim.Pods {
+				victims = append(victims, c.view.Resident(name))
+				c.view.Evicting(c.view.Resident(name), c.now)
+			}
+		}
+		c.outlook(command.For).Victims = append(c.outlook(command.For).Victims, victims...)
+		c.read(victims)
+	case queue.Search:
+		if command.ID != 0 && c.searches < mostSearches {
+			c.searches++
+			limited, cancel := context.WithTimeout(ctx, longSearch)
+			defer cancel()
+			c.events = append(c.events, queue.Searched{ID: command.ID, Result: c.view.Planner.Plan(limited, c.view.Request(command.Query))})
+		}
+	case queue.Report:
+		if g := c.view.Gang(command.Key); g != nil && !g.Foreign {
+			outlook := c.outlook(command.Key)
+			outlook.Whole, outlook.Lack = g.Roster != nil && g.Roster.Whole(), c.view.LackOf(command)
+			outlook.Position, outlook.nominations = command.Record.Position, command.Nominations
+		}
+	}
+	return nil
 }

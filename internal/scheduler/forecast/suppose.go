@@ -25,10 +25,11 @@ type Objects struct {
 }
 
 // Create supposes that objects exist, and returns the gangs of their pods.
-func (c *Cluster) Create(ctx context.Context, objects Objects) ([]podgang.Key, error) {
+func (c *Cluster) Create(objects Objects) (keys []podgang.Key, _ error) {
 	var errs []error
+	_, _, podGangs := c.view.Directory.Stores()
 	for _, pg := range objects.Gangs {
-		errs = append(errs, c.queue.Declare(pg))
+		errs = append(errs, podGangs.Add(pg))
 	}
 	for _, claim := range objects.Claims {
 		// To apply a claim that is in use does not free its devices.
@@ -39,21 +40,50 @@ func (c *Cluster) Create(ctx context.Context, objects Objects) ([]podgang.Key, e
 	for _, pod := range objects.Pods {
 		errs = append(errs, c.pods.Add(pod))
 	}
-	return c.queue.Muster(ctx, objects.Pods), errors.Join(errs...)
+	return c.gangsOf(objects.Pods), errors.Join(errs...)
+}
+
+// gangsOf returns each once, in order of first appearance.
+func (c *Cluster) gangsOf(pods []*corev1.Pod) (keys []podgang.Key) {
+	seen := sets.New[podgang.Key]()
+	for _, pod := range pods {
+		if key := c.view.Directory.GangOf(pod); !seen.Has(key) {
+			keys = append(keys, key)
+			seen.Insert(key)
+		}
+	}
+	return keys
+}
+
+// read tells the queue, if it has begun, of the gangs of some pods.
+func (c *Cluster) read(pods []*corev1.Pod) {
+	if c.queue != nil {
+		for _, key := range c.gangsOf(pods) {
+			c.events = append(c.events, c.view.Read(key, c.now))
+		}
+	}
 }
 
 // Clear supposes that the pods of a workload have gone, and returns those that had not ended.
-func (c *Cluster) Clear(ctx context.Context, namespace string, owns func(*corev1.Pod) bool) ([]*corev1.Pod, error) {
+func (c *Cluster) Clear(namespace string, owns func(*corev1.Pod) bool) ([]*corev1.Pod, error) {
 	gone := func(pod *corev1.Pod) bool { return pod.Namespace == namespace && owns(pod) }
 	pods := slices.DeleteFunc(slices.Collect(c.Pods()), func(pod *corev1.Pod) bool { return !gone(pod) })
-	if err := c.queue.Forget(gone); err != nil || len(pods) == 0 {
-		return nil, err
+	_, succeeded, _ := c.view.Directory.Stores()
+	for _, item := range succeeded.List() {
+		if pod, ok := item.(*corev1.Pod); ok && gone(pod) {
+			if err := succeeded.Delete(pod); err != nil {
+				return nil, err
+			}
+		}
 	}
-	return pods, c.delete(ctx, pods)
+	if len(pods) == 0 {
+		return nil, nil
+	}
+	return pods, c.delete(pods)
 }
 
 // delete supposes that pods have gone, and have given back their devices.
-func (c *Cluster) delete(ctx context.Context, pods []*corev1.Pod) error {
+func (c *Cluster) delete(pods []*corev1.Pod) error {
 	var errs []error
 	gone := sets.New[types.UID]()
 	for _, pod := range pods {
@@ -75,13 +105,14 @@ func (c *Cluster) delete(ctx context.Context, pods []*corev1.Pod) error {
 			c.putClaim(claim)
 		}
 	}
-	c.queue.Muster(ctx, pods)
-	return errors.Join(append(errs, err, c.sync(ctx))...)
+	errs = append(errs, err, c.sync())
+	c.read(pods)
+	return errors.Join(errs...)
 }
 
 // bind supposes that a placement has been carried out, and returns its pods with their nodes.
 func (c *Cluster) bind(ctx context.Context, roster *podgang.Roster, assignments []placement.Assignment) ([]*corev1.Pod, error) {
-	claims, err := c.queue.Planner().ClaimsOnceBound(ctx, roster, assignments)
+	claims, err := c.view.Planner.ClaimsOnceBound(ctx, roster, assignments)
 	if err != nil {
 		return nil, err
 	}
@@ -105,8 +136,9 @@ func (c *Cluster) bind(ctx context.Context, roster *podgang.Roster, assignments 
 			bound, errs = append(bound, &pod), append(errs, c.pods.Update(&pod), c.cache.AddPod(logr.Discard(), &pod))
 		}
 	}
-	c.queue.Muster(ctx, bound)
-	return bound, errors.Join(append(errs, c.sync(ctx))...)
+	errs = append(errs, c.sync())
+	c.read(bound)
+	return bound, errors.Join(errs...)
 }
 
 // putClaim replaces a claim. An update would be ignored, for want of a newer resourceVersion.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 	"sort"
 
@@ -15,7 +14,6 @@ import (
 
 	"coppice.dev/coppice/internal/scheduler/placement"
 	"coppice.dev/coppice/internal/scheduler/planner"
-	"coppice.dev/coppice/pkg/plugins/gang"
 	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
 )
@@ -27,8 +25,8 @@ const mostTried = 8
 type Options struct {
 	// Fits is set if it needs none.
 	Fits bool
-	// Wait is why it does not fit as it is.
-	Wait    gang.Wait
+	// Lack is why it does not fit as it is.
+	Lack    podgang.Lack
 	Wider   []Wider
 	Smaller []Smaller
 	Taints  []Taint
@@ -60,33 +58,39 @@ var errNotPlanned = errors.New("the gang is not ready to be planned")
 // WhatIf tries out changes to the gang of a pending pod, or to the pod alone if it is in none.
 // It fails for one that waits for something other than room. When ctx ends, it returns those that it has found.
 func (c *Cluster) WhatIf(ctx context.Context, pod *corev1.Pod) (Options, error) {
-	req := planner.Request{Roster: podgang.Alone(pod), Levels: c.Levels("")}
-	if key, inGang := c.queue.GangOf(pod); inGang {
-		var wait *gang.Wait
-		if req, wait = c.queue.Request(key); wait != nil {
-			return Options{}, errNotPlanned
-		}
+	if err := c.run(ctx, nil); err != nil {
+		return Options{}, err
 	}
-	if len(req.Roster.Pending()) == 0 {
+	key := c.view.Directory.GangOf(pod)
+	query, occupancy, inLine := c.queue.Offer(key)
+	outlook := c.outlook(key)
+	switch {
+	case !inLine && len(outlook.Bound) > 0:
+		return Options{Fits: true}, nil
+	case !inLine:
 		return Options{}, errNotPlanned
 	}
-	req.Later = nil
-	result := c.queue.Planner().Plan(ctx, req)
-	if result.Outcome == placement.Placed {
-		return Options{Fits: true}, nil
-	}
-	e := experiment{c, req}
-	options := Options{Wait: c.queue.Explain(ctx, req, result), Wider: e.widen(ctx), Smaller: e.shrink(ctx), Taints: e.tolerate(ctx)}
+	e := experiment{c, c.view.Request(query)}
+	e.req.Later = nil
+	options := Options{Lack: outlook.Lack, Wider: e.widen(ctx), Smaller: e.shrink(ctx), Taints: e.tolerate(ctx)}
 	options.AnyNode = e.fitsWith(ctx, func(spec *corev1.PodSpec) {
 		if spec.NodeSelector = nil; spec.Affinity != nil {
 			spec.Affinity.NodeAffinity = nil
 		}
 	}) != nil
-	if result.Reason != placement.NeverFits {
-		victims, leaving, _ := c.queue.Victims(ctx, req, math.MaxInt32)
-		options.Blockers = slices.Concat(victims, leaving)
-		options.Outranked = ptr.Deref(pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever &&
-			slices.ContainsFunc(victims, func(victim *corev1.Pod) bool { return corehelpers.PodPriority(victim) >= req.Roster.Priority })
+	if outlook.Lack.Reason != podgang.NeverFits {
+		found := c.view.Preempt(query, occupancy)
+		for _, name := range found.Victims {
+			victim := c.view.Resident(name)
+			options.Blockers = append(options.Blockers, victim)
+			options.Outranked = options.Outranked || corehelpers.PodPriority(victim) >= e.req.Roster.Priority
+		}
+		options.Outranked = options.Outranked && ptr.Deref(pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever
+		for _, leaver := range occupancy.Leaving {
+			if slices.ContainsFunc(found.Assignments, func(a placement.Assignment) bool { return a.Node == leaver.Node }) {
+				options.Blockers = append(options.Blockers, c.view.Resident(leaver.Name))
+			}
+		}
 	}
 	return options, nil
 }
@@ -102,7 +106,7 @@ func (e experiment) fit(ctx context.Context) []placement.Assignment {
 	if ctx.Err() != nil {
 		return nil
 	}
-	return e.queue.Planner().Plan(ctx, e.req).Assignments
+	return e.view.Planner.Plan(ctx, e.req).Assignments
 }
 
 // widen finds, for each level that is required, the narrowest that would do in its place.

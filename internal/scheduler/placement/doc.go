@@ -17,7 +17,8 @@
 //     filters consulted at every step (plan.go).
 //  4. If there is no placement, say why (explain.go).
 //
-// [Preempt] answers the next question: who must leave so that it fits?
+// [Preempt] answers the next question: who must leave so that it fits? And
+// [Earliest] the one after: if pods leave by themselves, how soon and where will it fit?
 //
 // The problem contains bin packing, so the search has a budget. When that runs
 // out the outcome is [Undecided], never a false [Impossible]. A gang too varied to set

@@ -3,31 +3,23 @@ package placement
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	resourceapi "k8s.io/api/resource/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-
+	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
 )
 
 // explain says why a goal was not met.
 func (p *problem) explain(ctx context.Context, outcome Outcome, want goal) Result {
-	root := p.groups[0].Group
+	root := p.groups[0].Name
 	if outcome == Undecided {
-		message := "the search for a placement of " + root.Name + " ran out of steps without an answer"
-		return Result{Outcome: Undecided, Reason: SearchUndecided, Message: message + listReasons("; the filters said: ", p.objections, false)}
+		return Result{Outcome: Undecided, Lack: podgang.Lack{Reason: podgang.SearchUndecided, Group: root, Objections: commonest(p.objections)}}
 	}
 
 	s := &search{problem: p, goal: want}
 	if g := s.layOut(); g != none {
-		return Result{Reason: DomainSplit, Message: fmt.Sprintf(
-			"%s must be in one %s, but its bound pods are in several; restore their nodes' labels if those changed, or else delete the pods so that they are placed again",
-			p.groups[g].Name, p.levels[want.depth[g]-1].Name)}
+		return Result{Lack: podgang.Lack{Reason: podgang.DomainSplit, Group: p.groups[g].Name, Level: p.levelAt(want.depth[g])}}
 	}
 
 	emptied := p.emptied(ctx)
@@ -35,22 +27,19 @@ func (p *problem) explain(ctx context.Context, outcome Outcome, want goal) Resul
 	if emptied.never(want) {
 		s := &search{problem: emptied, goal: want}
 		s.layOut()
-		m := s.nearestMiss(0, topology.Root)
-		return Result{Reason: NeverFits, Message: s.describe(m, "even with nothing else running, ") + s.unheardOf(m)}
+		return Result{Lack: s.lack(podgang.NeverFits, s.nearestMiss(0, topology.Root))}
 	}
 
-	m := s.nearestMiss(0, topology.Root)
-	result := Result{Reason: Fragmented, Message: s.describe(m, "")}
-	switch {
+	switch m := s.nearestMiss(0, topology.Root); {
 	case m == nil && len(p.objections) > 0:
-		result.Reason = FilterConflict
-		result.Message = "there is room for " + root.Name + ", but the filters accept no arrangement of its pods" + listReasons(": ", p.objections, false)
+		return Result{Lack: podgang.Lack{Reason: podgang.FilterConflict, Group: root, Objections: commonest(p.objections)}}
 	case s.pinned(m):
-		result.Reason = DomainFull
+		return Result{Lack: s.lack(podgang.DomainFull, m)}
 	case !s.holds(0, topology.Root):
-		result.Reason = InsufficientCapacity
+		return Result{Lack: s.lack(podgang.InsufficientCapacity, m)}
+	default:
+		return Result{Lack: s.lack(podgang.Fragmented, m)}
 	}
-	return result
 }
 
 // never reports whether the goal is proved impossible.
@@ -134,126 +123,69 @@ func (s *search) pinned(m *miss) bool {
 	return m.within != topology.Root
 }
 
-// describe puts a miss in words. The caveat goes before what there is room for.
-func (s *search) describe(m *miss, caveat string) string {
+// lack describes a miss, or with none the gang as a whole.
+func (s *search) lack(reason podgang.Reason, m *miss) podgang.Lack {
 	if m == nil {
-		return fmt.Sprintf("%sthe pods of %s cannot all be fitted%s, though each part of it fits alone", caveat, s.groups[0].Name, s.inOne(0))
+		return podgang.Lack{Reason: reason, Group: s.groups[0].Name, Level: s.levelAt(s.parts[0].depth)}
 	}
-	name, depth := s.groups[m.box].Name, s.parts[m.box].depth
+	short := &podgang.Shortfall{}
+	lack := podgang.Lack{Reason: reason, Group: s.groups[m.box].Name, Level: s.levelAt(s.parts[m.box].depth), Room: short}
+	if m.within != topology.Root {
+		short.BoundTo, short.BoundToBest = s.levelAt(s.trial.Depth(m.within))+" "+s.trial.Path(m.within), m.best == m.within
+	}
 	if m.best == nowhere {
-		var keys []string
 		for i, level := range s.levels {
 			if s.parts[m.box].labels&(2<<i) != 0 {
-				keys = append(keys, level.Key)
+				short.Labels = append(short.Labels, level.Key)
 			}
 		}
-		where := ""
-		if m.within != topology.Root {
-			where = " in " + s.name(m.within)
-		}
-		return fmt.Sprintf("%s must be%s, but no node%s is labelled %s", name, s.inOne(m.box), where, strings.Join(keys, " and "))
+		return lack
 	}
 
-	need := s.units(m.gauge, m.need)
+	short.Need, short.Have, short.Best = int(m.need), int(m.have), s.trial.Path(m.best)
+	short.Unit, short.Each = s.unitOf(m.gauge), s.list[m.gauge].Request
+	short.Refusals = commonest(s.trial.Refusals(m.gauge, m.within))
 	if m.inner != none {
-		inner := &s.parts[m.inner]
-		need = fmt.Sprintf("%d groups, each of %s%s,", m.need, s.units(m.gauge, inner.demand[m.gauge]), s.inOne(m.inner))
-		if depth == 0 {
-			need = strings.TrimSuffix(need, ",")
+		short.PerGroup, short.GroupLevel = int(s.parts[m.inner].demand[m.gauge]), s.levelAt(s.parts[m.inner].depth)
+	}
+	if reason == podgang.NeverFits && s.cluster.Len() > 0 {
+		// As after a typo, or without a device plugin.
+		for _, name := range slices.Sorted(maps.Keys(short.Each)) {
+			if short.Each[name] > 0 && s.cluster.Largest(name) == 0 {
+				short.Unknown = cmp.Or(short.Unknown, name)
+			}
 		}
 	}
-	var where string
-	switch {
-	case depth == 0:
-		where = "the cluster"
-	case m.best == m.within:
-		where = s.name(m.best) + ", where its bound pods are,"
-	case m.within != topology.Root:
-		where = fmt.Sprintf("its gang is bound to %s, and the best %s there", s.name(m.within), s.levels[depth-1].Name)
-	case m.have == 0:
-		where = "the best " + s.levels[depth-1].Name
-	default:
-		where = fmt.Sprintf("the best %s, %s,", s.levels[depth-1].Name, s.trial.Path(m.best))
-	}
-	return fmt.Sprintf("%s needs %s%s; %s%s has room for %d%s", name, need, s.inOne(m.box), caveat, where, m.have,
-		listReasons("; not counted: ", s.trial.Refusals(m.gauge, m.within), true))
+	return lack
 }
 
-// unheardOf points out a resource that no node offers, as after a typo or without a device plugin.
-func (s *search) unheardOf(m *miss) string {
-	if m == nil || m.best == nowhere || s.cluster.Len() == 0 {
+// levelAt returns "" for the whole cluster.
+func (p *problem) levelAt(depth int) string {
+	if depth == 0 {
 		return ""
 	}
-	request := s.list[m.gauge].Request
-	for _, name := range slices.Sorted(maps.Keys(request)) {
-		if request[name] > 0 && s.cluster.Largest(name) == 0 {
-			return "; no node has " + strings.TrimPrefix(string(name), resourceapi.ResourceDeviceClassPrefix)
-		}
-	}
-	return ""
+	return p.levels[depth-1].Name
 }
 
-func (s *search) inOne(box int) string {
-	if depth := s.parts[box].depth; depth > 0 {
-		return " in one " + s.levels[depth-1].Name
-	}
-	return ""
-}
-
-func (s *search) name(d topology.Domain) string {
-	return s.levels[s.trial.Depth(d)-1].Name + " " + s.trial.Path(d)
-}
-
-// units names n of a gauge, such as "9 hosts (8 nvidia.com/gpu each)".
-func (s *search) units(gauge int, n int32) string {
-	noun := "share"
+func (s *search) unitOf(gauge int) podgang.Unit {
 	switch {
 	case s.perHost[gauge] == 1:
-		noun = "host"
+		return podgang.Host
 	case gauge < s.kinds:
-		noun = "pod"
+		return podgang.Pod
+	default:
+		return podgang.Share
 	}
-	request := s.list[gauge].Request
-	var amounts []string
-	for _, name := range slices.Sorted(maps.Keys(request)) {
-		quantity := resource.NewQuantity(request[name], resource.BinarySI)
-		switch {
-		case name == corev1.ResourcePods || request[name] == 0:
-			continue
-		case name == corev1.ResourceCPU:
-			quantity = resource.NewMilliQuantity(request[name], resource.DecimalSI)
-		case topology.IsDevice(name) || request[name]%1024 != 0:
-			quantity.Format = resource.DecimalSI
-		}
-		amounts = append(amounts, quantity.String()+" "+strings.TrimPrefix(string(name), resourceapi.ResourceDeviceClassPrefix))
-	}
-	each := strings.Join(amounts, ", ")
-	if n != 1 {
-		noun, each = noun+"s", each+" each"
-	}
-	if len(amounts) == 0 {
-		return fmt.Sprintf("%d %s", n, noun)
-	}
-	return fmt.Sprintf("%d %s (%s)", n, noun, each)
 }
 
-// listReasons lists the commonest reasons after a heading, or returns "" if there are none.
-func listReasons(heading string, counts map[string]int, counted bool) string {
+// commonest returns as many of the filters' reasons as a message has room for.
+func commonest(counts map[string]int) (refusals []podgang.Refusal) {
 	const most = 4
-	reasons := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	for reason, count := range counts {
+		refusals = append(refusals, podgang.Refusal{Reason: reason, Count: count})
+	}
+	slices.SortFunc(refusals, func(a, b podgang.Refusal) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Reason, b.Reason))
 	})
-	if len(reasons) == 0 {
-		return ""
-	}
-	reasons = reasons[:min(len(reasons), most)]
-	for i, reason := range reasons {
-		switch {
-		case counted && strings.HasPrefix(reason, "node(s) "):
-			reasons[i] = fmt.Sprintf("%d %s", counts[reason], reason)
-		case counted:
-			reasons[i] = fmt.Sprintf("%d node(s) with: %s", counts[reason], reason)
-		}
-	}
-	return heading + strings.Join(reasons, ", ")
+	return refusals[:min(len(refusals), most)]
 }

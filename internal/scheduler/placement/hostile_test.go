@@ -61,8 +61,8 @@ func TestPlanRefusesWhatItCouldNotSetUp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster, req := draw("88888888 88888888"), placement.Request{Root: tc.gang.Group, Levels: levels}
-			if result := placement.Plan(t.Context(), cluster, req); result.Message != tc.want || (result.Outcome == placement.Placed) != (tc.want == "") {
-				t.Errorf("got %q (%s), want %q", result.Message, result.Reason, tc.want)
+			if result := placement.Plan(t.Context(), cluster, req); result.Message() != tc.want || (result.Outcome == placement.Placed) != (tc.want == "") {
+				t.Errorf("got %q (%s), want %q", result.Message(), result.Reason, tc.want)
 			}
 			if found := placement.Preempt(t.Context(), cluster, req, placement.Occupancy{}); (found.Outcome == placement.Placed) != (tc.want == "") {
 				t.Errorf("preempting gave the outcome %d", found.Outcome)
@@ -97,7 +97,7 @@ func TestMoreShapesThanKindsAreStillFiltered(t *testing.T) {
 	}}
 	result := placement.Plan(t.Context(), draw("88888888 88888888"), placement.Request{Root: ofKinds(600, 1).each(apart).Group, Levels: levels, Filters: filters})
 	if len(result.Assignments) != 600 || !slices.Contains(result.Assignments, placement.Assignment{Pod: "r7-0", Node: "b0-r1-h7"}) {
-		t.Errorf("placed %d pods, or r7-0 away from its volume: %s", len(result.Assignments), result.Message)
+		t.Errorf("placed %d pods, or r7-0 away from its volume: %s", len(result.Assignments), result.Message())
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
 )
 
@@ -13,22 +14,23 @@ import (
 func Plan(ctx context.Context, cluster *topology.Cluster, req Request) Result {
 	levels, refusal := admit(cluster, req)
 	if refusal != "" {
-		return Result{Reason: NeverFits, Message: refusal}
+		return Result{Lack: podgang.Lack{Reason: podgang.NeverFits, Detail: refusal}}
 	}
 
 	// Classes and resources nearly always tell the whole story, and are cached.
 	p := newProblem(ctx, cluster, levels, req.Root, ownClass)
 	result := p.plan(ctx, req)
-	if result.Outcome != Placed || req.Filters == nil || accepts(req.Filters, result.Assignments) {
+	if result.Steps = *p.spent; result.Outcome != Placed || req.Filters == nil || accepts(req.Filters, result.Assignments) {
 		return result
 	}
 
 	if !slices.ContainsFunc(p.members, func(m member) bool { return m.shape >= maxKinds }) {
 		p = newProblem(ctx, cluster, levels, req.Root, screenedClass(ctx, req.Filters))
+		*p.spent += result.Steps + p.kinds*cluster.Len()
 	}
 	p.filters, p.objections = req.Filters, map[string]int{}
 	result = p.plan(ctx, req)
-	result.Filtered = true
+	result.Filtered, result.Steps = true, *p.spent
 	return result
 }
 

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
 )
 
@@ -139,7 +140,7 @@ func TestPlanPacks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			result := placement.Plan(t.Context(), draw(tc.cluster), placement.Request{Root: tc.gang.Group, Levels: levels, Surplus: tc.surplus})
 			if diff := cmp.Diff(tc.want, tally(result, tc.by)); diff != "" {
-				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message)
+				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message())
 			}
 		})
 	}
@@ -182,7 +183,7 @@ func TestPlanFillsWhatHasBeenBusyLongest(t *testing.T) {
 			}
 			result := placement.Plan(t.Context(), cluster, placement.Request{Root: tc.gang.Group, Levels: levels})
 			if diff := cmp.Diff(tc.want, tally(result, 2)); diff != "" {
-				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message)
+				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message())
 			}
 		})
 	}
@@ -213,7 +214,7 @@ func TestPlanLeavesAloneTheRackThatWillDrain(t *testing.T) {
 			}
 			result := placement.Plan(t.Context(), cluster, placement.Request{Root: role("a", 1, wholeHost).in(rack).Group, Levels: levels})
 			if diff := cmp.Diff([]string{tc.want}, tally(result, 2)); diff != "" {
-				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message)
+				t.Errorf("placement (-want +got):\n%s%s", diff, result.Message())
 			}
 		})
 	}
@@ -230,54 +231,54 @@ func TestPlanExplains(t *testing.T) {
 	for name, tc := range map[string]struct {
 		cluster string
 		gang    group
-		reason  placement.Reason
+		reason  podgang.Reason
 		message string
 	}{
 		"larger than any rack": {
-			"8888 0000", gang("g", role("decode", 5, wholeHost).in(rack)).in(block), placement.NeverFits,
+			"8888 0000", gang("g", role("decode", 5, wholeHost).in(rack)).in(block), podgang.NeverFits,
 			"decode needs 5 hosts (8 nvidia.com/gpu each) in one rack; even with nothing else running, the best rack, b0/b0-r0, has room for 4",
 		},
 		"a leader and its workers count together": {
-			"8888", gang("g", role("leader", 1, leader), role("worker", 4, wholeHost)).in(rack), placement.NeverFits,
+			"8888", gang("g", role("leader", 1, leader), role("worker", 4, wholeHost)).in(rack), podgang.NeverFits,
 			"g needs 5 hosts (8 nvidia.com/gpu each) in one rack; even with nothing else running, the best rack, b0/b0-r0, has room for 4",
 		},
 		"a label that no node has": {
-			"88", role("a", 1, wholeHost).in("example.com/row"), placement.NeverFits,
+			"88", role("a", 1, wholeHost).in("example.com/row"), podgang.NeverFits,
 			"a must be in one row, but no node is labelled example.com/row",
 		},
 		"a resource that no node has": {
-			"88", role("a", 1, &placement.Shape{Class: anywhere, Request: topology.Resources{"nvidia.com/gpus": 8}}), placement.NeverFits,
+			"88", role("a", 1, &placement.Shape{Class: anywhere, Request: topology.Resources{"nvidia.com/gpus": 8}}), podgang.NeverFits,
 			"a needs 1 host (8 nvidia.com/gpus); even with nothing else running, the cluster has room for 0; no node has nvidia.com/gpus",
 		},
 		"no nodes": {
-			"", role("a", 1, leader), placement.NeverFits,
+			"", role("a", 1, leader), podgang.NeverFits,
 			"a needs 1 host (1500m cpu, 8 nvidia.com/gpu); even with nothing else running, the cluster has room for 0",
 		},
 		"too little free": {
-			"4300", role("a", 8, oneGPU), placement.InsufficientCapacity,
+			"4300", role("a", 8, oneGPU), podgang.InsufficientCapacity,
 			"a needs 8 pods (1 nvidia.com/gpu each); the cluster has room for 7",
 		},
 		"enough free, too far apart": {
-			"88800 88000", role("a", 3, tainted).in(rack), placement.Fragmented,
+			"88800 88000", role("a", 3, tainted).in(rack), podgang.Fragmented,
 			"a needs 3 hosts (8 nvidia.com/gpu each) in one rack; the best rack, b0/b0-r0, has room for 2; not counted: 2 node(s) were tainted",
 		},
 		"too few racks for whole groups": {
 			"888880 888000 800000", gang("g", role("a", 3, wholeHost).in(rack), role("b", 3, wholeHost).in(rack), role("c", 3, wholeHost).in(rack)).in(block),
-			placement.Fragmented,
+			podgang.Fragmented,
 			"g needs 3 groups, each of 3 hosts (8 nvidia.com/gpu each) in one rack, in one block; the best block, b0, has room for 2",
 		},
 		"tied to a full rack": {
-			"8888 0000", role("a", 1, wholeHost).in(rack).boundTo("b0-r1-h0"), placement.DomainFull,
+			"8888 0000", role("a", 1, wholeHost).in(rack).boundTo("b0-r1-h0"), podgang.DomainFull,
 			"a needs 1 host (8 nvidia.com/gpu) in one rack; rack b0/b0-r1, where its bound pods are, has room for 0",
 		},
 		"bound pods disagree": {
-			"8880 8880", role("a", 1, wholeHost).in(rack).boundTo("b0-r0-h3", "b0-r1-h3"), placement.DomainSplit,
+			"8880 8880", role("a", 1, wholeHost).in(rack).boundTo("b0-r0-h3", "b0-r1-h3"), podgang.DomainSplit,
 			"a must be in one rack, but its bound pods are in several; restore their nodes' labels if those changed, or else delete the pods so that they are placed again",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := placement.Plan(t.Context(), draw(tc.cluster), placement.Request{Root: tc.gang.Group, Levels: levels})
-			if diff := cmp.Diff(placement.Result{Reason: tc.reason, Message: tc.message}, got); diff != "" {
+			if diff := cmp.Diff(said{Reason: tc.reason, Message: tc.message}, saidOf(got)); diff != "" {
 				t.Errorf("result (-want +got):\n%s", diff)
 			}
 		})
@@ -309,14 +310,14 @@ func TestPlanPlacesFollowersAfterTheirLeader(t *testing.T) {
 	got := placement.Plan(t.Context(), draw("14 5"), placement.Request{Root: root.Group, Levels: levels, Filters: filters})
 	want := []placement.Assignment{{Pod: "leader-0", Node: "b0-r1-h0"}, {Pod: "follower-0", Node: "b0-r1-h0"}}
 	if diff := cmp.Diff(want, got.Assignments); diff != "" {
-		t.Errorf("assignments (-want +got):\n%s%s", diff, got.Message)
+		t.Errorf("assignments (-want +got):\n%s%s", diff, got.Message())
 	}
 }
 
 func TestPlanSaysWhatTheFiltersObjectTo(t *testing.T) {
 	got := placement.Plan(t.Context(), draw("888"), placement.Request{Root: role("a", 2, wholeHost).Group, Levels: levels, Filters: onePerRack()})
-	want := placement.Result{Filtered: true, Reason: placement.FilterConflict, Message: "there is room for a, but the filters accept no arrangement of its pods: rack taken"}
-	if diff := cmp.Diff(want, got); diff != "" {
+	want := said{Filtered: true, Reason: podgang.FilterConflict, Message: "there is room for a, but the filters accept no arrangement of its pods: rack taken"}
+	if diff := cmp.Diff(want, saidOf(got)); diff != "" {
 		t.Errorf("result (-want +got):\n%s", diff)
 	}
 }
@@ -325,7 +326,7 @@ func TestPlanIsUndecidedWhenCutShort(t *testing.T) {
 	// Nine pods that avoid each other's racks, on eight racks: only trying shows that it cannot be done.
 	cluster := draw(strings.Repeat("8888 ", 8))
 	req := placement.Request{Root: role("a", 9, wholeHost).Group, Levels: levels, Filters: onePerRack(), Steps: 500}
-	if got := placement.Plan(t.Context(), cluster, req); got.Outcome != placement.Undecided || got.Reason != placement.SearchUndecided {
+	if got := placement.Plan(t.Context(), cluster, req); got.Outcome != placement.Undecided || got.Reason != podgang.SearchUndecided {
 		t.Errorf("with few steps: got %+v, want undecided", got)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -375,8 +376,21 @@ func TestPlanDecidesLargeGangs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := placement.Plan(t.Context(), draw(tc.cluster), placement.Request{Root: tc.gang.Group, Levels: levels}); got.Outcome != tc.want {
-				t.Errorf("got outcome %v (%s), want %v", got.Outcome, got.Message, tc.want)
+				t.Errorf("got outcome %v (%s), want %v", got.Outcome, got.Message(), tc.want)
 			}
 		})
 	}
+}
+
+// said is a result with its lack in words.
+type said struct {
+	Outcome     placement.Outcome
+	Assignments []placement.Assignment
+	Reason      podgang.Reason
+	Message     string
+	Filtered    bool
+}
+
+func saidOf(r placement.Result) said {
+	return said{r.Outcome, r.Assignments, r.Reason, r.Message(), r.Filtered}
 }

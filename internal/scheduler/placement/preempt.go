@@ -47,6 +47,8 @@ type Preemption struct {
 	Victims     []string
 	// Budget names a disruption budget that stood in the way, if nothing was found.
 	Budget string
+	// Steps is the effort that it took.
+	Steps int
 }
 
 // Preempt finds the cheapest pods to evict so that a gang's minimums fit. No
@@ -56,7 +58,7 @@ type Preemption struct {
 // broken, the devices lost, and the pods lost. Every domain gets a quick
 // estimate, and then an exact search runs for as long as the request's steps
 // allow, which is enough for the victims of a rack or two.
-func Preempt(ctx context.Context, cluster *topology.Cluster, req Request, occupancy Occupancy) Preemption {
+func Preempt(ctx context.Context, cluster *topology.Cluster, req Request, occupancy Occupancy) (found Preemption) {
 	levels, refusal := admit(cluster, req)
 	if refusal != "" {
 		return Preemption{}
@@ -68,18 +70,19 @@ func Preempt(ctx context.Context, cluster *topology.Cluster, req Request, occupa
 			}
 		}
 	}
-	for _, pod := range occupancy.Leaving {
-		cluster.Adjust(pod.Node, pod.Request, 1)
-	}
+	adjust(cluster, occupancy.Leaving, 1)
 	vacate(occupancy.Leaving, true)
 	defer func() {
 		vacate(occupancy.Leaving, false)
-		for _, pod := range occupancy.Leaving {
-			cluster.Adjust(pod.Node, pod.Request, -1)
-		}
+		adjust(cluster, occupancy.Leaving, -1)
 	}()
 
 	p := newProblem(ctx, cluster, levels, req.Root, ownClass)
+	defer func() { found.Steps = *p.spent + len(occupancy.Groups) }()
+	// A placement that pods are already leaving must not be missed for want of steps, or more would be evicted.
+	if _, valid := p.adopt(req.Hint); valid && (req.Filters == nil || accepts(req.Filters, req.Hint)) {
+		return Preemption{Outcome: Placed, Assignments: req.Hint}
+	}
 	steps := cmp.Or(req.Steps, DefaultSteps)
 	found, victims := newEvictor(p, occupancy, steps, func([]Resident, bool) {}).run()
 	if found.Outcome != Placed || req.Filters == nil {
@@ -104,7 +107,7 @@ type evictor struct {
 	vacate func([]Resident, bool)
 
 	perTry int  // steps for one placement
-	spent  int  // on all placements so far
+	used   int  // on all placements so far
 	exact  int  // steps left for the exact search
 	unsure bool // some search was cut short
 
@@ -172,10 +175,10 @@ func (e *evictor) search(units []*unit) {
 // enough. It evicts the first that cannot stay along with those before it; if
 // exact, it also tries each of those before it instead.
 func (e *evictor) choose(units []*unit, exact bool) {
-	steps := e.spent
+	steps := e.used
 	kept := e.keep(units)
 	if exact {
-		e.exact -= e.spent - steps
+		e.exact -= e.used - steps
 	}
 	if kept == len(units) {
 		total := e.total
@@ -269,6 +272,22 @@ func (e *evictor) fits() bool {
 func (e *evictor) place() (solution, Outcome) {
 	e.trial.Refresh()
 	e.steps = e.perTry
-	defer func() { e.spent += e.perTry - e.steps + 1 }()
+	defer func() { e.used += e.perTry - e.steps + 1 }()
 	return e.solveMinimum()
+}
+
+// Withhold takes rooms out of a cluster, and returns a function that puts them back.
+func Withhold(cluster *topology.Cluster, rooms []Resident) (restore func()) {
+	adjust(cluster, rooms, -1)
+	return func() { adjust(cluster, rooms, 1) }
+}
+
+func adjust(cluster *topology.Cluster, pods []Resident, times int64) {
+	cluster.AdjustAll(func(yield func(string, topology.Resources) bool) {
+		for i := range pods {
+			if !yield(pods[i].Node, pods[i].Request) {
+				return
+			}
+		}
+	}, times)
 }

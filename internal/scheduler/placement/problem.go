@@ -9,6 +9,9 @@ import (
 	"coppice.dev/coppice/pkg/topology"
 )
 
+// What it costs to set a search up, for each pod and for counting nodes, in the steps of a search.
+const setUpSteps, nodesPerStep = 20, 8
+
 // nowhere is the absence of a domain.
 const nowhere topology.Domain = -1
 
@@ -47,6 +50,8 @@ type problem struct {
 	filters    Filters        // consulted at every step, if set
 	objections map[string]int // what the filters said, and how often
 	steps      int            // left to spend
+	spent      *int           // steps so far, setting up included
+	gapsFirst  bool           // hosts in use are filled even if idle ones are needed too
 	expired    func() bool
 	unranked   bool // it matters only whether there is a placement, not which
 }
@@ -64,6 +69,7 @@ func newProblem(ctx context.Context, cluster *topology.Cluster, levels []topolog
 	}
 	tree := cluster.Tree(keys)
 	groups, pods := size(root)
+	p.spent = new(pods*setUpSteps + cluster.Len()/nodesPerStep)
 	p.groups, p.members = make([]group, 0, groups), make([]member, 0, pods)
 	p.flatten(tree, root, none)
 	p.gauges = newGauges(cluster, p.members, classOf)

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
 )
 
@@ -289,7 +290,7 @@ func (w *world) podsOf(result placement.Result) []placement.Pod {
 
 func TestPlanAgreesWithBruteForce(t *testing.T) {
 	t.Parallel()
-	seen := map[placement.Reason]int{}
+	seen := map[podgang.Reason]int{}
 	for seed := range uint64(worlds) {
 		w := newWorld(seed)
 		filters := w.filters()
@@ -318,8 +319,8 @@ func TestPlanAgreesWithBruteForce(t *testing.T) {
 		}
 	}
 	t.Logf("outcomes: %v", seen)
-	for _, reason := range []placement.Reason{
-		"", placement.NeverFits, placement.InsufficientCapacity, placement.Fragmented, placement.DomainFull, placement.DomainSplit, placement.FilterConflict,
+	for _, reason := range []podgang.Reason{
+		"", podgang.NeverFits, podgang.InsufficientCapacity, podgang.Fragmented, podgang.DomainFull, podgang.DomainSplit, podgang.FilterConflict,
 	} {
 		if seen[reason] < worlds/1000 {
 			t.Errorf("only %d worlds ended in %q, too few to test it", seen[reason], reason)

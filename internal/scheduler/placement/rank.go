@@ -108,30 +108,6 @@ func (s *search) eachNode(t task, try func(leaf topology.Domain) bool) {
 	if inGaps {
 		room = tree.Loose
 	}
-	first, end := tree.Below(within, s.rack)
-	var inUsedRacks int32
-	for rack := first; rack < end && inUsedRacks < t.run; rack++ {
-		inUsedRacks += when(!tree.Idle(rack), room(gauge, rack))
-	}
-	latestRack := nowhere
-	if latest != nowhere {
-		latestRack = tree.Above(latest, tree.Depth(first))
-	}
-
-	rateRack := func(rack topology.Domain) (rank, bool) {
-		if tree.Fits(gauge, rack) == 0 {
-			return rank{}, false
-		}
-		apart, spanFit := s.spanRank(spanner, gauge, rack)
-		return rank{
-			apart, spanFit,
-			when(room(gauge, rack) == 0, 1),
-			when(rack != latestRack, 1),
-			when(tree.Idle(rack) == (inUsedRacks >= t.run), 1),
-			max(t.run-room(gauge, rack), 0),
-			grade(s.offerOf(gauge, rack, 1).price(t.run)), tree.Since(tree.Parent(rack)),
-		}, true
-	}
 	rateNode := func(leaf topology.Domain) (rank, bool) {
 		if tree.Fits(gauge, leaf) == 0 || leaf == latest {
 			return rank{}, false
@@ -145,23 +121,70 @@ func (s *search) eachNode(t task, try func(leaf topology.Domain) bool) {
 			tree.Since(leaf),
 		}, true
 	}
-	inOrder(first, end, rateRack, func(rack topology.Domain) bool {
+	s.eachRack(t, latest, room, func(rack topology.Domain) bool {
 		first, end := tree.Below(rack, tree.LeafDepth())
 		return inOrder(first, end, rateNode, try)
 	})
 }
 
-// eachWithRoom offers the nodes in d that have room, in the tree's order.
-func (s *search) eachWithRoom(gauge int, d topology.Domain, try func(leaf topology.Domain) bool) bool {
-	if s.trial.Fits(gauge, d) == 0 {
-		return false
+// eachRack offers the racks for a pod. latest is the node of the pod before it.
+func (s *search) eachRack(t task, latest topology.Domain, room func(int, topology.Domain) int32, try func(rack topology.Domain) bool) {
+	tree, m := s.trial, &s.members[t.member]
+	gauge, spanner := m.kind, s.parts[m.group].spanner
+	first, end := tree.Below(s.parts[t.box].domain, s.rack)
+	latestRack, tried := nowhere, nowhere
+	if latest != nowhere {
+		latestRack = tree.Above(latest, tree.Depth(first))
+		// It would rank first, and rating every rack for every pod is most of a large gang's cost.
+		if spanner == none && room(gauge, latestRack) > 0 {
+			if tried = latestRack; try(latestRack) {
+				return
+			}
+		}
 	}
+	var inUsedRacks int32
+	for rack := first; rack < end && inUsedRacks < t.run; rack++ {
+		inUsedRacks += when(!tree.Idle(rack), room(gauge, rack))
+	}
+	inOrder(first, end, func(rack topology.Domain) (rank, bool) {
+		if tree.Fits(gauge, rack) == 0 || rack == tried {
+			return rank{}, false
+		}
+		apart, spanFit := s.spanRank(spanner, gauge, rack)
+		return rank{
+			apart, spanFit,
+			when(room(gauge, rack) == 0, 1),
+			when(rack != latestRack, 1),
+			when(tree.Idle(rack) == (inUsedRacks >= t.run), 1),
+			max(t.run-room(gauge, rack), 0),
+			grade(s.offerOf(gauge, rack, 1).price(t.run)), tree.Since(tree.Parent(rack)),
+		}, true
+	}, try)
+}
+
+// eachUnranked offers the nodes for a pod in the tree's order, where it matters only that it finds one.
+func (s *search) eachUnranked(t task, try func(leaf topology.Domain) bool) {
+	gauge, within := s.members[t.member].kind, s.parts[t.box].domain
+	room, first := s.trial.Fits, nowhere
+	if s.gapsFirst && s.trial.Loose(gauge, within) > 0 {
+		room = s.trial.Loose
+	}
+	s.eachWithRoom(room, gauge, within, func(leaf topology.Domain) bool {
+		first = leaf
+		return true
+	})
+	if first != nowhere && !try(first) {
+		s.eachWithRoom(s.trial.Fits, gauge, within, func(leaf topology.Domain) bool { return leaf != first && try(leaf) })
+	}
+}
+
+func (s *search) eachWithRoom(room func(int, topology.Domain) int32, gauge int, d topology.Domain, try func(leaf topology.Domain) bool) bool {
 	depth := s.trial.Depth(d)
 	if depth == s.trial.LeafDepth() {
-		return try(d)
+		return room(gauge, d) > 0 && try(d)
 	}
 	for child, end := s.trial.Below(d, depth+1); child < end; child++ {
-		if s.eachWithRoom(gauge, child, try) {
+		if room(gauge, child) > 0 && s.eachWithRoom(room, gauge, child, try) {
 			return true
 		}
 	}

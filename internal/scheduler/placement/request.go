@@ -1,6 +1,9 @@
 package placement
 
-import "coppice.dev/coppice/pkg/topology"
+import (
+	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
+)
 
 // DefaultSteps is the search budget of a request that names none. A gang that
 // needs no backtracking takes one step for each pod and group.
@@ -99,9 +102,10 @@ type Result struct {
 	Assignments []Assignment
 	// Score is how far the preferred levels were met, from 0 to 1.
 	Score float64
-	// Reason and Message say why nothing was placed.
-	Reason  Reason
-	Message string
+	// Lack says why nothing was placed.
+	podgang.Lack
+	// Steps is the effort that it took.
+	Steps int
 	// Filtered is set if the filters had a say in the outcome. It may then change
 	// with anything that they look at, and not only with free room.
 	Filtered bool
@@ -111,25 +115,3 @@ type Result struct {
 type Assignment struct {
 	Pod, Node string
 }
-
-// Reason is why a gang was not placed.
-type Reason string
-
-// The reasons.
-const (
-	// NeverFits means that the gang would not fit even if every workload left.
-	NeverFits Reason = "NeverFits"
-	// InsufficientCapacity means that the whole cluster has too little free.
-	InsufficientCapacity Reason = "InsufficientCapacity"
-	// Fragmented means that enough is free, but not close enough together.
-	Fragmented Reason = "Fragmented"
-	// DomainFull means that bound members tie the gang to a domain without room.
-	DomainFull Reason = "DomainFull"
-	// DomainSplit means that bound members already break a required constraint.
-	DomainSplit Reason = "DomainSplit"
-	// FilterConflict means that there is room, but the filters accept no
-	// arrangement of the pods in it.
-	FilterConflict Reason = "FilterConflict"
-	// SearchUndecided goes with the outcome Undecided.
-	SearchUndecided Reason = "SearchUndecided"
-)

@@ -42,6 +42,7 @@ func (p *problem) solve(want goal, steps int) (solution, Outcome) {
 	s.beginSpans()
 	s.memo.begin(s)
 	last := max(p.steps-steps, 0)
+	defer func(before int) { *p.spent += before - p.steps }(p.steps)
 	p.steps -= len(s.tasks)
 
 	// One hard domain must not use up the budget while an easy one waits, so each
@@ -87,7 +88,7 @@ func (s *search) from(i int) bool {
 			s.eachDomain(t.box, within, func(d topology.Domain) bool { return s.enter(i, d) || s.cut })
 		}
 	case s.unranked:
-		s.eachWithRoom(s.members[t.member].kind, s.parts[t.box].domain, put)
+		s.eachUnranked(t, put)
 	default:
 		s.eachNode(t, put)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // EquivalenceKey returns a key that two requests share only if any placement or preemption that
-// serves one would serve the other, held room aside. It is empty for a request that
+// serves one would serve the other, reserved room aside. It is empty for a request that
 // depends on more than its own pods' specs.
 func (p *Planner) EquivalenceKey(ctx context.Context, req Request) string {
 	if req.Base != nil || len(req.Kin) > 0 || len(req.Avoid) > 0 || len(req.Roster.Bound()) > 0 {

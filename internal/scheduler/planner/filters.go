@@ -15,6 +15,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
+	"coppice.dev/coppice/internal/scheduler/adapter"
 	"coppice.dev/coppice/internal/scheduler/devices"
 	"coppice.dev/coppice/internal/scheduler/placement"
 	"coppice.dev/coppice/pkg/topology"
@@ -30,7 +31,7 @@ type filterRunner struct {
 	members map[string]*member
 	placed  []trialPod
 	trial   *devices.Trial
-	vacated map[types.UID]fwk.PodInfo
+	vacated map[types.UID]func()
 
 	// asked keeps the latest pod's PreFilter results until the snapshot changes,
 	// since the search usually goes on to ask about the same pod elsewhere.
@@ -68,7 +69,7 @@ type question struct {
 }
 
 func (p *Planner) newFilterRunner(ctx context.Context, pods []*corev1.Pod, avoid sets.Set[string]) *filterRunner {
-	f := &filterRunner{Planner: p, ctx: ctx, avoid: avoid, members: make(map[string]*member, len(pods)), trial: p.devices.Trial(), vacated: map[types.UID]fwk.PodInfo{}}
+	f := &filterRunner{Planner: p, ctx: ctx, avoid: avoid, members: make(map[string]*member, len(pods)), trial: p.devices.Trial(), vacated: map[types.UID]func(){}}
 	f.sortIntoShapes(pods)
 	return f
 }
@@ -196,23 +197,10 @@ func (f *filterRunner) Undo() {
 // vacate takes a resident out of the snapshot, or puts it back.
 func (f *filterRunner) vacate(pod *corev1.Pod, gone bool) {
 	f.trial.Vacate(pod, gone)
-	found, _ := f.snapshot.Get(pod.Spec.NodeName)
-	node, ok := found.(*framework.NodeInfo)
-	if !ok {
-		return
-	}
-	// The cache must not see this as a change.
-	defer func(generation int64) { node.Generation, f.asked = generation, nil }(node.Generation)
-	if !gone {
-		if info := f.vacated[pod.UID]; info != nil {
-			node.AddPodInfo(info)
-			delete(f.vacated, pod.UID)
-		}
-		return
-	}
-	if i := slices.IndexFunc(node.Pods, func(info fwk.PodInfo) bool { return info.GetPod().UID == pod.UID }); i >= 0 {
-		if info := node.Pods[i]; node.RemovePod(klog.FromContext(f.ctx), info.GetPod()) == nil {
-			f.vacated[pod.UID] = info
-		}
+	if f.asked = nil; gone {
+		f.vacated[pod.UID] = adapter.Vacate(klog.FromContext(f.ctx), f.snapshot, pod)
+	} else if restore := f.vacated[pod.UID]; restore != nil {
+		restore()
+		delete(f.vacated, pod.UID)
 	}
 }

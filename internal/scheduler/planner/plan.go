@@ -29,8 +29,8 @@ type Request struct {
 	Levels []topology.Level
 	// Avoid are nodes on which an earlier plan for this gang failed.
 	Avoid sets.Set[string]
-	// Held is room that is kept for others.
-	Held []Room
+	// Reserved is room that is kept for others.
+	Reserved []placement.Resident
 	// Hint and Steps are as in [placement.Request].
 	Hint  []placement.Assignment
 	Steps int
@@ -39,7 +39,7 @@ type Request struct {
 // Plan plans a gang on the cluster as of the latest [Planner.Sync]. The result
 // names pods by name. When ctx ends, so does the search.
 func (p *Planner) Plan(ctx context.Context, req Request) placement.Result {
-	defer p.withhold(req.Held)()
+	defer placement.Withhold(p.cluster, req.Reserved)()
 	request, _ := p.translate(ctx, req)
 	return placement.Plan(ctx, p.cluster, request)
 }
@@ -48,7 +48,7 @@ func (p *Planner) Plan(ctx context.Context, req Request) placement.Result {
 // for as many of its surplus pods as halving finds.
 // residents has the occupancy's pods, by the names that it gives them.
 func (p *Planner) Preempt(ctx context.Context, req Request, occupancy placement.Occupancy, residents map[string]*corev1.Pod) placement.Preemption {
-	defer p.withhold(req.Held)()
+	defer placement.Withhold(p.cluster, req.Reserved)()
 	req.Later = nil
 	request, runner := p.translate(ctx, req)
 	occupancy.Vacate = func(resident placement.Resident, gone bool) { runner.vacate(residents[resident.Name], gone) }
@@ -61,6 +61,21 @@ func (p *Planner) Preempt(ctx context.Context, req Request, occupancy placement.
 		found = placement.Preempt(ctx, p.cluster, request, occupancy)
 	}
 	return found
+}
+
+// Earliest finds the room for a gang's minimums that the departures free first. residents is as for Preempt.
+func (p *Planner) Earliest(ctx context.Context, req Request, departures [][]placement.Resident, residents map[string]*corev1.Pod) placement.Opening {
+	defer placement.Withhold(p.cluster, req.Reserved)()
+	req.Later = nil
+	request, runner := p.translate(ctx, req)
+	return placement.Earliest(ctx, p.cluster, request, departures, func(resident placement.Resident, gone bool) { runner.vacate(residents[resident.Name], gone) })
+}
+
+// Usable returns the nodes that could take one of a gang's pods if they were empty.
+func (p *Planner) Usable(ctx context.Context, req Request) topology.NodeSet {
+	req.Later = nil
+	request, _ := p.translate(ctx, req)
+	return placement.Usable(ctx, p.cluster, request)
 }
 
 // ShareClaims allocates, and reserves for their pods, the claims that several
@@ -107,17 +122,6 @@ func require(g *placement.Group, n int) int {
 		n = require(child, n)
 	}
 	return n
-}
-
-// withhold takes rooms out of the cluster, and returns a function that puts them back.
-func (p *Planner) withhold(rooms []Room) func() {
-	adjust := func(times int64) {
-		for _, room := range rooms {
-			p.cluster.Adjust(room.Node, room.Request, times)
-		}
-	}
-	adjust(-1)
-	return func() { adjust(1) }
 }
 
 func (p *Planner) translate(ctx context.Context, req Request) (placement.Request, *filterRunner) {

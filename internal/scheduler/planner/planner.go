@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -17,6 +19,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 	"k8s.io/kubernetes/pkg/scheduler/profile"
 
+	"coppice.dev/coppice/internal/scheduler/adapter"
 	"coppice.dev/coppice/internal/scheduler/devices"
 	"coppice.dev/coppice/pkg/topology"
 )
@@ -25,7 +28,8 @@ import (
 type Planner struct {
 	cache    schedcache.Cache
 	snapshot *schedcache.Snapshot
-	profiles profile.Map // whose filters read that snapshot
+	profiles profile.Map                             // whose filters read that snapshot
+	fitArgs  map[string]*config.NodeResourcesFitArgs // by profile
 	// mayReserve allows trial runs of Reserve, which take volumes. Only the real profiles have it.
 	mayReserve bool
 
@@ -37,31 +41,45 @@ type Planner struct {
 	generation int64 // the newest copied to cluster; they rise across all nodes
 	// selected has the label keys that running pods' anti-affinity looks at.
 	selected sets.Set[string]
-	// lowest has the lowest priority on each node.
-	lowest        map[string]int32
-	nodesByLowest map[int32]int
-	// busySince has the busy nodes, and when each stopped being idle.
+	// busySince has every node, and when it stopped being idle if it has.
 	busySince map[string]time.Time
 }
 
-func newPlanner(cache schedcache.Cache, snapshot *schedcache.Snapshot, profiles profile.Map, dra fwk.SharedDRAManager) *Planner {
+func newPlanner(cache schedcache.Cache, snapshot *schedcache.Snapshot, profiles profile.Map, dra fwk.SharedDRAManager, configs []config.KubeSchedulerProfile) *Planner {
+	fitArgs := map[string]*config.NodeResourcesFitArgs{}
+	for _, profile := range configs {
+		for _, plugin := range profile.PluginConfig {
+			if args, ok := plugin.Args.(*config.NodeResourcesFitArgs); ok {
+				fitArgs[strings.TrimSuffix(profile.SchedulerName, sideSuffix)] = args
+			}
+		}
+	}
 	return &Planner{
+		fitArgs: fitArgs,
 		devices: devices.NewInventory(dra), devicesStale: true,
 		cache: cache, snapshot: snapshot, profiles: profiles,
-		cluster: topology.NewCluster(), selected: sets.New[string](), lowest: map[string]int32{}, nodesByLowest: map[int32]int{},
+		cluster: topology.NewCluster(), selected: sets.New[string](),
 		busySince: map[string]time.Time{},
 	}
 }
 
 // New returns a planner for use between the cycles of a scheduler, whose snapshot it shares.
-func New(sched *scheduler.Scheduler, handle fwk.Handle) (*Planner, error) {
-	snapshot, ok := handle.SnapshotSharedLister().(*schedcache.Snapshot)
-	if !ok {
-		return nil, fmt.Errorf("the planner needs the scheduler's own snapshot, got %T", handle.SnapshotSharedLister())
+func New(sched *scheduler.Scheduler, profiles []config.KubeSchedulerProfile) (*Planner, error) {
+	handle := sched.Profiles[profiles[0].SchedulerName]
+	snapshot, err := adapter.SnapshotOf(handle)
+	if err != nil {
+		return nil, err
 	}
-	planner := newPlanner(sched.Cache, snapshot, sched.Profiles, handle.SharedDRAManager())
+	planner := newPlanner(sched.Cache, snapshot, sched.Profiles, handle.SharedDRAManager(), profiles)
 	planner.mayReserve = true
 	return planner, nil
+}
+
+// ignores reports whether a profile's NodeResourcesFit leaves a resource to an extender.
+func (p *Planner) ignores(profile string, resource corev1.ResourceName) bool {
+	args := p.fitArgs[profile]
+	group, _, _ := strings.Cut(string(resource), "/")
+	return args != nil && topology.IsDevice(resource) && (slices.Contains(args.IgnoredResources, string(resource)) || slices.Contains(args.IgnoredResourceGroups, group))
 }
 
 // sideSuffix keeps a side profile's metrics and informer indexes apart from the real one's.
@@ -102,5 +120,5 @@ func NewSidePlanner(ctx context.Context, sched *scheduler.Scheduler, profiles []
 	for name := range sched.Profiles {
 		byName[name] = frameworks[name+sideSuffix]
 	}
-	return newPlanner(sched.Cache, snapshot, byName, handle.SharedDRAManager()), nil
+	return newPlanner(sched.Cache, snapshot, byName, handle.SharedDRAManager(), profiles), nil
 }

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"iter"
 	"maps"
 	"slices"
 
@@ -12,14 +11,9 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
+	"coppice.dev/coppice/internal/scheduler/placement"
 	"coppice.dev/coppice/pkg/topology"
 )
-
-// Room is part of a node.
-type Room struct {
-	Node    string
-	Request topology.Resources
-}
 
 // requestOf returns what a pod's spec asks of a node, without its claims.
 func requestOf(pod *corev1.Pod) topology.Resources {
@@ -30,22 +24,22 @@ func requestOf(pod *corev1.Pod) topology.Resources {
 	return request
 }
 
-// RoomOf returns the room that a pod takes, or would take, on a node.
-func (p *Planner) RoomOf(pod *corev1.Pod, node string) Room {
+// RequestOf returns the room that a pod takes on its node, or would take on one.
+func (p *Planner) RequestOf(pod *corev1.Pod) topology.Resources {
 	request := requestOf(pod)
 	if pod.Spec.NodeName == "" {
 		p.devices.AddWanted(request, p.devices.ClaimsOf(pod))
 	} else {
 		p.devices.AddHeld(request, pod)
 	}
-	return Room{node, request}
+	return request
 }
 
-// Crowded returns the nodes on which a pod would get in the way of held room.
-func (p *Planner) Crowded(pod *corev1.Pod, held []Room) sets.Set[string] {
+// Crowded returns the nodes on which a pod would get in the way of reserved room.
+func (p *Planner) Crowded(pod *corev1.Pod, reserved []placement.Resident) sets.Set[string] {
 	free := map[string]topology.Resources{}
-	crowded, request := sets.New[string](), p.RoomOf(pod, "").Request
-	for _, room := range held {
+	crowded, request := sets.New[string](), p.RequestOf(pod)
+	for _, room := range reserved {
 		if info, err := p.snapshot.Get(room.Node); err != nil {
 			continue
 		} else if free[room.Node] == nil {
@@ -61,29 +55,15 @@ func (p *Planner) Crowded(pod *corev1.Pod, held []Room) sets.Set[string] {
 	return crowded
 }
 
-// Residents yields the workloads' pods that are on nodes or about to be, with
-// the room that each takes. Pods for which exists is false are among them for as
-// long as their devices stay allocated.
-func (p *Planner) Residents(exists func(*corev1.Pod) bool) iter.Seq2[*corev1.Pod, topology.Resources] {
-	return func(yield func(*corev1.Pod, topology.Resources) bool) {
-		ghosts := p.devices.Ghosts(exists)
-		infos, _ := p.snapshot.List() // a snapshot's never fails
-		for _, info := range infos {
-			for _, resident := range info.GetPods() {
-				pod, request := resident.GetPod(), resourcesOf(resident.CalculateResource().Resource, 1)
-				ghosts = slices.DeleteFunc(ghosts, func(ghost *corev1.Pod) bool { return ghost.UID == pod.UID })
-				if p.devices.AddHeld(request, pod); !isFixture(pod) && !yield(pod, request) {
-					return
-				}
-			}
-		}
-		for _, ghost := range ghosts {
-			request := topology.Resources{}
-			if p.devices.AddHeld(request, ghost); !yield(ghost, request) {
-				return
-			}
-		}
-	}
+// Occupies reports whether the latest [Planner.Sync] found a pod on a node, or its devices still allocated.
+func (p *Planner) Occupies(pod *corev1.Pod, node string) bool {
+	_, err := p.snapshot.Get(node)
+	return err == nil && (len(p.Unseen(node, []*corev1.Pod{pod})) == 0 || p.devices.Holds(pod))
+}
+
+// Ghosts returns a stand-in for each pod that has gone while its devices are still allocated.
+func (p *Planner) Ghosts(exists func(*corev1.Pod) bool) []*corev1.Pod {
+	return p.devices.Ghosts(exists)
 }
 
 // Unseen returns those of a node's pods that the latest [Planner.Sync] did not find there. It reuses the slice.
@@ -101,6 +81,3 @@ func (p *Planner) Unseen(node string, pods []*corev1.Pod) []*corev1.Pod {
 func (p *Planner) ClaimsOf(pod *corev1.Pod) []*resourceapi.ResourceClaim {
 	return p.devices.ClaimsOf(pod)
 }
-
-// HoldsDevices reports whether a pod, which may have gone, still has devices.
-func (p *Planner) HoldsDevices(pod *corev1.Pod) bool { return p.devices.Holds(pod) }

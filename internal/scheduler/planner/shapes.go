@@ -35,6 +35,7 @@ func (f *filterRunner) sortIntoShapes(pods []*corev1.Pod) {
 	users := map[types.UID]int{} // by claim
 	for _, pod := range pods {
 		m := &member{pod: pod, profile: f.profiles[pod.Spec.SchedulerName], request: requestOf(pod), claims: f.devices.ClaimsOf(pod)}
+		maps.DeleteFunc(m.request, func(name corev1.ResourceName, _ int64) bool { return f.ignores(pod.Spec.SchedulerName, name) })
 		// The API server accepts some selectors that do not parse; the filters will say so.
 		m.info, _ = framework.NewPodInfo(f.devices.Without(pod, m.request))
 		m.computeDomain = computeDomainOf(pod, m.claims)

@@ -1,9 +1,9 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
-	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
@@ -51,18 +50,16 @@ func (p *Planner) Sync(ctx context.Context) (topology.Change, error) {
 		n := p.nodeOf(info)
 		n.BusySince = p.noteBusy(info, n.Busy)
 		change = max(change, p.cluster.Set(n))
-		p.noteLowest(info)
 		for _, pod := range info.GetPodsWithRequiredAntiAffinity() {
 			for _, term := range pod.GetRequiredAntiAffinityTerms() {
 				p.selected.Insert(keysOf(term.Selector)...)
 			}
 		}
 	}
-	if len(p.lowest) > len(infos) {
-		for name := range p.lowest {
+	if len(p.busySince) > len(infos) {
+		for name := range p.busySince {
 			if _, err := p.snapshot.Get(name); err != nil {
 				p.cluster.Remove(name)
-				p.forgetLowest(name)
 				delete(p.busySince, name)
 				change = topology.Reshaped // gangs that it tied down may move now
 			}
@@ -71,56 +68,19 @@ func (p *Planner) Sync(ctx context.Context) (topology.Change, error) {
 	return change, nil
 }
 
-// noteBusy returns when a node was last seen to become busy. After a restart, its
-// oldest pod is the best guess.
-func (p *Planner) noteBusy(info fwk.NodeInfo, busy bool) time.Time {
+// noteBusy returns when a node last became busy: when that was seen, or when its oldest pod started if that is earlier.
+func (p *Planner) noteBusy(info fwk.NodeInfo, busy bool) (since time.Time) {
 	name := info.Node().Name
-	if !busy {
-		delete(p.busySince, name)
-		return time.Time{}
-	}
-	since, known := p.busySince[name]
-	if !known {
-		since = time.Now()
+	if busy {
+		since = cmp.Or(p.busySince[name], time.Now())
 		for _, pod := range info.GetPods() {
-			if start := pod.GetPod().Status.StartTime; start != nil && start.Time.Before(since) && !isFixture(pod.GetPod()) {
+			if start := pod.GetPod().Status.StartTime; start != nil && start.Time.Before(since) && !IsFixture(pod.GetPod()) {
 				since = start.Time
 			}
 		}
-		p.busySince[name] = since
 	}
+	p.busySince[name] = since
 	return since
-}
-
-func (p *Planner) noteLowest(info fwk.NodeInfo) {
-	lowest := int32(math.MaxInt32)
-	for _, pod := range info.GetPods() {
-		if !isFixture(pod.GetPod()) {
-			lowest = min(lowest, corehelpers.PodPriority(pod.GetPod()))
-		}
-	}
-	p.forgetLowest(info.Node().Name)
-	p.lowest[info.Node().Name] = lowest
-	p.nodesByLowest[lowest]++
-}
-
-func (p *Planner) forgetLowest(node string) {
-	if lowest, ok := p.lowest[node]; ok {
-		delete(p.lowest, node)
-		if p.nodesByLowest[lowest]--; p.nodesByLowest[lowest] == 0 {
-			delete(p.nodesByLowest, lowest)
-		}
-	}
-}
-
-// HasBelow reports whether any workload's pod on a node has a lower priority than this.
-func (p *Planner) HasBelow(priority int32) bool {
-	for lowest := range p.nodesByLowest {
-		if lowest < priority {
-			return true
-		}
-	}
-	return false
 }
 
 // Nodes returns the number of nodes.
@@ -136,7 +96,7 @@ func (p *Planner) nodeOf(info fwk.NodeInfo) topology.Node {
 	n.Free.Add(n.Capacity, 1)
 	n.Free.Add(resourcesOf(info.GetRequested(), len(info.GetPods())), -1)
 	for _, pod := range info.GetPods() {
-		if isFixture(pod.GetPod()) {
+		if IsFixture(pod.GetPod()) {
 			n.Capacity.Add(resourcesOf(pod.CalculateResource().Resource, 1), -1)
 		} else {
 			n.Busy = true
@@ -146,8 +106,8 @@ func (p *Planner) nodeOf(info fwk.NodeInfo) topology.Node {
 	return n
 }
 
-// isFixture reports whether a pod comes with its node, and will never leave it.
-func isFixture(pod *corev1.Pod) bool {
+// IsFixture reports whether a pod comes with its node, and will never leave it.
+func IsFixture(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	return owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node")
 }

@@ -2,7 +2,6 @@ package gang
 
 import (
 	"fmt"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,23 +11,18 @@ import (
 // Args is the plugin's pluginConfig. The profiles share one queue, so they
 // cannot have different ones.
 type Args struct {
-	// ClaimAfter is how long a gang is overtaken before it claims nodes.
+	// ClaimAfter is how long a gang waits before it may reserve room for its turn.
 	ClaimAfter metav1.Duration `json:"claimAfter"`
+	// ReserveFor is the longest that it keeps that room.
+	ReserveFor metav1.Duration `json:"reserveFor"`
 	// HoldLostSlotFor is how long a lost member's room is kept for its replacement.
 	HoldLostSlotFor metav1.Duration `json:"holdLostSlotFor"`
 	// ReleasePartialAfter is how long a gang that never ran may stay partly bound.
 	ReleasePartialAfter metav1.Duration `json:"releasePartialAfter"`
 }
 
-var defaultArgs = Args{
-	ClaimAfter:          metav1.Duration{Duration: 30 * time.Second},
-	HoldLostSlotFor:     metav1.Duration{Duration: 20 * time.Second},
-	ReleasePartialAfter: metav1.Duration{Duration: 30 * time.Second},
-}
-
-func decodeArgs(raw *runtime.Unknown) (Args, error) {
-	const usage = "the keys are claimAfter, holdLostSlotFor and releasePartialAfter, each a duration above zero such as 30s"
-	args := defaultArgs
+func decodeArgs(raw *runtime.Unknown, args Args) (Args, error) {
+	const usage = "the keys are claimAfter, reserveFor, holdLostSlotFor and releasePartialAfter, each a duration such as 30s; only claimAfter may be zero"
 	strict, err := json.UnmarshalStrict(raw.Raw, &args)
 	if err == nil && len(strict) > 0 {
 		err = strict[0]
@@ -36,7 +30,7 @@ func decodeArgs(raw *runtime.Unknown) (Args, error) {
 	if err != nil {
 		return args, fmt.Errorf("args: %w; %s", err, usage)
 	}
-	if min(args.ClaimAfter.Duration, args.HoldLostSlotFor.Duration, args.ReleasePartialAfter.Duration) <= 0 {
+	if args.ClaimAfter.Duration < 0 || min(args.ReserveFor.Duration, args.HoldLostSlotFor.Duration, args.ReleasePartialAfter.Duration) <= 0 {
 		return args, fmt.Errorf("args: %s", usage)
 	}
 	return args, nil

@@ -10,24 +10,26 @@ import (
 
 const barrierKey fwk.StateKey = Name + "/barrier"
 
-// barrier is the last thing between a plan's members and Bind. Volumes and
+// Barrier is the last thing between a plan's members and Bind. Volumes and
 // devices are provisioned after Permit, which can take minutes and can fail, so
 // members wait for each other once more when theirs are ready.
-type barrier struct {
+type Barrier struct {
 	mu      sync.Mutex
 	missing int
 	settled chan struct{}
 	broken  string // why; read it after settled is closed
 }
 
-func newBarrier(members int) *barrier {
-	return &barrier{missing: members, settled: make(chan struct{})}
+// NewBarrier returns one that opens when so many members have arrived.
+func NewBarrier(members int) *Barrier {
+	return &Barrier{missing: members, settled: make(chan struct{})}
 }
 
-func (b *barrier) Clone() fwk.StateData { return b }
+// Clone returns the barrier itself, which all members share.
+func (b *Barrier) Clone() fwk.StateData { return b }
 
 // pass waits until every member has arrived, or one never will.
-func (b *barrier) pass(ctx context.Context) *fwk.Status {
+func (b *Barrier) pass(ctx context.Context) *fwk.Status {
 	b.mu.Lock()
 	if b.missing--; b.missing == 0 {
 		close(b.settled)
@@ -44,8 +46,8 @@ func (b *barrier) pass(ctx context.Context) *fwk.Status {
 	return nil
 }
 
-// fail turns back every member, unless they are through already. It reports whether they are not.
-func (b *barrier) fail(why string) bool {
+// Fail turns back every member, unless they are through already. It reports whether they are not.
+func (b *Barrier) Fail(why string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.missing > 0 {
@@ -66,7 +68,7 @@ func (p *Plugin) PreBindPreFlight(_ context.Context, state fwk.CycleState, _ *co
 // PreBind makes a member wait until the others' volumes and devices are ready too.
 func (p *Plugin) PreBind(ctx context.Context, state fwk.CycleState, _ *corev1.Pod, _ string) *fwk.Status {
 	data, _ := state.Read(barrierKey)
-	if b, ok := data.(*barrier); ok {
+	if b, ok := data.(*Barrier); ok {
 		return b.pass(ctx)
 	}
 	return nil

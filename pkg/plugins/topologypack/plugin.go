@@ -16,15 +16,15 @@ import (
 // Name is the plugin's name in a scheduler configuration.
 const Name = "topologypack"
 
-// Plugin holds members to their plan, and other pods out of held room. All
+// Plugin holds members to their plan, and other pods out of reserved room. All
 // profiles share one.
 type Plugin struct {
 	handles map[string]fwk.Handle // by profile
 
 	// What the next cycle must keep to.
-	pod  types.UID
-	node string
-	held sets.Set[string]
+	pod      types.UID
+	node     string
+	reserved sets.Set[string]
 }
 
 var (
@@ -47,10 +47,12 @@ func (p *Plugin) Factory(_ context.Context, _ runtime.Object, handle fwk.Handle)
 func (p *Plugin) Name() string { return Name }
 
 // Direct holds the pod of the next cycle to a node.
-func (p *Plugin) Direct(pod types.UID, node string) { p.pod, p.node, p.held = pod, node, nil }
+func (p *Plugin) Direct(pod types.UID, node string) { p.pod, p.node, p.reserved = pod, node, nil }
 
-// Divert keeps the pod of the next cycle off nodes whose room is held for others.
-func (p *Plugin) Divert(pod types.UID, held sets.Set[string]) { p.pod, p.node, p.held = pod, "", held }
+// Divert keeps the pod of the next cycle off nodes whose room is reserved for others.
+func (p *Plugin) Divert(pod types.UID, reserved sets.Set[string]) {
+	p.pod, p.node, p.reserved = pod, "", reserved
+}
 
 // Rest ends what Direct or Divert began, so that trial runs of the filters are left alone.
 func (p *Plugin) Rest() { p.pod = "" }
@@ -58,7 +60,7 @@ func (p *Plugin) Rest() { p.pod = "" }
 // PreFilter narrows a member's search to its planned node.
 func (p *Plugin) PreFilter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, _ []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
 	switch {
-	case p.pod == "" || pod.UID != p.pod || p.node == "" && len(p.held) == 0:
+	case p.pod == "" || pod.UID != p.pod || p.node == "" && len(p.reserved) == 0:
 		return nil, fwk.NewStatus(fwk.Skip)
 	case p.node == "":
 		return nil, nil
@@ -76,24 +78,19 @@ func (p *Plugin) Filter(_ context.Context, _ fwk.CycleState, _ *corev1.Pod, info
 	switch name := info.Node().Name; {
 	case p.node != "" && name != p.node:
 		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "node(s) were not the one planned for this pod")
-	case p.held.Has(name):
+	case p.reserved.Has(name):
 		return fwk.NewStatus(fwk.Unschedulable, "node(s) were reserved for a waiting gang")
 	default:
 		return nil
 	}
 }
 
-// SignPod keeps batching on for pods in no gang. Members are handed to the
-// scheduler unsigned.
+// SignPod has nothing to add. A filter without it would turn batching off for every profile.
 func (p *Plugin) SignPod(context.Context, *corev1.Pod) ([]fwk.SignFragment, *fwk.Status) {
 	return nil, nil
 }
 
-// EventsToRegister wakes a pod that held room kept out when room appears
-// elsewhere. The gang queue wakes it when the hold ends.
+// EventsToRegister returns no events: its pods do not wait in kube-scheduler's queue.
 func (p *Plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error) {
-	return []fwk.ClusterEventWithHint{
-		{Event: fwk.ClusterEvent{Resource: fwk.AssignedPod, ActionType: fwk.Delete}},
-		{Event: fwk.ClusterEvent{Resource: fwk.Node, ActionType: fwk.Add | fwk.UpdateNodeAllocatable}},
-	}, nil
+	return nil, nil
 }

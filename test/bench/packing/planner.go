@@ -60,7 +60,7 @@ func (p *planner) place(ctx context.Context, s shape) ([]int, error) {
 	case placement.Impossible:
 		return nil, nil
 	case placement.Undecided:
-		return nil, errors.New(result.Message)
+		return nil, errors.New(result.Message())
 	}
 	hosts := make([]int, len(result.Assignments))
 	for _, a := range result.Assignments {

@@ -116,7 +116,7 @@ func (w *warmCluster) churn() {
 
 func (w *warmCluster) plan(ctx context.Context) error {
 	if got := placement.Plan(ctx, w.cluster, w.request); got.Outcome != w.want {
-		return fmt.Errorf("the outcome is %d, not %d: %s", got.Outcome, w.want, got.Message)
+		return fmt.Errorf("the outcome is %d, not %d: %s", got.Outcome, w.want, got.Message())
 	}
 	return ctx.Err()
 }

@@ -31,6 +31,9 @@ rules:
   - apiGroups: [leaderworkerset.x-k8s.io]
     resources: [leaderworkersets]
     verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
 
   # Binding, reporting and preempting.
   - apiGroups: [""]

@@ -1,0 +1,241 @@
+// Package directory is the scheduler's informers, arranged by gang.
+package directory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	batchinformers "k8s.io/client-go/informers/batch/v1"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	nativeinformers "k8s.io/client-go/informers/scheduling/v1beta1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	fwk "k8s.io/kube-scheduler/framework"
+	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
+
+	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/client/clientset/versioned"
+	groveinformers "coppice.dev/coppice/pkg/client/informers/externalversions/grove/v1alpha1"
+	schedulinginformers "coppice.dev/coppice/pkg/client/informers/externalversions/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
+)
+
+const (
+	byGang = "coppice.dev/gang" // pods, by the gang that they name
+	byNode = "coppice.dev/node" // pods, by the node that they are bound to
+	byPod  = "coppice.dev/pod"  // PodGangs, by the pods that they list
+)
+
+// Directory answers, from informers, which gang a pod is in and what a gang
+// consists of. It is safe for concurrent use.
+type Directory struct {
+	// Client is the one for Coppice's own resources.
+	Client versioned.Interface
+
+	// The scheduler's own informers.
+	pods           store[*corev1.Pod]
+	budgets        store[*policyv1.PodDisruptionBudget]
+	replicaSets    store[*appsv1.ReplicaSet]
+	claims         store[*corev1.PersistentVolumeClaim]
+	storageClasses store[*storagev1.StorageClass]
+	// jobs has only their deadlines.
+	jobs store[*batchv1.Job]
+	// succeeded has pods that the scheduler's informer leaves out.
+	succeeded store[*corev1.Pod]
+
+	// Those of resources that a cluster may not serve.
+	podGangs         store[*scheduling.PodGang]
+	topologies       store[*grove.ClusterTopology]
+	bindings         store[*grove.ClusterTopologyBinding]
+	podGroups        store[*coscheduling.PodGroup]
+	nativePodGroups  store[*schedulingv1beta1.PodGroup]
+	leaderWorkerSets store[*leaderWorkerSet]
+}
+
+// New adds to the scheduler's informers, and returns once those of its own have filled.
+func New(ctx context.Context, handle fwk.Handle) (*Directory, error) {
+	connection := rest.CopyConfig(handle.KubeConfig())
+	connection.ContentType, connection.AcceptContentTypes = runtime.ContentTypeJSON, "" // Custom resources have no protobuf.
+	client, err := versioned.NewForConfig(connection)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for gangs: %w", err)
+	}
+	generic, err := dynamic.NewForConfig(handle.KubeConfig())
+	if err != nil {
+		return nil, fmt.Errorf("making a client for other projects' gangs: %w", err)
+	}
+	const all = metav1.NamespaceAll
+	kube, shared := handle.ClientSet(), handle.SharedInformerFactory()
+	podGroups, sets := coscheduling.SchemeGroupVersion.WithResource("podgroups"), leaderWorkerSets.WithResource("leaderworkersets")
+
+	d := &Directory{Client: client}
+	d.pods.informer = shared.Core().V1().Pods().Informer()
+	d.budgets.informer = shared.Policy().V1().PodDisruptionBudgets().Informer()
+	d.replicaSets.informer = shared.Apps().V1().ReplicaSets().Informer()
+	d.claims.informer = shared.Core().V1().PersistentVolumeClaims().Informer()
+	d.storageClasses.informer = shared.Storage().V1().StorageClasses().Informer()
+	d.jobs.informer = batchinformers.NewJobInformer(kube, all, 0, cache.Indexers{})
+	d.succeeded.informer = coreinformers.NewFilteredPodInformer(kube, all, 0, cache.Indexers{}, func(options *metav1.ListOptions) {
+		options.FieldSelector = "status.phase=" + string(corev1.PodSucceeded)
+	})
+	d.podGangs.informer = schedulinginformers.NewPodGangInformer(client, all, 0, cache.Indexers{})
+	d.topologies.informer = groveinformers.NewClusterTopologyInformer(client, 0, cache.Indexers{})
+	d.bindings.informer = groveinformers.NewClusterTopologyBindingInformer(client, 0, cache.Indexers{})
+	d.nativePodGroups.informer = nativeinformers.NewPodGroupInformer(kube, all, 0, cache.Indexers{})
+
+	return d, errors.Join(
+		d.pods.index(byGang, gangNamed), d.pods.index(byNode, nodeOf), d.pods.indexByNamespace(), d.budgets.indexByNamespace(),
+		d.succeeded.index(byGang, gangNamed), d.succeeded.reduce(remains), d.jobs.reduce(deadlineOnly),
+		d.podGangs.index(byPod, podsListed), d.podGangs.reduce(func(pg *scheduling.PodGang) *scheduling.PodGang { pg.ManagedFields = nil; return pg }),
+		decodeInto(&d.podGroups, generic, podGroups),
+		decodeInto(&d.leaderWorkerSets, generic, sets),
+
+		runOptional(ctx, kube.Discovery(), corev1.SchemeGroupVersion.WithResource("pods"), d.succeeded.informer),
+		runOptional(ctx, kube.Discovery(), batchv1.SchemeGroupVersion.WithResource("jobs"), d.jobs.informer),
+		runOptional(ctx, kube.Discovery(), scheduling.SchemeGroupVersion.WithResource("podgangs"), d.podGangs.informer),
+		runOptional(ctx, kube.Discovery(), grove.SchemeGroupVersion.WithResource("clustertopologies"), d.topologies.informer),
+		runOptional(ctx, kube.Discovery(), grove.SchemeGroupVersion.WithResource("clustertopologybindings"), d.bindings.informer),
+		runOptional(ctx, kube.Discovery(), schedulingv1beta1.SchemeGroupVersion.WithResource("podgroups"), d.nativePodGroups.informer),
+		runOptional(ctx, kube.Discovery(), podGroups, d.podGroups.informer),
+		runOptional(ctx, kube.Discovery(), sets, d.leaderWorkerSets.informer),
+	)
+}
+
+func gangNamed(pod *corev1.Pod) []string {
+	if key, ok := podgang.NamedBy(pod); ok {
+		return []string{key.String()}
+	}
+	return nil
+}
+
+func nodeOf(pod *corev1.Pod) []string {
+	if pod.Spec.NodeName == "" {
+		return nil
+	}
+	return []string{pod.Spec.NodeName}
+}
+
+func podsListed(pg *scheduling.PodGang) []string {
+	names := podgang.Listed(pg)
+	for i, name := range names {
+		names[i] = pg.Namespace + "/" + name
+	}
+	return names
+}
+
+func keyOf(source podgang.Source, obj metav1.Object) podgang.Key {
+	return podgang.Key{Source: source, Namespace: obj.GetNamespace(), Name: obj.GetName()}
+}
+
+// Current returns the latest version of a pod, or nil if it has gone or ended.
+func (d *Directory) Current(pod *corev1.Pod) *corev1.Pod {
+	if latest := d.pods.get(pod.Namespace, pod.Name); latest != nil && latest.UID == pod.UID {
+		return latest
+	}
+	return nil
+}
+
+// Exists reports whether Current would return a pod.
+func (d *Directory) Exists(pod *corev1.Pod) bool { return d.Current(pod) != nil }
+
+// Pod returns one that has not ended, or nil.
+func (d *Directory) Pod(namespace, name string) *corev1.Pod { return d.pods.get(namespace, name) }
+
+// Pods returns all that have not ended.
+func (d *Directory) Pods() []*corev1.Pod { return d.pods.all() }
+
+// PodsOn returns those on a node.
+func (d *Directory) PodsOn(node string) []*corev1.Pod { return d.pods.lookup(byNode, node) }
+
+// PodsIn returns those of a namespace.
+func (d *Directory) PodsIn(namespace string) []*corev1.Pod { return d.pods.inNamespace(namespace) }
+
+// Budgets returns a namespace's disruption budgets.
+func (d *Directory) Budgets(namespace string) []*policyv1.PodDisruptionBudget {
+	return d.budgets.inNamespace(namespace)
+}
+
+// Stores returns those of pods, succeeded pods and PodGangs, for a forecast to write what it supposes.
+func (d *Directory) Stores() (pods, succeeded, podGangs cache.Store) {
+	return d.pods.informer.GetStore(), d.succeeded.informer.GetStore(), d.podGangs.informer.GetStore()
+}
+
+// GangOf returns the gang that a pod names, or else the oldest that lists it, or else its gang of one.
+func (d *Directory) GangOf(pod *corev1.Pod) podgang.Key {
+	if key, ok := podgang.NamedBy(pod); ok {
+		return key
+	}
+	if listing := d.listing(pod); len(listing) > 0 {
+		return podgang.Lister(listing)
+	}
+	return podgang.KeyOfPod(pod)
+}
+
+func (d *Directory) listing(pod *corev1.Pod) []*scheduling.PodGang {
+	return d.podGangs.lookup(byPod, pod.Namespace+"/"+pod.Name)
+}
+
+// PodsOf returns the pods for which GangOf returns key.
+func (d *Directory) PodsOf(key podgang.Key) []*corev1.Pod {
+	if key.Source == podgang.SourcePod {
+		if pod := cmp.Or(d.Pod(key.Namespace, key.Name), d.succeeded.get(key.Namespace, key.Name)); pod != nil && d.GangOf(pod) == key {
+			return []*corev1.Pod{pod}
+		}
+		return nil
+	}
+	pods := d.pods.lookup(byGang, key.String())
+	for _, pod := range d.succeeded.lookup(byGang, key.String()) {
+		if d.Current(pod) == nil { // for a moment, both informers may have it
+			pods = append(pods, pod)
+		}
+	}
+	pg := d.PodGang(key)
+	if pg == nil {
+		return pods
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(podgang.Listed(pg)))) {
+		pod := cmp.Or(d.pods.get(key.Namespace, name), d.succeeded.get(key.Namespace, name))
+		if pod == nil {
+			continue
+		}
+		if _, named := podgang.NamedBy(pod); named {
+			continue
+		}
+		if d.GangOf(pod) == key {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// Levels returns the hierarchy of the named topology, or of the usual one.
+func (d *Directory) Levels(name string) []topology.Level {
+	name = cmp.Or(name, grove.ClusterTopologyName)
+	var ordered []grove.TopologyLevel
+	if binding := d.bindings.get("", name); binding != nil {
+		ordered = binding.Spec.Levels
+	} else if ct := d.topologies.get("", name); ct != nil {
+		ordered = grove.BroadestFirst(ct.Spec.Levels)
+	}
+	var levels []topology.Level
+	for _, level := range ordered {
+		if level.Domain != grove.TopologyDomainNuma {
+			levels = append(levels, topology.Level{Name: string(level.Domain), Key: level.Key})
+		}
+	}
+	return levels
+}

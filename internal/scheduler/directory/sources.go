@@ -1,0 +1,139 @@
+package directory
+
+import (
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	coscheduling "sigs.k8s.io/scheduler-plugins/apis/scheduling/v1alpha1"
+
+	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	scheduling "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+var leaderWorkerSets = schema.GroupVersion{Group: "leaderworkerset.x-k8s.io", Version: "v1"}
+
+// leaderWorkerSet is the little of a LeaderWorkerSet that its pods do not show.
+type leaderWorkerSet struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		StartupPolicy string `json:"startupPolicy"`
+	} `json:"spec"`
+}
+
+// ErrAbsent means that pods name a gang whose object does not exist, or that
+// nothing is left of a gang.
+var ErrAbsent = errors.New("does not exist")
+
+// SpecOf reads a gang from whatever describes it. Only a PodGang is of interest
+// without pods: nothing else says which scheduler it is meant for.
+func (d *Directory) SpecOf(key podgang.Key, pods []*corev1.Pod) (*podgang.Gang, error) {
+	switch {
+	case key.Source == podgang.SourcePodGang:
+		if pg := d.PodGang(key); pg != nil {
+			return podgang.FromPodGang(pg, pods)
+		}
+	case !anyLive(pods):
+	case key.Source == podgang.SourcePod:
+		return podgang.FromPod(pods[0])
+	case key.Source == podgang.SourcePodGroup:
+		if pg := d.podGroups.get(key.Namespace, key.Name); pg != nil {
+			return podgang.FromPodGroup(pg, pods, d.Levels)
+		}
+	case key.Source == podgang.SourceNativePodGroup:
+		if pg := d.nativePodGroups.get(key.Namespace, key.Name); pg != nil {
+			return podgang.FromNativePodGroup(pg, pods, d.Levels)
+		}
+	case key.Source == podgang.SourceLeaderWorkerSet:
+		set := d.leaderWorkerSets.get(key.Namespace, podgang.LeaderWorkerSetOf(pods[0]))
+		return podgang.FromLeaderWorkerSet(key, pods, set != nil && set.Spec.StartupPolicy == "LeaderReady", d.Levels)
+	default:
+		return podgang.FromAnnotations(key, pods, d.Levels)
+	}
+	return nil, fmt.Errorf("%s %s %w", key.Source, key.Name, ErrAbsent)
+}
+
+func anyLive(pods []*corev1.Pod) bool {
+	for _, pod := range pods {
+		if pod.Status.Phase != corev1.PodSucceeded {
+			return true
+		}
+	}
+	return false
+}
+
+// NativePodGroup returns Kubernetes' own PodGroup of a gang, or nil.
+func (d *Directory) NativePodGroup(key podgang.Key) *schedulingv1beta1.PodGroup {
+	return d.nativePodGroups.get(key.Namespace, key.Name)
+}
+
+// PodGang returns that of a gang, or nil.
+func (d *Directory) PodGang(key podgang.Key) *scheduling.PodGang {
+	if key.Source != podgang.SourcePodGang {
+		return nil
+	}
+	return d.podGangs.get(key.Namespace, key.Name)
+}
+
+// SchedulerNamedBy returns the scheduler that a gang says it is meant for, or "".
+func (d *Directory) SchedulerNamedBy(key podgang.Key) string {
+	if pg := d.PodGang(key); pg != nil {
+		return pg.Labels[grove.LabelSchedulerName]
+	}
+	return ""
+}
+
+// Managed reports whether a controller stands behind a gang, to make its pods again if all are lost.
+func (d *Directory) Managed(key podgang.Key) bool {
+	pg := d.PodGang(key)
+	return pg != nil && pg.DeletionTimestamp == nil && metav1.GetControllerOfNoCopy(pg) != nil
+}
+
+// StandIn returns the object on which people would look for news of a gang that
+// has no conditions to carry it, or nil. pod is one of its members.
+func (d *Directory) StandIn(key podgang.Key, pod *corev1.Pod) *corev1.ObjectReference {
+	if key.Source == podgang.SourcePod {
+		return nil // Its own events say it all.
+	}
+	if key.Source == podgang.SourcePodGroup {
+		if pg := d.podGroups.get(key.Namespace, key.Name); pg != nil {
+			return Reference(coscheduling.SchemeGroupVersion.WithKind("PodGroup"), pg)
+		}
+	}
+	if set := d.leaderWorkerSets.get(key.Namespace, podgang.LeaderWorkerSetOf(pod)); set != nil {
+		return Reference(leaderWorkerSets.WithKind("LeaderWorkerSet"), set)
+	}
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return nil
+	}
+	if rs := d.replicaSets.get(key.Namespace, owner.Name); rs != nil && rs.UID == owner.UID && metav1.GetControllerOfNoCopy(rs) != nil {
+		owner = metav1.GetControllerOfNoCopy(rs)
+	}
+	return &corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: key.Namespace, Name: owner.Name, UID: owner.UID}
+}
+
+// Reference refers to an object, for an event.
+func Reference(kind schema.GroupVersionKind, obj metav1.Object) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID()}
+}
+
+// remains reduces a succeeded pod to what says which gang and which run it was in.
+func remains(pod *corev1.Pod) *corev1.Pod {
+	kept := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+			CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp, OwnerReferences: pod.OwnerReferences,
+		},
+		Spec:   corev1.PodSpec{NodeName: pod.Spec.NodeName, SchedulerName: pod.Spec.SchedulerName, RestartPolicy: pod.Spec.RestartPolicy},
+		Status: corev1.PodStatus{Phase: corev1.PodSucceeded, Conditions: pod.Status.Conditions},
+	}
+	if _, named := podgang.NamedBy(pod); named {
+		kept.Labels, kept.Annotations, kept.Spec.SchedulingGroup = pod.Labels, pod.Annotations, pod.Spec.SchedulingGroup
+	}
+	return kept
+}

@@ -1,0 +1,73 @@
+package dispatch
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/klog/v2"
+
+	"coppice.dev/coppice/internal/scheduler/eviction"
+	"coppice.dev/coppice/internal/scheduler/queue"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+func (d *Dispatcher) obeyEvict(c queue.Evict) {
+	var victims []eviction.Victim
+	for _, lost := range c.Victims {
+		victim := eviction.Victim{Reason: corev1.PodReasonPreemptionByScheduler, Why: "to make room for a workload of higher priority"}
+		switch {
+		case c.Cause == queue.Incomplete:
+			victim.Reason, victim.Why = "GangIncomplete", fmt.Sprintf("because the rest of the gang could not be bound within %v", d.Adapter.Gang.Args().ReleasePartialAfter.Duration)
+		case lost.Overstayed:
+			victim.Why = "because it has outlasted its " + podgang.AnnotationRuntime + " in room that a gang ahead of it was waiting for"
+		}
+		victim.Entire = lost.Entire && lost.Key.Source != podgang.SourcePod
+		for _, name := range lost.Pods {
+			victim.Pod = d.view.Resident(name)
+			victims = append(victims, victim)
+		}
+		d.inbox.touch(lost.Key)
+	}
+	var planned []*corev1.Pod
+	if len(c.Assignments) > 0 {
+		pods := d.view.Gang(c.For).ByName()
+		for _, a := range c.Assignments {
+			pod := *pods[a.Pod]
+			pod.Spec.NodeName, planned = a.Node, append(planned, &pod)
+		}
+	}
+	d.evict(victims, c.For, planned)
+}
+
+// evict counts pods as leaving from now on, and deletes them in the background,
+// unless the pods that are planned in their room would not be let in.
+func (d *Dispatcher) evict(victims []eviction.Victim, beneficiary podgang.Key, planned []*corev1.Pod) {
+	pods := make([]*corev1.Pod, len(victims))
+	for i, victim := range victims {
+		pods[i] = victim.Pod
+		d.view.Evicting(victim.Pod, time.Now())
+	}
+	go func() {
+		ctx := d.lifetime
+		var outcome queue.Event
+		if refusal, refused := errors.AsType[*eviction.Error](d.evictor.TryBindings(ctx, planned)); refused {
+			why := fmt.Sprintf("%s would fail on %s: %v", refusal.Pod.Name, refusal.Pod.Spec.NodeName, refusal.Err)
+			outcome = queue.Failed{Key: beneficiary, Why: podgang.Lack{Reason: podgang.BindFailed, Detail: why}}
+		} else {
+			klog.FromContext(ctx).Info("Evicting pods", "reason", victims[0].Reason, "pods", klog.KObjSlice(pods))
+			failure, failed := errors.AsType[*eviction.Error](d.evictor.Evict(ctx, victims))
+			if !failed {
+				d.metrics.evicted(victims, d.view.Directory.GangOf)
+				return
+			}
+			if ctx.Err() == nil {
+				utilruntime.HandleErrorWithContext(ctx, failure, "Gave up evicting pods")
+			}
+			outcome = queue.Spared{Key: d.view.Directory.GangOf(failure.Pod)}
+		}
+		d.inbox.post(func(n *news) { n.spared, n.events = append(n.spared, pods...), append(n.events, outcome) })
+	}()
+}

@@ -1,0 +1,79 @@
+package queue
+
+import (
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// Command is something to do before the next step.
+type Command interface{ command() }
+
+func (Start) command()  {}
+func (Abort) command()  {}
+func (Evict) command()  {}
+func (Search) command() {}
+func (Report) command() {}
+
+// Start binds pods, all or none unless they are surplus.
+type Start struct {
+	Key         podgang.Key
+	Assignments []placement.Assignment
+	// Score is how far its preferred levels are met.
+	Score float64
+	// Reserved is the room that it has had to keep out of.
+	Reserved []placement.Resident
+}
+
+// Abort turns back the pods of a Start, unless they have begun to bind.
+type Abort struct {
+	Key podgang.Key
+	Why podgang.Lack
+}
+
+// Evict deletes pods, all or none.
+type Evict struct {
+	Cause Cause
+	// For is the gang that gets their room, with these Assignments.
+	For         podgang.Key
+	Assignments []placement.Assignment
+	Victims     []Victim
+}
+
+// Cause is why pods are evicted.
+type Cause uint8
+
+// The causes.
+const (
+	// Outranked pods have a lower priority.
+	Outranked Cause = iota
+	// Incomplete pods are of a gang that could not be bound whole.
+	Incomplete
+)
+
+// Victim is the pods that one gang loses.
+type Victim struct {
+	Key  podgang.Key
+	Pods []string
+	// Entire is set if that is all of them.
+	Entire bool
+	// Overstayed is set if it is not for its priority, but because it has outlasted the run time that it declared.
+	Overstayed bool
+}
+
+// Search runs a long search beside the queue, in place of any that is running. With no ID it only stops that.
+type Search struct {
+	ID    int
+	Query Query
+}
+
+// Report says how a gang stands. It decides nothing.
+type Report struct {
+	Key   podgang.Key
+	State State
+	Lack  podgang.Lack
+	// Like, if set, is an equivalent gang whose lack this is, with that one's names in it.
+	Like   podgang.Key
+	Record podgang.Record
+	// Nominations are where its pods will go once its victims have left.
+	Nominations []placement.Assignment
+}

@@ -1,0 +1,18 @@
+// Package queue decides which gang goes next, what room is kept for whom, and who is
+// evicted. It has no client and no clock: [Queue.Step] takes the time and what has
+// happened, and returns what to do. The scheduler, `plan` and `simulate` all run it.
+//
+// Every pod on a node, or waiting for one, is in a [Gang], if only a gang of one.
+// Each gang is in one [State]. Five rules govern them:
+//
+//  1. One order serves placement, reservation and eviction (order.go).
+//  2. A gang that fits, and delays no reservation, starts. Room is offered in that
+//     order, and as a whole if it comes in pieces (offer.go, settle.go).
+//  3. The first in line reserves the room that is expected to free soonest (turn.go).
+//  4. Others may use that room if they are expected to leave in time (backfill.go, runtime.go).
+//  5. Every reservation is bounded (reservation.go, repair.go), and a gang whose starts
+//     come to nothing goes to the back and stops evicting (setback.go).
+//
+// A [Planner] answers where a gang fits. Its effort is counted in search steps, which
+// ration retries when the line is long (effort.go) and order long searches (search.go).
+package queue

@@ -1,0 +1,209 @@
+package queue
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// offer is one gang's chance at the room that there is.
+type offer struct {
+	*gang
+	// backfill is set if that includes room which it would leave in time.
+	backfill bool
+	// early is set if gangs ahead of it are still to have theirs.
+	early bool
+}
+
+// offerRoom goes down the line until a gang starts or evicts. It returns when to go on.
+func (q *Queue) offerRoom() (again time.Time) {
+	for q.effort.inStep < effortPerStep && len(q.commands) == 0 {
+		o := q.nextOffer()
+		switch {
+		case o.gang != nil:
+			q.try(o)
+		case len(q.line.due)+len(q.line.backfill) > 0:
+			return q.effort.back()
+		default:
+			return time.Time{}
+		}
+	}
+	return q.now
+}
+
+// nextOffer takes the line strictly in order while effort is ample. Otherwise each change would
+// send it back to the head, and the tail would starve. So it then goes round, and lets a gang
+// with news of its own go first unless one of higher priority is due.
+func (q *Queue) nextOffer() offer {
+	l := &q.line
+	next, wrapped := 0, false
+	if !q.effort.ample() {
+		if len(l.fresh) > 0 && (l.fresh[0].priority == l.due[0].priority || l.fresh[0].reservation != nil) {
+			return offer{gang: l.fresh[0]}
+		}
+		if !q.effort.left() {
+			return offer{}
+		}
+		if next = l.due.find(l.latest); next < len(l.due) && l.due[next].place == l.latest {
+			next++
+		}
+		if wrapped = next == len(l.due); wrapped {
+			next = 0
+		}
+	}
+	if len(l.backfill) > 0 && (len(l.due) == 0 || wrapped || q.backfillGoesBefore(l.due[next])) {
+		g := l.backfill[0].gang
+		g.invited, l.backfill = false, l.backfill[1:]
+		return offer{gang: g, backfill: true}
+	}
+	if len(l.due) == 0 {
+		return offer{}
+	}
+	l.latest = l.due[next].place
+	return offer{gang: l.due[next], early: next > 0}
+}
+
+func (q *Queue) try(o offer) {
+	g := o.gang
+	if o.backfill && g.state == Settling {
+		return
+	}
+	isNew := !o.backfill && q.line.take(g)
+	if !isNew && q.failsLikeAnother(o) {
+		return
+	}
+	query := Query{Key: g.Key, Avoid: g.avoid, Hint: g.search.hint, Reserved: q.keptFrom(o)}
+	result := q.planner.Plan(query)
+	if result.Outcome == placement.Placed && !q.holdBack(o) {
+		q.start(o, query, result)
+		return
+	}
+	q.effort.charge(result.Steps)
+	switch {
+	case result.Outcome == placement.Placed:
+	case len(g.avoid) > 0:
+		g.avoid = nil // With nowhere else to go, those nodes get another chance.
+		q.line.makeFresh(g)
+	case o.backfill:
+		q.noteMisfit(o, result)
+	default:
+		q.makeRoom(g, query, result)
+		q.noteMisfit(o, result)
+		for holder := range q.reservationsAgainst(g) {
+			if isNew && holder.hasTurn() {
+				q.inviteBackfill(holder, []*gang{g})
+			}
+		}
+	}
+}
+
+// holdBack reports whether a gang that fits must leave the room to others for now.
+func (q *Queue) holdBack(o offer) bool {
+	if o.early && !o.yielded {
+		o.yielded = true
+		q.line.makeDue(o.gang)
+		return true
+	}
+	return q.settle(o.gang)
+}
+
+func (q *Queue) start(o offer, query Query, result placement.Result) {
+	g := o.gang
+	if g.need == needMinimum {
+		g.startedFrom, g.promised = g.place, time.Time{}
+	}
+	if o.backfill {
+		runs, _ := q.runtimeOf(g)
+		g.promised = q.now.Add(runs)
+	}
+	g.Placing, g.Provisioning, g.failed, g.placingSince = true, "", false, q.now
+	q.dropRepairs(g)
+	q.stage(g)
+	g.waiter = waiter{joined: true, askedFor: g.askedFor}
+	q.stageFollowers(g)
+	q.do(Start{Key: g.Key, Assignments: result.Assignments, Score: result.Score, Reserved: query.Reserved})
+}
+
+// failsLikeAnother spares a gang the search if an equivalent one has failed with no less room.
+func (q *Queue) failsLikeAnother(o offer) bool {
+	key, shared := q.misfitOf(o.gang, o.backfill)
+	like := q.line.misfits[key]
+	if !shared || like == nil || like == o.gang || !q.seesNoLess(like, o) {
+		return false
+	}
+	if g := o.gang; !o.backfill {
+		if like.lack.Reason != g.lack.Reason || g.position.Place > 0 && g.position.Place <= podgang.ExactPlaces {
+			g.lack, g.like = like.lack, like.Key
+			q.unreported.Insert(g)
+		}
+		q.sleep(g, like.wakeOn)
+	}
+	return true
+}
+
+func (q *Queue) noteMisfit(o offer, result placement.Result) {
+	if key, shared := q.misfitOf(o.gang, o.backfill); shared && result.Outcome == placement.Impossible {
+		q.line.misfits[key] = cmp.Or(q.line.misfits[key], o.gang)
+	}
+}
+
+func (q *Queue) sleep(g *gang, wakeOn Change) {
+	if g.wakeOn, g.yielded, g.settleBy = wakeOn, false, (time.Time{}); wakeOn == Updated {
+		q.line.filtered.Insert(g)
+	} else {
+		q.line.filtered.Delete(g)
+	}
+}
+
+// makeRoom does what can be done for a gang that does not fit: a longer search, evicting, or reserving.
+func (q *Queue) makeRoom(g *gang, query Query, result placement.Result) {
+	decided := true
+	if result.Outcome == placement.Undecided && g.need != needSurplus {
+		result, decided = q.searchLonger(g, result)
+	} else {
+		g.search.cancel()
+	}
+	q.line.moved = q.line.moved || g.lack.Reason != result.Reason || g.position.Place == 0
+	g.lack, g.like = result.Lack, podgang.Key{}
+	q.unreported.Insert(g)
+	q.sleep(g, Freed)
+	if result.Reason == podgang.NeverFits {
+		q.sleep(g, Reshaped)
+		q.release(g)
+		return
+	}
+	if result.Filtered {
+		q.sleep(g, Updated)
+	}
+	if (decided || g.preempting()) && q.preempt(g) {
+		return
+	}
+	g.troubleSince = time.Time{}
+	q.blameReservations(g, query)
+	q.reserveTurn(g)
+}
+
+// blameReservations says so if it is reserved room that a gang lacks.
+func (q *Queue) blameReservations(g *gang, query Query) {
+	if len(query.Reserved) == 0 || q.options.Quiet {
+		return
+	}
+	query.Reserved = nil
+	result := q.planner.Plan(query)
+	if q.effort.charge(result.Steps); result.Outcome == placement.Impossible {
+		result.Budget, result.Barred = g.lack.Budget, g.lack.Barred
+		g.lack = result.Lack
+	}
+	for holder, r := range q.reservationsAgainst(g) {
+		if slices.ContainsFunc(result.Assignments, func(a placement.Assignment) bool { return r.has(a.Node) }) {
+			g.lack = podgang.Lack{
+				Reason: podgang.Reserved, Group: g.Key.Name, Other: podgang.NameFor(g.Key, holder.Key.Namespace, holder.Key.Name),
+				Purpose: r.purpose, Budget: g.lack.Budget, Barred: g.lack.Barred,
+			}
+			return
+		}
+	}
+}

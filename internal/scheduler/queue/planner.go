@@ -1,0 +1,36 @@
+package queue
+
+import (
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
+)
+
+// Planner answers for the cluster as it was when the step began. It changes nothing.
+type Planner interface {
+	// Plan, Preempt and Earliest are those of package placement.
+	Plan(Query) placement.Result
+	Preempt(Query, placement.Occupancy) placement.Preemption
+	Earliest(q Query, departures [][]placement.Resident) placement.Opening
+	// Usable returns the nodes that a gang could use if they were empty.
+	Usable(podgang.Key) topology.NodeSet
+	// Rooms returns what a gang's pods would take of those nodes.
+	Rooms(podgang.Key, []placement.Assignment) []placement.Resident
+	// Demand sums the requests of the pods that a gang's minimum lacks.
+	Demand(podgang.Key) topology.Resources
+	// EquivalenceKey is equal for two gangs only if all room that serves one would serve
+	// the other. It is empty for one of a kind.
+	EquivalenceKey(podgang.Key) string
+}
+
+// Query is a gang to plan: its minimum, or its surplus pods if it has that.
+type Query struct {
+	Key podgang.Key
+	// Reserved is room to keep out of, and Avoid are nodes.
+	Reserved []placement.Resident
+	Avoid    []string
+	// Hint is a placement to use if it is still valid.
+	Hint []placement.Assignment
+	// Steps is zero but in a long search.
+	Steps int
+}

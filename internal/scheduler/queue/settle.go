@@ -1,0 +1,48 @@
+package queue
+
+import (
+	"time"
+
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// Room is freed, and gangs arrive, a pod at a time. A start that the next piece could make
+// the queue regret waits until none has come for settleTime, but for no more than maxSettle.
+const (
+	settleTime = time.Second
+	maxSettle  = 5 * time.Second
+)
+
+// pace is when room was last freed, and when a gang that lacks its minimum last got a pod.
+type pace struct{ freed, arrived time.Time }
+
+// settle holds back a gang that fits, if a gang ahead of it could evict it again, or if it
+// is only surplus pods that would take what a minimum needs. It reports whether it has.
+func (q *Queue) settle(g *gang) bool {
+	var until time.Time
+	quiet := q.pace.freed.Add(settleTime)
+	if g.need == needSurplus && len(g.lost) == 0 {
+		until = later(quiet, q.pace.arrived.Add(settleTime))
+	}
+	for _, ahead := range q.line.all[:q.line.all.find(g.place)] {
+		var its time.Time
+		if ahead.state == Settling {
+			its = ahead.wakeAt
+		} else if q.outranks(ahead, g) && ahead.lack.Reason != podgang.NeverFits {
+			its = quiet
+		}
+		if its.After(q.now) && its.After(until) && q.compete(ahead, g) {
+			until = its
+		}
+	}
+	if g.settleBy.IsZero() {
+		g.settleBy = q.now.Add(maxSettle)
+	}
+	if !until.After(q.now) || !g.settleBy.After(q.now) {
+		return false
+	}
+	q.line.take(g)
+	g.state = Settling
+	q.wakeBy(g, sooner(until, g.settleBy))
+	return true
+}

@@ -1,0 +1,140 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// departure is pods that are expected to leave together.
+type departure struct {
+	pods []placement.Resident
+	at   time.Time
+	// known is unset for a guess.
+	known bool
+	// window is how long others may stay on their account.
+	window time.Time
+	// forced is set if they will have to be evicted.
+	forced bool
+}
+
+// reserveTurn has a gang that does not fit reserve room if it is first in line, and give up any if it is not.
+func (q *Queue) reserveTurn(g *gang) {
+	var old *reservation
+	if g.hasTurn() {
+		old = g.reservation
+	}
+	if old != nil && !old.since.IsZero() && q.now.Sub(old.since) >= q.options.ReserveFor {
+		q.release(g)
+		g.joined = false
+		q.stage(g)
+		return
+	}
+	var r *reservation
+	if due := g.since.Add(q.options.ReserveAfter); q.now.Before(due) {
+		q.wakeBy(g, due)
+	} else if g.need != needSurplus && q.firstInLine(g) {
+		r = q.soonestRoom(g, old)
+	}
+	if r == nil {
+		q.release(g)
+		return
+	}
+	if r.since = q.now; old != nil {
+		r.since = sooner(old.since, q.now)
+	}
+	q.reserve(g, r)
+	q.wakeBy(g, r.start)
+	q.wakeBy(g, r.since.Add(q.options.ReserveFor))
+	for _, other := range slices.Clone(q.holders) {
+		if other.hasTurn() && g.before(other) && q.compete(g, other) {
+			q.release(other)
+		}
+	}
+	if old == nil {
+		q.line.wakeBehind(g) // Some may now fit as backfill, and all have another reason.
+	}
+	q.inviteBackfill(g, q.line.due)
+}
+
+// firstInLine passes over the gangs ahead that have nothing to reserve, since nobody waits for those.
+func (q *Queue) firstInLine(g *gang) bool {
+	return !slices.ContainsFunc(q.holders, func(holder *gang) bool { return holder.hasTurn() && holder.before(g) && q.compete(holder, g) })
+}
+
+// soonestRoom returns the room that is expected to free first, or nil if only servers stand in the way.
+func (q *Queue) soonestRoom(g *gang, old *reservation) *reservation {
+	departures := q.departures(g)
+	best := q.roomAfter(g, departures)
+	if best == nil || old == nil || best.known {
+		return best
+	}
+	// By a guess, young work is always about to end. To follow that would leave one half-empty rack for the next.
+	inOld := func(pod placement.Resident) bool { return old.has(pod.Node) }
+	same := q.roomAfter(g, slices.DeleteFunc(departures, func(d departure) bool { return !slices.ContainsFunc(d.pods, inOld) }))
+	if same != nil && same.blockers <= best.blockers {
+		return same
+	}
+	return best
+}
+
+func (q *Queue) roomAfter(g *gang, departures []departure) *reservation {
+	// Room that is kept for a repair will be free in a moment, or have a pod whose end can be expected.
+	repairs := false
+	for _, r := range q.reservationsAgainst(g) {
+		repairs = repairs || r.purpose == podgang.ForRepair
+	}
+	if len(departures) == 0 && !repairs {
+		return nil
+	}
+	pods := make([][]placement.Resident, len(departures))
+	for i, d := range departures {
+		pods[i] = d.pods
+	}
+	opening := q.planner.Earliest(Query{Key: g.Key, Reserved: q.promisedAway(g, false)}, pods)
+	q.effort.charge(opening.Steps)
+	// If evicting would do, it has been tried, and waiting will not help.
+	if opening.Outcome != placement.Placed || !repairs && (opening.After == 0 || departures[opening.After-1].forced) {
+		return nil
+	}
+	r := newReservation(podgang.ForTurn, q.planner.Rooms(g.Key, opening.Assignments))
+	r.known = true
+	for _, d := range departures[:opening.After] {
+		if r.awaits(d.pods) {
+			r.start, r.window, r.known = d.at, later(r.window, d.window), r.known && d.known
+		}
+	}
+	return r
+}
+
+// departures returns, soonest first, the pods whose room a gang can count on getting within ReserveFor.
+func (q *Queue) departures(g *gang) (all []departure) {
+	q.effort.charge(len(q.occupants) / 16)
+	horizon := q.now.Add(q.options.ReserveFor)
+	for _, other := range q.occupants {
+		for _, m := range other.leaving {
+			if q.countsAsLeaving(m, horizon) {
+				all = append(all, departure{pods: []placement.Resident{m.Resident}, at: later(m.Leaves, q.now), known: true})
+			}
+		}
+		if len(other.staying) == 0 || other == g || other.Key == g.Base {
+			continue
+		}
+		switch end, known := q.expectedEnd(other); {
+		case !g.budgeted && q.mayEvict(g, other):
+			all = append(all, departure{pods: other.staying, known: true, forced: true})
+		case end.IsZero():
+		case !end.After(horizon):
+			d := departure{pods: other.staying, at: end, known: known, window: q.windowOf(other, g, end, known)}
+			if all = append(all, d); q.mayOverstay(g, other) {
+				q.wakeBy(g, other.overstaysAt())
+			}
+		case known:
+			q.wakeBy(g, end.Add(-q.options.ReserveFor))
+		}
+	}
+	slices.SortStableFunc(all, func(a, b departure) int { return a.at.Compare(b.at) })
+	return all
+}

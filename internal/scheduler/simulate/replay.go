@@ -1,0 +1,206 @@
+package simulate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/queue"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// Job is one gang of a trace. Times count from the start of the replay.
+type Job struct {
+	Name string
+	// Queue stands for its team. Only a team's own jobs say how long its next will run.
+	Queue string
+	Shape
+	Priority         int32
+	Submit, Duration time.Duration
+	// Declared is the run time that it tells the scheduler, if any.
+	Declared time.Duration
+	// Server is set if it looks to the scheduler as if it will never end.
+	Server bool
+}
+
+// Run is one time that a job held its GPUs. A job that is evicted is submitted again at once, and starts over.
+type Run struct {
+	// Job is an index in the trace.
+	Job        int
+	Start, End time.Duration
+	Evicted    bool
+}
+
+// Setup is how to replay a trace.
+type Setup struct {
+	Fleet
+	// Progress, if set, is called whenever a job ends, with how many have.
+	Progress func(ended int)
+	// Choose, if set, picks hosts in the planner's place for a job that fits, one for each pod. It is for
+	// comparing other ways to pack, on jobs that are servers and so reserve nothing.
+	Choose func(job Job, free func(host string) int64) []string
+	// Started, if set, is told the host of each pod of a job, and can fail the replay.
+	Started func(job Job, hosts []string) error
+}
+
+// epoch is when a replay starts. The queue takes the zero time for none.
+var epoch = time.Unix(0, 0)
+
+// Replay runs jobs until none that is left can start. It returns their runs in order of start.
+func Replay(ctx context.Context, setup Setup, jobs []Job) ([]Run, error) {
+	options := queue.Defaults
+	options.Quiet = true
+	r := &replay{Setup: setup, jobs: jobs, cluster: NewCluster(ctx, setup.Fleet), gangs: map[podgang.Key]*gang{}, now: epoch}
+	line := queue.New(options, r.cluster)
+	arrivals := make([]int, len(jobs))
+	for i := range arrivals {
+		arrivals[i] = i
+	}
+	slices.SortStableFunc(arrivals, func(a, b int) int { return cmp.Compare(jobs[a].Submit, jobs[b].Submit) })
+
+	for ctx.Err() == nil {
+		for len(r.running) > 0 && !r.running[0].ends.After(r.now) {
+			r.end(r.running[0], false)
+		}
+		for ; len(arrivals) > 0 && jobs[arrivals[0]].Submit <= r.now.Sub(epoch); arrivals = arrivals[1:] {
+			r.submit(arrivals[0])
+		}
+		commands, again := line.Step(r.now, append(r.events, r.cluster.Changes()...))
+		r.events = r.events[:0]
+		for _, command := range commands {
+			if err := r.obey(command); err != nil {
+				return nil, err
+			}
+		}
+		if len(r.events) > 0 {
+			continue
+		}
+		var next []time.Time
+		if len(r.running) > 0 {
+			next = append(next, r.running[0].ends)
+		}
+		if len(arrivals) > 0 {
+			next = append(next, epoch.Add(jobs[arrivals[0]].Submit))
+		}
+		if !again.IsZero() {
+			next = append(next, again)
+		}
+		if len(next) == 0 {
+			return r.runs, nil
+		}
+		r.now = slices.MinFunc(next, time.Time.Compare)
+	}
+	return nil, ctx.Err()
+}
+
+type replay struct {
+	Setup
+	jobs    []Job
+	cluster *Cluster
+	now     time.Time
+	events  []queue.Event
+
+	gangs       map[podgang.Key]*gang
+	submissions int
+	running     []*gang // soonest to end first
+	runs        []Run
+	ended       int
+}
+
+// gang is a job from its submission to its end or eviction.
+type gang struct {
+	queue.Gang
+	job, run int
+	ends     time.Time
+}
+
+func (r *replay) submit(index int) {
+	job := r.jobs[index]
+	r.submissions++
+	g := &gang{job: index, Gang: queue.Gang{
+		Key:      podgang.Key{Source: podgang.SourceOwner, Namespace: job.Queue, Name: job.Name, Instance: strconv.Itoa(r.submissions)},
+		Priority: job.Priority, Preempts: true, Pending: job.Pods, Need: job.Pods,
+	}}
+	if !job.Server {
+		g.Runtime = queue.Runtime{Ends: true, Declared: job.Declared, Binding: job.Declared > 0, Likeness: fmt.Sprint(job.Queue, " ", job.Pods, job.GPUs)}
+	}
+	r.gangs[g.Key] = g
+	r.cluster.Ask(g.Key, Ask{Shape: job.Shape, Kind: strconv.Itoa(int(job.Priority))})
+	r.events = append(r.events, g.Gang)
+}
+
+func (r *replay) obey(command queue.Command) error {
+	switch c := command.(type) {
+	case queue.Start:
+		return r.start(r.gangs[c.Key], c.Assignments)
+	case queue.Evict:
+		for _, victim := range c.Victims {
+			g := r.gangs[victim.Key]
+			r.end(g, true)
+			r.submit(g.job)
+		}
+	case queue.Search:
+		if c.ID != 0 {
+			r.events = append(r.events, queue.Searched{ID: c.ID, Result: r.cluster.Plan(c.Query)})
+		}
+	}
+	return nil
+}
+
+func (r *replay) start(g *gang, assignments []placement.Assignment) error {
+	job, rooms := r.jobs[g.job], r.cluster.Rooms(g.Key, assignments)
+	hosts := make([]string, len(rooms))
+	for _, room := range rooms {
+		index, _ := strconv.Atoi(room.Name) // The cluster has named it so.
+		hosts[index] = room.Node
+	}
+	if r.Choose != nil {
+		hosts = r.Choose(job, r.cluster.Free)
+	}
+	if r.Started != nil {
+		if err := r.Started(job, hosts); err != nil {
+			return fmt.Errorf("job %s at %v: %w", job.Name, r.now.Sub(epoch), err)
+		}
+	}
+	g.Members = make([]queue.Member, len(hosts))
+	for i, host := range hosts {
+		pod := placement.Resident{Name: g.Key.Instance + "-" + rooms[i].Name, Node: host, Request: rooms[i].Request}
+		g.Members[i] = queue.Member{Resident: pod, Phase: queue.Running, Started: r.now}
+		r.cluster.Take(pod, r.now)
+	}
+	g.Pending, g.Need, g.Whole, g.Running, g.Ready = 0, 0, true, true, true
+	g.run, g.ends = len(r.runs), r.now.Add(job.Duration)
+	r.runs = append(r.runs, Run{Job: g.job, Start: r.now.Sub(epoch)})
+	at, _ := slices.BinarySearchFunc(r.running, g, bySoonestEnd)
+	r.running = slices.Insert(r.running, at, g)
+	r.cluster.Ask(g.Key, Ask{})
+	r.events = append(r.events, g.Gang)
+	return nil
+}
+
+func bySoonestEnd(a, b *gang) int { return cmp.Or(a.ends.Compare(b.ends), a.run-b.run) }
+
+func (r *replay) end(g *gang, evicted bool) {
+	at, _ := slices.BinarySearchFunc(r.running, g, bySoonestEnd)
+	r.running = slices.Delete(r.running, at, at+1)
+	r.runs[g.run].End, r.runs[g.run].Evicted = r.now.Sub(epoch), evicted
+	gone := queue.Gang{Key: g.Key}
+	for _, m := range g.Members {
+		r.cluster.Release(m.Resident)
+	}
+	if !evicted {
+		gone.Members = slices.Clone(g.Members)
+		for i := range gone.Members {
+			gone.Members[i].Phase = queue.Finished
+		}
+		if r.ended++; r.Progress != nil {
+			r.Progress(r.ended)
+		}
+	}
+	delete(r.gangs, g.Key)
+	r.events = append(r.events, gone)
+}
