@@ -18,6 +18,12 @@ const (
 	RacksPerBlock = 8
 )
 
+// The labels of generated hosts.
+const (
+	BlockKey = "block"
+	RackKey  = "rack"
+)
+
 // Host is a node.
 type Host struct {
 	Name   string
@@ -33,11 +39,11 @@ type Fleet struct {
 
 // Generate returns so many hosts in racks and blocks.
 func Generate(hosts int) Fleet {
-	f := Fleet{Levels: []topology.Level{{Name: "block", Key: "block"}, {Name: "rack", Key: "rack"}, {Name: "host", Key: corev1.LabelHostname}}}
+	f := Fleet{Levels: []topology.Level{{Name: "block", Key: BlockKey}, {Name: "rack", Key: RackKey}, {Name: "host", Key: corev1.LabelHostname}}}
 	for i := range hosts {
 		name, rack := fmt.Sprint("host-", i), i/HostsPerRack
 		f.Hosts = append(f.Hosts, Host{Name: name, GPUs: GPUsPerHost, Labels: map[string]string{
-			"block": fmt.Sprint("block-", rack/RacksPerBlock), "rack": fmt.Sprint("rack-", rack), corev1.LabelHostname: name,
+			BlockKey: fmt.Sprint("block-", rack/RacksPerBlock), RackKey: fmt.Sprint("rack-", rack), corev1.LabelHostname: name,
 		}})
 	}
 	return f

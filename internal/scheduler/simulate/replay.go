@@ -3,7 +3,9 @@ package simulate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -27,6 +29,9 @@ type Job struct {
 	Server bool
 }
 
+// Size is how many GPUs it takes in all.
+func (j Job) Size() int64 { return int64(j.Pods) * j.GPUs }
+
 // Run is one time that a job held its GPUs. A job that is evicted is submitted again at once, and starts over.
 type Run struct {
 	// Job is an index in the trace.
@@ -42,9 +47,11 @@ type Setup struct {
 	Progress func(ended int)
 	// Choose, if set, picks hosts in the planner's place for a job that fits, one for each pod. It is for
 	// comparing other ways to pack, on jobs that are servers and so reserve nothing.
-	Choose func(job Job, free func(host string) int64) []string
+	Choose func(job Job) []string
 	// Started, if set, is told the host of each pod of a job, and can fail the replay.
 	Started func(job Job, hosts []string) error
+	// Left, if set, is told when the job has left them.
+	Left func(job Job)
 }
 
 // epoch is when a replay starts. The queue takes the zero time for none.
@@ -92,9 +99,27 @@ func Replay(ctx context.Context, setup Setup, jobs []Job) ([]Run, error) {
 		if len(next) == 0 {
 			return r.runs, nil
 		}
-		r.now = slices.MinFunc(next, time.Time.Compare)
+		if r.now = slices.MinFunc(next, time.Time.Compare); r.now.Sub(epoch) == math.MaxInt64 {
+			return nil, errors.New("the jobs would run for centuries: check the unit of their times")
+		}
 	}
 	return nil, ctx.Err()
+}
+
+// Lacks says why each job that has no run could not start, by its index.
+func Lacks(ctx context.Context, fleet Fleet, jobs []Job, runs []Run) map[int]podgang.Lack {
+	started := make([]bool, len(jobs))
+	for _, run := range runs {
+		started[run.Job] = true
+	}
+	empty, lacks := NewCluster(ctx, fleet), map[int]podgang.Lack{}
+	for i, job := range jobs {
+		if !started[i] {
+			empty.Ask(podgang.Key{}, Ask{Shape: job.Shape})
+			lacks[i] = empty.Plan(queue.Query{}).Lack
+		}
+	}
+	return lacks
 }
 
 type replay struct {
@@ -159,7 +184,7 @@ func (r *replay) start(g *gang, assignments []placement.Assignment) error {
 		hosts[index] = room.Node
 	}
 	if r.Choose != nil {
-		hosts = r.Choose(job, r.cluster.Free)
+		hosts = r.Choose(job)
 	}
 	if r.Started != nil {
 		if err := r.Started(job, hosts); err != nil {
@@ -191,6 +216,9 @@ func (r *replay) end(g *gang, evicted bool) {
 	gone := queue.Gang{Key: g.Key}
 	for _, m := range g.Members {
 		r.cluster.Release(m.Resident)
+	}
+	if r.Left != nil {
+		r.Left(r.jobs[g.job])
 	}
 	if !evicted {
 		gone.Members = slices.Clone(g.Members)
