@@ -1,10 +1,8 @@
 package packing
 
 import (
-	"context"
 	"math"
 	"slices"
-	"time"
 )
 
 // baseline places a gang by looking at free GPUs alone. A gang's groups and
@@ -17,12 +15,10 @@ type baseline struct {
 	tightest bool
 }
 
-func firstFit(hosts int) policy { return &baseline{free: newFleet(hosts)} }
-func bestFit(hosts int) policy  { return &baseline{free: newFleet(hosts), tightest: true} }
+func firstFit(free fleet, s shape) []int { return baseline{free: free}.place(s) }
+func bestFit(free fleet, s shape) []int  { return baseline{free: free, tightest: true}.place(s) }
 
-func (b *baseline) observe(host, free int, _ time.Duration) { b.free[host] = free }
-
-func (b *baseline) place(_ context.Context, s shape) ([]int, error) {
+func (b baseline) place(s shape) []int {
 	groupWidth := b.free.width(s.scope)
 	if s.groups > 1 {
 		groupWidth = hostsPerRack
@@ -40,7 +36,7 @@ func (b *baseline) place(_ context.Context, s shape) ([]int, error) {
 	gangWidth := b.free.width(s.scope)
 	domain := b.choose(0, len(b.free), gangWidth, takesGang)
 	if domain < 0 {
-		return nil, nil
+		return nil
 	}
 	var hosts []int
 	for range s.groups {
@@ -52,12 +48,12 @@ func (b *baseline) place(_ context.Context, s shape) ([]int, error) {
 		}
 	}
 	b.free.release(s, hosts)
-	return hosts, nil
+	return hosts
 }
 
 // choose cuts the n hosts from first into domains of a width, and returns the
 // first host of one that fits, or -1.
-func (b *baseline) choose(first, n, width int, fits func(fleet) bool) int {
+func (b baseline) choose(first, n, width int, fits func(fleet) bool) int {
 	best, fewest := -1, math.MaxInt
 	for at := first; at < first+n; at += width {
 		domain := b.free[at : at+width]

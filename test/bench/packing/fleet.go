@@ -3,12 +3,14 @@ package packing
 import (
 	"fmt"
 	"slices"
+
+	"coppice.dev/coppice/internal/scheduler/simulate"
 )
 
 const (
-	gpusPerHost   = 8
-	hostsPerRack  = 16
-	hostsPerBlock = 8 * hostsPerRack
+	gpusPerHost   = simulate.GPUsPerHost
+	hostsPerRack  = simulate.HostsPerRack
+	hostsPerBlock = simulate.RacksPerBlock * hostsPerRack
 )
 
 // scope is how close together some pods must be.
@@ -29,6 +31,15 @@ type shape struct {
 }
 
 func (s shape) size() int { return s.groups * s.pods * s.gpus }
+
+func (s shape) simulated() simulate.Shape {
+	keys := [...]string{anywhere: "", oneBlock: simulate.BlockKey, oneRack: simulate.RackKey}
+	result := simulate.Shape{Pods: s.groups * s.pods, GPUs: int64(s.gpus), Pack: keys[s.scope]}
+	if s.groups > 1 {
+		result.GroupSize, result.GroupPack = s.pods, simulate.RackKey
+	}
+	return result
+}
 
 // fleet holds the free GPUs of each host. Racks and blocks are runs of hosts.
 type fleet []int

@@ -11,6 +11,12 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/queue"
+	"coppice.dev/coppice/internal/scheduler/simulate"
+	"coppice.dev/coppice/pkg/podgang"
+	"coppice.dev/coppice/pkg/topology"
 )
 
 var short = scenario{hosts: 2 * hostsPerBlock, warmUp: day / 2, end: day}
@@ -59,7 +65,7 @@ func TestReplayLetsGangsPassAndCountsThoseLeftWaiting(t *testing.T) {
 		rackWaits: []time.Duration{3 * time.Hour, 5 * time.Hour}, otherWaits: []time.Duration{0, 0}, waiting: 1,
 	}
 	for _, c := range contenders {
-		got, err := scenario{hosts: hostsPerRack, end: 8 * time.Hour}.replay(t.Context(), trace, c.new(hostsPerRack))
+		got, err := scenario{hosts: hostsPerRack, end: 8 * time.Hour}.replay(t.Context(), trace, c.policy)
 		if diff := cmp.Diff(want, got, cmp.AllowUnexported(outcome{}, gpuTime{})); err != nil || diff != "" {
 			t.Errorf("%s: error %v, outcome (-want +got):\n%s", c.name, err, diff)
 		}
@@ -93,16 +99,14 @@ func TestBaselinesChoose(t *testing.T) {
 		policy policy
 		want   []int
 	}{
-		"the first rack and hosts":    {firstFit(short.hosts), []int{0, 0}},
-		"the tightest rack and hosts": {bestFit(short.hosts), []int{20, 18}},
+		"the first rack and hosts":    {firstFit, []int{0, 0}},
+		"the tightest rack and hosts": {bestFit, []int{20, 18}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for host, free := range map[int]int{3: 4, 18: 3, 19: 1, 20: 2} {
-				tc.policy.observe(host, free, 0)
-			}
-			got, err := tc.policy.place(t.Context(), pair)
-			if diff := cmp.Diff(tc.want, got); err != nil || diff != "" {
-				t.Errorf("error %v, hosts (-want +got):\n%s", err, diff)
+			free := newFleet(short.hosts)
+			free[3], free[18], free[19], free[20] = 4, 3, 1, 2
+			if diff := cmp.Diff(tc.want, tc.policy(free, pair)); diff != "" {
+				t.Errorf("hosts (-want +got):\n%s", diff)
 			}
 		})
 	}
@@ -112,27 +116,22 @@ func TestBaselinesChoose(t *testing.T) {
 func TestPoliciesAgreeOnWhatFits(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 20 {
-		var policies []policy
-		for _, c := range contenders {
-			policies = append(policies, c.new(short.hosts))
-		}
-		idle := r.Float64()
-		for host := range short.hosts {
-			if free := r.IntN(3); r.Float64() > idle {
-				for _, p := range policies {
-					p.observe(host, free, 0)
-				}
+		hosts, free, idle := simulate.Generate(short.hosts), newFleet(short.hosts), r.Float64()
+		cluster := simulate.NewCluster(t.Context(), hosts)
+		for i, host := range hosts.Hosts {
+			if left := r.IntN(3); r.Float64() > idle {
+				free[i] = left
+				cluster.Take(placement.Resident{Node: host.Name, Request: topology.Resources{gpu: int64(gpusPerHost - left)}}, epoch)
 			}
 		}
 		for range 50 {
-			s, placed := drawShape(r), 0
-			for _, p := range policies {
-				if hosts, _ := p.place(t.Context(), s); hosts != nil {
-					placed++
+			s := drawShape(r)
+			cluster.Ask(podgang.Key{}, simulate.Ask{Shape: s.simulated()})
+			fits := cluster.Plan(queue.Query{}).Outcome == placement.Placed
+			for _, c := range contenders[1:] {
+				if (c.policy(free, s) != nil) != fits {
+					t.Fatalf("the planner says that %+v fits: %t, and %s does not agree", s, fits, c.name)
 				}
-			}
-			if placed != 0 && placed != len(policies) {
-				t.Fatalf("only %d of the policies placed %+v", placed, s)
 			}
 		}
 	}

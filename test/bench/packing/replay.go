@@ -1,20 +1,16 @@
 package packing
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
+	"strconv"
 	"time"
+
+	"coppice.dev/coppice/internal/scheduler/simulate"
 )
 
-// policy decides where gangs go.
-type policy interface {
-	// observe reports a change in a host's free GPUs.
-	observe(host, free int, now time.Duration)
-	// place returns a host for each pod, group by group, or nil if the gang does not fit.
-	place(ctx context.Context, s shape) ([]int, error)
-}
+// policy returns a host for each pod, group by group, or nil if the gang does not fit.
+// A nil policy leaves the choice to the planner.
+type policy func(free fleet, s shape) []int
 
 // outcome is what a policy made of a trace, after the warm-up.
 type outcome struct {
@@ -38,125 +34,67 @@ func (t *gpuTime) add(d time.Duration, held, total int) {
 
 func (t gpuTime) use() float64 { return t.held / t.total }
 
-type running struct {
-	shape
-	hosts []int
-	until time.Duration
-}
+// replay passes the gangs off as servers, so that no room is reserved and only their placement counts.
+func (s scenario) replay(ctx context.Context, trace []gang, p policy) (outcome, error) {
+	setup, free := simulate.Setup{Fleet: simulate.Generate(s.hosts)}, newFleet(s.hosts)
+	numbers := map[string]int{}
+	for i, host := range setup.Hosts {
+		numbers[host.Name] = i
+	}
+	jobs, shapes, taken := make([]simulate.Job, len(trace)), map[simulate.Shape]shape{}, map[string][]int{}
+	for i, g := range trace {
+		jobs[i] = simulate.Job{Name: strconv.Itoa(i), Shape: g.simulated(), Submit: g.arrival, Duration: g.duration, Server: true}
+		shapes[jobs[i].Shape] = g.shape
+	}
 
-// replay is a cluster and its queue, in simulated time.
-type replay struct {
-	scenario
-	outcome
-	policy policy
-	free   fleet
-	held   int // GPUs
-
-	now     time.Duration
-	queue   []gang    // oldest first
-	running []running // soonest to leave first
-	// misfits are the shapes that have not fitted since a gang last left. Asking
-	// again would get the same answer.
-	misfits map[shape]bool
-}
-
-func (s scenario) replay(ctx context.Context, arrivals []gang, p policy) (outcome, error) {
-	r := &replay{scenario: s, policy: p, free: newFleet(s.hosts), misfits: map[shape]bool{}}
-	for {
-		arrival, departure := s.end, s.end
-		if len(arrivals) > 0 {
-			arrival = arrivals[0].arrival
+	setup.Started = func(job simulate.Job, hosts []string) error {
+		for _, host := range hosts {
+			taken[job.Name] = append(taken[job.Name], numbers[host])
 		}
-		if len(r.running) > 0 {
-			departure = r.running[0].until
-		}
-		r.advance(min(arrival, departure, s.end))
-		switch r.now {
-		case s.end:
-			for _, g := range r.queue {
-				r.recordWait(g)
+		return free.take(shapes[job.Shape], taken[job.Name])
+	}
+	setup.Left = func(job simulate.Job) {
+		free.release(shapes[job.Shape], taken[job.Name])
+		delete(taken, job.Name)
+	}
+	if p != nil {
+		setup.Choose = func(job simulate.Job) (hosts []string) {
+			for _, host := range p(free, shapes[job.Shape]) {
+				hosts = append(hosts, setup.Hosts[host].Name)
 			}
-			r.waiting = len(r.queue)
-			return r.outcome, nil
-		case departure:
-			r.leave()
+			return hosts
+		}
+	}
+	runs, err := simulate.Replay(ctx, setup, jobs)
+	if err != nil {
+		return outcome{}, err
+	}
+	return s.measure(jobs, runs), nil
+}
+
+// measure looks only at the time between the warm-up and the end.
+func (s scenario) measure(jobs []simulate.Job, runs []simulate.Run) (o outcome) {
+	total := s.hosts * gpusPerHost
+	o.overall.add(s.end-s.warmUp, 0, total)
+	for _, period := range simulate.Timeline(jobs, runs) {
+		measured := period.Within(s.warmUp, s.end)
+		if o.overall.add(measured, int(period.GPUs), 0); period.Waiting > 0 {
+			o.contended.add(measured, int(period.GPUs), total)
+		}
+	}
+	waits := simulate.Waits(jobs, runs)
+	for i, job := range jobs {
+		wait, started := waits[i]
+		if !started || job.Submit+wait >= s.end {
+			wait, o.waiting = s.end-job.Submit, o.waiting+1
+		}
+		switch {
+		case job.Submit < s.warmUp:
+		case job.Shape == wholeRack.simulated():
+			o.rackWaits = append(o.rackWaits, wait)
 		default:
-			r.queue, arrivals = append(r.queue, arrivals[0]), arrivals[1:]
-		}
-		if err := cmp.Or(r.admit(ctx), ctx.Err()); err != nil {
-			return outcome{}, err
+			o.otherWaits = append(o.otherWaits, wait)
 		}
 	}
-}
-
-func (r *replay) advance(to time.Duration) {
-	measured := max(to-max(r.now, r.warmUp), 0)
-	r.overall.add(measured, r.held, r.hosts*gpusPerHost)
-	if len(r.queue) > 0 {
-		r.contended.add(measured, r.held, r.hosts*gpusPerHost)
-	}
-	r.now = to
-}
-
-// admit starts every gang that fits, oldest first. No room is held for one that does not.
-func (r *replay) admit(ctx context.Context) error {
-	waiting := r.queue[:0]
-	for _, g := range r.queue {
-		if !r.misfits[g.shape] {
-			started, err := r.start(ctx, g)
-			if err != nil {
-				return fmt.Errorf("placing %+v at %v: %w", g.shape, r.now, err)
-			}
-			if started {
-				continue
-			}
-			r.misfits[g.shape] = true
-		}
-		waiting = append(waiting, g)
-	}
-	r.queue = waiting
-	return nil
-}
-
-func (r *replay) start(ctx context.Context, g gang) (bool, error) {
-	hosts, err := r.policy.place(ctx, g.shape)
-	if hosts == nil || err != nil {
-		return false, err
-	}
-	if err := r.free.take(g.shape, hosts); err != nil {
-		return false, err
-	}
-	r.announce(hosts)
-
-	until := r.now + g.duration
-	at, _ := slices.BinarySearchFunc(r.running, until, func(other running, t time.Duration) int { return cmp.Compare(other.until, t) })
-	r.running = slices.Insert(r.running, at, running{g.shape, hosts, until})
-	r.held += g.size()
-	r.recordWait(g)
-	return true, nil
-}
-
-func (r *replay) leave() {
-	gone := r.running[0]
-	r.running = r.running[1:]
-	r.free.release(gone.shape, gone.hosts)
-	r.announce(gone.hosts)
-	r.held -= gone.size()
-	clear(r.misfits)
-}
-
-func (r *replay) announce(hosts []int) {
-	for _, host := range hosts {
-		r.policy.observe(host, r.free[host], r.now)
-	}
-}
-
-func (r *replay) recordWait(g gang) {
-	switch {
-	case g.arrival < r.warmUp:
-	case g.shape == wholeRack:
-		r.rackWaits = append(r.rackWaits, r.now-g.arrival)
-	default:
-		r.otherWaits = append(r.otherWaits, r.now-g.arrival)
-	}
+	return o
 }

@@ -15,11 +15,11 @@ const day = 24 * time.Hour
 var standard = scenario{hosts: 4 * hostsPerBlock, warmUp: day, end: 21 * day}
 
 type contender struct {
-	name string
-	new  func(hosts int) policy
+	name   string
+	policy policy
 }
 
-var contenders = []contender{{"coppice", coppice}, {"first-fit", firstFit}, {"best-fit", bestFit}}
+var contenders = []contender{{"coppice", nil}, {"first-fit", firstFit}, {"best-fit", bestFit}}
 
 // Run replays the traces of the first so many seeds, and prints the medians. It
 // returns an error if a placement is wrong, but not if the planner loses.
@@ -38,7 +38,7 @@ func (s scenario) run(ctx context.Context, out io.Writer, seeds []uint64) error 
 	for _, seed := range seeds {
 		trace := s.trace(seed)
 		for i, c := range contenders {
-			o, err := s.replay(ctx, trace, c.new(s.hosts))
+			o, err := s.replay(ctx, trace, c.policy)
 			if err != nil {
 				return fmt.Errorf("%s, with seed %d: %w", c.name, seed, err)
 			}

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"strconv"
 	"text/tabwriter"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/simulate"
 	"coppice.dev/coppice/pkg/topology"
 	"coppice.dev/coppice/test/bench/meter"
 )
@@ -18,6 +20,16 @@ import (
 const (
 	speedRuns   = 3
 	plansPerRun = 500
+
+	gpu      = simulate.GPU
+	blockKey = "example.com/block"
+	rackKey  = "example.com/rack"
+)
+
+var (
+	levels  = []topology.Level{{Name: "block", Key: blockKey}, {Name: "rack", Key: rackKey}, {Name: "host", Key: corev1.LabelHostname}}
+	epoch   = time.Unix(0, 0)
+	anyNode = &topology.Class{Key: "any", Refuse: func(string) string { return "" }}
 )
 
 // question is a gang to plan again and again: groups of a leader and its
@@ -104,7 +116,7 @@ func (q question) gang() placement.Request {
 
 func (w *warmCluster) toss(host int) {
 	since := epoch.Add(time.Duration(w.random.Int64N(int64(day))))
-	w.cluster.Set(node(host, 16*hostsPerRack, gpusPerHost*w.random.IntN(2), since))
+	w.cluster.Set(node(host, gpusPerHost*w.random.IntN(2), since))
 }
 
 // churn changes a gang's worth of nodes, as happens between a running scheduler's plans.
@@ -119,4 +131,27 @@ func (w *warmCluster) plan(ctx context.Context) error {
 		return fmt.Errorf("the outcome is %d, not %d: %s", got.Outcome, w.want, got.Message())
 	}
 	return ctx.Err()
+}
+
+// role returns a group of n pods, numbered from first.
+func role(pod *placement.Shape, first, n int) *placement.Group {
+	g := &placement.Group{Name: "role", Min: n}
+	for i := range n {
+		g.Pods = append(g.Pods, placement.Pod{Name: strconv.Itoa(first + i), Shape: pod})
+	}
+	return g
+}
+
+func node(host, free int, busySince time.Time) topology.Node {
+	name := strconv.Itoa(host)
+	return topology.Node{
+		Name: name,
+		Labels: map[string]string{
+			blockKey: "b" + strconv.Itoa(host/(16*hostsPerRack)), rackKey: "r" + strconv.Itoa(host/hostsPerRack), corev1.LabelHostname: name,
+		},
+		Capacity:  topology.Resources{gpu: gpusPerHost, corev1.ResourceCPU: 64000, corev1.ResourcePods: 110},
+		Free:      topology.Resources{gpu: int64(free), corev1.ResourceCPU: 64000, corev1.ResourcePods: 110},
+		Busy:      free < gpusPerHost,
+		BusySince: busySince,
+	}
 }
