@@ -24,6 +24,7 @@ import (
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/cli/plan"
 	"coppice.dev/coppice/internal/cli/rollout"
+	"coppice.dev/coppice/internal/cli/simulate"
 	"coppice.dev/coppice/internal/cli/topology"
 	"coppice.dev/coppice/internal/cli/tree"
 	"coppice.dev/coppice/internal/cli/ui"
@@ -38,6 +39,7 @@ var subcommands = []func(*genericclioptions.ConfigFlags, genericiooptions.IOStre
 	tree.NewCommand,
 	topology.NewCommand,
 	plan.NewCommand,
+	simulate.NewCommand,
 	validate.NewCommand,
 	rollout.NewCommand,
 	katalog.NewCommand,

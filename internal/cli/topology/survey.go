@@ -60,10 +60,7 @@ type host struct {
 
 // hostOf counts a resource or, if that is empty, GPUs.
 func hostOf(node *corev1.Node, room topology.Node, resource corev1.ResourceName) host {
-	h := host{name: node.Name, labels: node.Labels}
-	h.down = node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-		return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
-	})
+	h := host{name: node.Name, labels: node.Labels, down: inventory.IsDown(node)}
 	count := func(counts func(corev1.ResourceName) bool) {
 		for name, capacity := range room.Capacity {
 			if capacity > 0 && counts(name) {
