@@ -13,16 +13,14 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 	"k8s.io/utils/ptr"
 
+	"coppice.dev/coppice/internal/scheduler/status"
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/plugins/gang"
 	"coppice.dev/coppice/pkg/plugins/topologypack"
 )
 
-const (
-	leaseName = "coppice-scheduler"
-	// High enough that the API server's own flow control sets the pace.
-	defaultQPS, defaultBurst = 1000, 200
-)
+// High enough that the API server's own flow control sets the pace.
+const defaultQPS, defaultBurst = 1000, 200
 
 // installDefaults makes Coppice's defaults apply ahead of kube-scheduler's, with
 // or without a configuration file.
@@ -38,7 +36,7 @@ func installDefaults(kubeconfig string, extraNames []string) {
 func setDefaults(config *configv1.KubeSchedulerConfiguration, extraNames []string) {
 	config.ClientConnection.QPS = cmp.Or(config.ClientConnection.QPS, defaultQPS)
 	config.ClientConnection.Burst = cmp.Or(config.ClientConnection.Burst, defaultBurst)
-	config.LeaderElection.ResourceName = cmp.Or(config.LeaderElection.ResourceName, leaseName)
+	config.LeaderElection.ResourceName = cmp.Or(config.LeaderElection.ResourceName, status.LeaseName)
 	if len(config.Profiles) == 0 {
 		config.Profiles = make([]configv1.KubeSchedulerProfile, 1)
 	}
@@ -98,5 +96,5 @@ func describeDefaults(flags *pflag.FlagSet) {
 	flags.Lookup("kubeconfig").Usage = "Path to a kubeconfig file. A --config file that sets clientConnection.kubeconfig overrides it."
 	flags.Lookup("kube-api-qps").DefValue = strconv.Itoa(defaultQPS)
 	flags.Lookup("kube-api-burst").DefValue = strconv.Itoa(defaultBurst)
-	flags.Lookup("leader-elect-resource-name").DefValue = leaseName
+	flags.Lookup("leader-elect-resource-name").DefValue = status.LeaseName
 }

@@ -2,7 +2,6 @@ package podgang
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -42,7 +41,8 @@ var standardLevels = map[string]string{
 	"host":   corev1.LabelHostname,
 }
 
-var annotations = []string{AnnotationSize, AnnotationPack, AnnotationPrefer, AnnotationRuntime}
+// Annotations are all that a pod may carry.
+var Annotations = []string{AnnotationSize, AnnotationPack, AnnotationPrefer, AnnotationRuntime}
 
 // isRecord reports whether an annotation is one that Coppice's controller keeps on objects,
 // pods among them, for its own use.
@@ -55,31 +55,39 @@ func isRecord(key string) bool {
 
 // isAnnotated counts mistakes too. To pass over one would bind a gang pod by pod.
 func isAnnotated(pod *corev1.Pod) bool {
-	return mistake(pod) != nil || slices.ContainsFunc(annotations, func(key string) bool {
+	return CheckKeys(&pod.ObjectMeta) != nil || slices.ContainsFunc(Annotations, func(key string) bool {
 		return key != AnnotationRuntime && metav1.HasAnnotation(pod.ObjectMeta, key)
 	})
 }
 
-// mistake describes a key of ours that is misspelt, or is a label in place of an annotation or the reverse.
-func mistake(pod *corev1.Pod) error {
-	for _, key := range annotations {
-		if metav1.HasLabel(pod.ObjectMeta, key) && !metav1.HasAnnotation(pod.ObjectMeta, key) {
-			return fmt.Errorf("%s is a label on pod %s: make it an annotation", key, pod.Name)
+// CheckKeys returns a [KeyError] for a key of ours that is misspelt, or is a label in place of an
+// annotation or the reverse. The metadata is a pod's or, if it has no name, a template's.
+func CheckKeys(meta *metav1.ObjectMeta) error {
+	where := func() string {
+		if meta.Name == "" {
+			return ""
+		}
+		return " on pod " + meta.Name
+	}
+	for _, key := range Annotations {
+		if metav1.HasLabel(*meta, key) && !metav1.HasAnnotation(*meta, key) {
+			return labelError(key, "%s is a label%s: make it an annotation", key, where())
 		}
 	}
-	if metav1.HasAnnotation(pod.ObjectMeta, LabelGang) && !metav1.HasLabel(pod.ObjectMeta, LabelGang) {
-		return fmt.Errorf("%s is an annotation on pod %s: make it a label", LabelGang, pod.Name)
+	if metav1.HasAnnotation(*meta, LabelGang) && !metav1.HasLabel(*meta, LabelGang) {
+		return annotationError(LabelGang, "%s is an annotation%s: make it a label", LabelGang, where())
 	}
 	var unknown []string
-	for key := range pod.Annotations {
-		if strings.HasPrefix(key, "coppice.dev/") && key != LabelGang && !slices.Contains(annotations, key) && !isRecord(key) {
+	for key := range meta.Annotations {
+		if strings.HasPrefix(key, "coppice.dev/") && key != LabelGang && !slices.Contains(Annotations, key) && !isRecord(key) {
 			unknown = append(unknown, key)
 		}
 	}
 	if len(unknown) == 0 {
 		return nil
 	}
-	return fmt.Errorf("annotation %s on pod %s is unknown: use one of %s", slices.Min(unknown), pod.Name, strings.Join(annotations, ", "))
+	key := slices.Min(unknown)
+	return annotationError(key, "annotation %s%s is unknown: use one of %s", key, where(), strings.Join(Annotations, ", "))
 }
 
 // FromAnnotations reads the gang of a [SourceLabel] or [SourceOwner] key from its pods.
@@ -97,7 +105,7 @@ func FromAnnotations(key Key, members []*corev1.Pod, levels Levels) (*Gang, erro
 			return nil, err
 		}
 	case key.Source == SourceLabel:
-		return nil, fmt.Errorf("label %s needs annotation %s beside it: set that to the number of pods that must start together", LabelGang, AnnotationSize)
+		return nil, labelError(LabelGang, "label %s needs annotation %s beside it: set that to the number of pods that must start together", LabelGang, AnnotationSize)
 	default:
 		gang.Root.Min = 1
 	}
@@ -107,7 +115,7 @@ func FromAnnotations(key Key, members []*corev1.Pod, levels Levels) (*Gang, erro
 		case owner != nil:
 			gang.advice = cmp.Or(advice[owner.Kind], gang.advice)
 		case key.Source == SourceOwner && gang.Root.Min > 1:
-			return nil, fmt.Errorf("annotation %s is %d on a pod with no owner: give the gang's pods the same label %s", AnnotationSize, gang.Root.Min, LabelGang)
+			return nil, annotationError(AnnotationSize, "annotation %s is %d on a pod with no owner: give the gang's pods the same label %s", AnnotationSize, gang.Root.Min, LabelGang)
 		}
 	}
 	return gang, nil
@@ -120,22 +128,30 @@ var advice = map[string]string{
 	"ReplicaSet":  "its replicas must be at least its gang's size",
 }
 
+// RuntimeCure says what [AnnotationRuntime] takes.
+const RuntimeCure = "set it to a duration above zero, such as 90m or 36h"
+
+// DeclaredRuntime reads [AnnotationRuntime]. It is zero if that is absent.
+func DeclaredRuntime(annotations map[string]string) (time.Duration, error) {
+	value, found := annotations[AnnotationRuntime]
+	if !found {
+		return 0, nil
+	}
+	runtime, err := time.ParseDuration(strings.TrimSpace(value))
+	if err != nil || runtime <= 0 {
+		return 0, annotationError(AnnotationRuntime, "annotation %s is %.40q: %s", AnnotationRuntime, value, RuntimeCure)
+	}
+	return runtime, nil
+}
+
 // runtimeOf returns the run time that the object declares, or else the longest that a pod does.
 func runtimeOf(object *metav1.ObjectMeta, members []*corev1.Pod) (longest time.Duration, err error) {
-	parse := func(meta *metav1.ObjectMeta) (time.Duration, error) {
-		value, found := meta.Annotations[AnnotationRuntime]
-		runtime, err := time.ParseDuration(strings.TrimSpace(value))
-		if found && (err != nil || runtime <= 0) {
-			return 0, fmt.Errorf("annotation %s is %.40q: set it to a duration above zero, such as 90m or 36h", AnnotationRuntime, value)
-		}
-		return runtime, nil
-	}
 	if object != nil && metav1.HasAnnotation(*object, AnnotationRuntime) {
-		return parse(object)
+		return DeclaredRuntime(object.Annotations)
 	}
 	for _, pod := range members {
-		if metav1.HasAnnotation(pod.ObjectMeta, AnnotationRuntime) && !hasSucceeded(pod) {
-			runtime, err := parse(&pod.ObjectMeta)
+		if !hasSucceeded(pod) {
+			runtime, err := DeclaredRuntime(pod.Annotations)
 			if err != nil && isPending(pod) {
 				return 0, err
 			}
@@ -150,7 +166,7 @@ func runtimeOf(object *metav1.ObjectMeta, members []*corev1.Pod) (longest time.D
 func oneRole(key Key, object *metav1.ObjectMeta, members []*corev1.Pod, levels Levels) (*Gang, error) {
 	gang := &Gang{Key: key, Root: &Group{Name: key.Name}, roleOf: func(*corev1.Pod) string { return key.Name }}
 	for _, pod := range slices.SortedFunc(slices.Values(members), byIndex) {
-		if err := mistake(pod); err != nil && isPending(pod) {
+		if err := CheckKeys(&pod.ObjectMeta); err != nil && isPending(pod) {
 			return nil, err
 		}
 	}
@@ -196,7 +212,7 @@ func annotation(key string, object *metav1.ObjectMeta, members []*corev1.Pod) (v
 	speaker := carriers[max(slices.IndexFunc(carriers, isPending), 0)]
 	for _, pod := range carriers {
 		if isPending(pod) && pod.Annotations[key] != speaker.Annotations[key] {
-			return "", false, fmt.Errorf("annotation %s is %.40q on pod %s but %.40q on pod %s: give the gang's pods the same value",
+			return "", false, annotationError(key, "annotation %s is %.40q on pod %s but %.40q on pod %s: give the gang's pods the same value",
 				key, speaker.Annotations[key], speaker.Name, pod.Annotations[key], pod.Name)
 		}
 	}
@@ -208,10 +224,10 @@ func isPending(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && pod.Del
 func count(annotation, value string) (int, error) {
 	n, err := strconv.ParseInt(value, 10, 32)
 	if err != nil || n < 1 {
-		return 0, fmt.Errorf("annotation %s is %.40q: set it to a whole number of pods, 1 or more", annotation, value)
+		return 0, annotationError(annotation, "annotation %s is %.40q: set it to a whole number of pods, 1 or more", annotation, value)
 	}
 	if n > grove.MaxGangPods {
-		return 0, fmt.Errorf("annotation %s is %d, and %s", annotation, n, tooLarge)
+		return 0, annotationError(annotation, "annotation %s is %d, and %s", annotation, n, tooLarge)
 	}
 	return int(n), nil
 }
@@ -231,6 +247,9 @@ func keyOfLevel(annotation, level string, levels []topology.Level) (string, erro
 	if strings.Contains(level, "/") && len(validation.IsQualifiedName(level)) == 0 {
 		return level, nil
 	}
-	return "", fmt.Errorf("annotation %s is %.40q, which is no level of this cluster: use one of %s, or a node label's full key",
-		annotation, level, strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
+	names := slices.Sorted(maps.Keys(keys))
+	err := annotationError(annotation, "annotation %s is %.40q, which is no level of this cluster: use one of %s, or a node label's full key",
+		annotation, level, strings.Join(names, ", "))
+	err.Levels = names
+	return "", err
 }

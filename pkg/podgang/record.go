@@ -17,6 +17,10 @@ type Record struct {
 	Reason Reason `json:"-"`
 	// Hint narrows the reason down.
 	Hint Hint `json:"hint,omitempty"`
+	// Claim is the volume claim of WaitingForVolumes.
+	Claim string `json:"claim,omitempty"`
+	// Sentence is for people. Unlike the message of PodScheduled, it has neither the reason nor the position in it.
+	Sentence string `json:"sentence,omitempty"`
 	// Since is when the gang joined the line.
 	Since time.Time `json:"since,omitzero"`
 	// Repair is set if it only waits to get back what it lost.
@@ -43,16 +47,19 @@ type Position struct {
 const ExactPlaces = 10
 
 // Message puts a position in words, or returns "".
-func (p Position) Message() (message string) {
+func (p Position) Message() string { return p.Of("it") }
+
+// Of is Message with another subject.
+func (p Position) Of(subject string) (message string) {
 	switch {
 	case p.Place == 0:
 		return ""
 	case p.Place == 1:
-		message = "it is first in line"
+		message = subject + " is first in line"
 	case p.Place <= ExactPlaces:
-		message = fmt.Sprintf("it is number %d in line", p.Place)
+		message = fmt.Sprintf("%s is number %d in line", subject, p.Place)
 	default:
-		message = fmt.Sprintf("it is among the first %d in line", p.Place)
+		message = fmt.Sprintf("%s is among the first %d in line", subject, p.Place)
 	}
 	if !p.ExpectedStart.IsZero() {
 		message += ", and is expected to start by " + p.ExpectedStart.UTC().Format(time.RFC3339)
@@ -99,8 +106,11 @@ func (r Record) Condition() corev1.PodCondition {
 func RecordOf(pod *corev1.Pod) (r Record, found bool) {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == ConditionQueued && pod.Spec.NodeName == "" {
+			if json.Unmarshal([]byte(c.Message), &r) != nil {
+				return Record{}, false
+			}
 			r.Reason = Reason(c.Reason)
-			return r, json.Unmarshal([]byte(c.Message), &r) == nil
+			return r, true
 		}
 	}
 	return r, false

@@ -1,35 +1,48 @@
 package manifest
 
 import (
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )
 
-var gangKeys = []string{podgang.AnnotationSize, podgang.AnnotationPack, podgang.AnnotationPrefer, podgang.LabelGang}
-
-// A Slip is a field that leaves a workload without the gang that it asks for, though a cluster takes it.
+// A Slip is a field that asks for a gang, or says something of one, to no effect, though a cluster takes it.
 type Slip struct{ Path, Message string }
 
 // Slips returns the workload's.
 func (w *Workload) Slips() (slips []Slip) {
 	pod := w.Pod(0)
-	switch key, inGang := podgang.NamedBy(pod); {
-	case !inGang:
-		for _, name := range gangKeys {
-			for section, has := range map[string]map[string]string{"annotations": w.object.GetAnnotations(), "labels": w.object.GetLabels()} {
-				if _, misplaced := has[name]; misplaced {
-					slips = append(slips, Slip{"metadata." + section + "[" + name + "]", "is read only from pods: move it under " + w.Path.Child("metadata").String()})
-				}
-			}
-		}
-	case key.Source != podgang.SourceOwner && key.Source != podgang.SourceLabel: // Another object describes the gang.
+	slips = w.misplaced(w.object, field.NewPath("metadata"))
+	if cron, ok := w.object.(*batchv1.CronJob); ok {
+		slips = append(slips, w.misplaced(&cron.Spec.JobTemplate, field.NewPath("spec", "jobTemplate", "metadata"))...)
+	}
+	switch key, _ := podgang.NamedBy(pod); {
+	case key.Source != podgang.SourceOwner && key.Source != podgang.SourceLabel: // It has no gang, or another object describes that.
 	case pod.Spec.SchedulerName == "" || pod.Spec.SchedulerName == corev1.DefaultSchedulerName:
 		slips = append(slips, Slip{
 			w.Path.Child("spec", "schedulerName").String(),
 			"the default scheduler ignores gang annotations, and places the pods one by one: set it to " + grovev1.SchedulerName,
 		})
 	}
+	return slips
+}
+
+// misplaced finds the keys of an owner that its pods do not have too.
+func (w *Workload) misplaced(owner metav1.Object, path *field.Path) (slips []Slip) {
+	check := func(section string, has map[string]string) {
+		for _, key := range slices.Concat(podgang.Annotations, []string{podgang.LabelGang}) {
+			if value, stated := has[key]; stated && value != w.template.Annotations[key] && value != w.template.Labels[key] {
+				slips = append(slips, Slip{path.Child(section).Key(key).String(), "is read only from pods: move it under " + w.Path.Child("metadata").String()})
+			}
+		}
+	}
+	check("annotations", owner.GetAnnotations())
+	check("labels", owner.GetLabels())
 	return slips
 }

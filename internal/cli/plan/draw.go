@@ -95,6 +95,9 @@ func (w *Workload) drawReasons(page *output.Page) {
 		page.Line()
 		page.Line(output.Plain("  "+gang.Name+": "), output.In(output.Warning, gang.Reason))
 		page.Linef("    %s", gang.Message)
+		if position := gang.Position.Of("Once applied, it"); position != "" {
+			page.Linef("    %s.", position)
+		}
 		why.DrawRemedies(page, "    ", gang.Remedies)
 	}
 	if len(waiting) > mostExplained {

@@ -18,6 +18,7 @@ import (
 	"coppice.dev/coppice/internal/workload/expand"
 	"coppice.dev/coppice/internal/workload/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
 )
 
 func TestVerdictsCombine(t *testing.T) {
@@ -51,6 +52,22 @@ func TestASetBecomesItsGangsAndPods(t *testing.T) {
 	want := []string{"s-0", "s-0-g-0", "s-0-a-0 in s-0", "s-0-a-1 in s-0", "s-0-g-0-b-0 in s-0", "s-0-g-1-b-0 in s-0", "s-0-g-2-b-0 in s-0-g-0"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestARunTimeReachesASetsGangs(t *testing.T) {
+	for name, annotate := range map[string]func(*grovev1.PodCliqueSet, map[string]string){
+		"on the set":  func(set *grovev1.PodCliqueSet, a map[string]string) { set.Annotations = a },
+		"on a clique": func(set *grovev1.PodCliqueSet, a map[string]string) { set.Spec.Template.Cliques[0].Annotations = a },
+	} {
+		d, set := &draft{}, settest.Set("s", settest.Clique("a", 2)).Build()
+		annotate(set, map[string]string{podgang.AnnotationRuntime: "90m"})
+		if err := d.expandSet(expand.New(set, expand.Topology{})); err != nil {
+			t.Fatal(err)
+		}
+		if gang, err := podgang.FromPodGang(d.Gangs[0], d.Pods); err != nil || gang.Runtime.Minutes() != 90 {
+			t.Errorf("%s: got %+v, %v", name, gang, err)
+		}
 	}
 }
 

@@ -23,7 +23,6 @@ import (
 	"coppice.dev/coppice/internal/yamlfile"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
-	"coppice.dev/coppice/pkg/podgang"
 )
 
 // planner turns documents into what the scheduler would see once they were applied.
@@ -118,7 +117,6 @@ func hasPods(node *yamlfile.Node) bool {
 
 // prepare fills in the drafts, and clears away the workloads that they would replace.
 func (p *planner) prepare(ctx context.Context) error {
-	listings := podgang.ListingsOf(p.gangs)
 	for _, d := range p.drafts {
 		replaced, err := p.cluster.Clear(d.object.GetNamespace(), d.owns)
 		if err != nil {
@@ -129,13 +127,6 @@ func (p *planner) prepare(ctx context.Context) error {
 		}
 		if err := p.fill(ctx, d, replaced); err != nil {
 			return d.document.Errorf("%s %s: %w", d.document.Type.Kind, d.object.GetName(), err)
-		}
-		for _, pod := range d.Pods {
-			_, listed := listings.Lister(pod.Namespace, pod.Name)
-			if _, inGang := p.cluster.GangOf(pod); !inGang && !listed {
-				d.note("Its pods are in no gang. The scheduler places those one by one, and may choose other nodes.")
-				metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podgang.AnnotationSize, "1")
-			}
 		}
 	}
 	return nil

@@ -61,7 +61,7 @@ type Workload struct {
 	Notes   []string `json:"notes,omitempty"`
 }
 
-// Gang is a workload's pods in one gang.
+// Gang is a workload's pods in one gang, or all those that are in none.
 type Gang struct {
 	Name    string  `json:"name"`
 	Verdict Verdict `json:"verdict"`
@@ -75,10 +75,12 @@ type Gang struct {
 	Reason   string       `json:"reason,omitempty"`
 	Message  string       `json:"message,omitempty"`
 	Remedies []why.Remedy `json:"remedies,omitempty"`
+	// Position is where those pods would be in line.
+	Position podgang.Position `json:"position,omitzero"`
 
-	key    podgang.Key
-	sample *corev1.Pod
-	atlas  kube.Atlas
+	// short is a pod of a gang that would lack its minimum.
+	short *corev1.Pod
+	atlas kube.Atlas
 }
 
 // Pod is named by its hostname in a set, and otherwise by its owner and an index.
@@ -116,13 +118,33 @@ func newReport(drafts []*draft, outlooks map[podgang.Key]*forecast.Outlook, gang
 			w.Verdict, w.Notes = Fits, append(w.Notes, "It has no pods, as its replicas or parallelism is 0.")
 		}
 		for _, key := range keys {
-			gang := Gang{Name: key.Name, key: key, sample: members[key][0], atlas: atlas(d.topology)}
-			gang.fill(members[key], outlooks[key], gangOf)
+			gang, outlook := Gang{Name: key.Name, short: members[key][0], atlas: atlas(d.topology)}, outlooks[key]
+			if key == (podgang.Key{}) {
+				gang.Name = w.Name
+				outlook, gang.short = together(members[key], outlooks)
+				w.Notes = append(w.Notes, "Its pods are in no gang, so each takes its own turn. The scheduler may choose other nodes for them.")
+			} else if outlook.Whole {
+				gang.short = nil
+			}
+			gang.fill(members[key], outlook, gangOf)
 			w.Gangs, w.Verdict = append(w.Gangs, gang), w.Verdict.and(gang.Verdict)
 		}
 		report.Workloads, report.Verdict = append(report.Workloads, w), report.Verdict.and(w.Verdict)
 	}
 	return report
+}
+
+// together sums up the outlooks of pods that are each a gang of one. The first that would wait speaks for the rest.
+func together(pods []*corev1.Pod, outlooks map[podgang.Key]*forecast.Outlook) (sum *forecast.Outlook, waiting *corev1.Pod) {
+	sum = &forecast.Outlook{}
+	for _, pod := range pods {
+		own := outlooks[podgang.KeyOfPod(pod)]
+		sum.Bound, sum.Victims = append(sum.Bound, own.Bound...), append(sum.Victims, own.Victims...)
+		if len(own.Bound) == 0 && waiting == nil {
+			sum.Lack, sum.Position, waiting = own.Lack, own.Position, pod
+		}
+	}
+	return sum, waiting
 }
 
 func (g *Gang) fill(pods []*corev1.Pod, outlook *forecast.Outlook, gangOf func(*corev1.Pod) (podgang.Key, bool)) {
@@ -156,7 +178,7 @@ func (g *Gang) fill(pods []*corev1.Pod, outlook *forecast.Outlook, gangOf func(*
 		g.Verdict = Fits
 	}
 	if len(placed) < len(pods) {
-		g.Reason, g.Message = string(outlook.Lack.Reason), outlook.Lack.Message()
+		g.Reason, g.Message, g.Position = string(outlook.Lack.Reason), outlook.Lack.Message(), outlook.Position
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"coppice.dev/coppice/internal/cli/output"
 	"coppice.dev/coppice/internal/cli/why"
 	"coppice.dev/coppice/internal/scheduler/forecast"
-	"coppice.dev/coppice/pkg/podgang"
 )
 
 // Trying out changes to a gang that does not fit takes many plans, so it is bounded.
@@ -52,7 +51,7 @@ func run(ctx context.Context, client *kube.Client, documents []manifest.Document
 		return nil, err
 	}
 	report := newReport(p.drafts, outlooks, p.cluster.GangOf, p.atlas())
-	p.suggest(ctx, report, outlooks)
+	p.suggest(ctx, report)
 	if len(p.unplanned) > 0 {
 		report.Notes = append(report.Notes, fmt.Sprintf("This leaves out the pods of kinds that cannot be planned: %s.", output.Some(p.unplanned)))
 	}
@@ -63,16 +62,16 @@ func run(ctx context.Context, client *kube.Client, documents []manifest.Document
 }
 
 // suggest tries out changes to the first gangs that lack room.
-func (p *planner) suggest(ctx context.Context, report *Report, outlooks map[podgang.Key]*forecast.Outlook) {
+func (p *planner) suggest(ctx context.Context, report *Report) {
 	ctx, cancel := context.WithTimeout(ctx, tryTime)
 	defer cancel()
 	tried := 0
 	for _, workload := range report.Workloads {
 		for _, gang := range kube.Pointers(workload.Gangs) {
-			if tried == mostTried || outlooks[gang.key].Whole {
+			if tried == mostTried || gang.short == nil {
 				continue
 			}
-			if options, err := p.cluster.WhatIf(ctx, gang.sample); err == nil {
+			if options, err := p.cluster.WhatIf(ctx, gang.short); err == nil {
 				gang.Remedies, tried = why.Remedies(options), tried+1
 			}
 		}

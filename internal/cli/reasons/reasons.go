@@ -4,15 +4,9 @@ package reasons
 import (
 	"strings"
 
-	"coppice.dev/coppice/pkg/podgang"
-)
+	"k8s.io/apimachinery/pkg/util/validation"
 
-// Those of the scheduler's reasons that are treated apart.
-const (
-	WaitingForPods     = "WaitingForPods"
-	WaitingForBaseGang = "WaitingForBaseGang"
-	InvalidGang        = "InvalidGang"
-	Reserved           = "Reserved"
+	"coppice.dev/coppice/pkg/podgang"
 )
 
 // A Cause is what is known of a reason.
@@ -20,54 +14,60 @@ type Cause struct {
 	Advice string
 	// Room is set if a forecast has something to add.
 	Room bool
+	// NeedsAction is set if waiting will not cure it.
+	NeedsAction bool
 }
 
 // Causes has each of the scheduler's reasons. docs/reasons.md lists them.
-var Causes = map[string]Cause{
-	WaitingForPods:     {Advice: "Look at the pods' owner: its parallelism or replicas, a quota, an admission error."},
-	WaitingForBaseGang: {Advice: "It follows as soon as its base gang is placed."},
-	InvalidGang:        {Advice: "Change what the message names."},
-	Reserved:           {Advice: "Wait, or raise its priority.", Room: true},
-	"Preempting":       {Advice: "Wait for the grace periods of the pods that are leaving."},
-	"PlanAborted":      {Advice: "It will be planned again. If this lasts, deal with the cause in the message."},
-	"BindFailed":       {Advice: "It will be tried again. If this lasts, check admission policies and webhooks on pods/binding."},
-
-	string(podgang.NeverFits):            {"Ask for less or for a broader level, or add nodes. Waiting will not help.", true},
-	string(podgang.InsufficientCapacity): {"Wait, add nodes, or raise its priority.", true},
-	string(podgang.Fragmented):           {"Wait, as it will claim a domain if it is overtaken; or prefer the level instead of requiring it.", true},
-	string(podgang.DomainFull):           {"Free room in that domain, or delete the group's pods so that it can move.", true},
-	string(podgang.DomainSplit):          {"Restore the nodes' labels. If it is the constraint that changed, delete the pods.", false},
-	string(podgang.FilterConflict):       {"Check the pods' affinity, spreading, host ports and volumes against each other.", true},
-	string(podgang.SearchUndecided):      {"Wait, free some room, or use fewer pod sizes and rules between pods.", false},
+var Causes = map[podgang.Reason]Cause{
+	podgang.WaitingForPods:       {Advice: "Look at the pods' owner: its parallelism or replicas, a quota, an admission error."},
+	podgang.WaitingForBaseGang:   {Advice: "It follows as soon as its base gang is placed."},
+	podgang.WaitingForVolumes:    {Advice: "Create the claim if it is missing. Otherwise check its StorageClass and that class's provisioner."},
+	podgang.InvalidGang:          {Advice: "Change what the message names.", NeedsAction: true},
+	podgang.NeverFits:            {Advice: "Ask for less or for a broader level, or add nodes. Waiting will not help.", Room: true, NeedsAction: true},
+	podgang.InsufficientCapacity: {Advice: "Wait, add nodes, or raise its priority.", Room: true},
+	podgang.Fragmented:           {Advice: "Wait, as the first in line reserves the room that frees soonest; or prefer the level instead of requiring it.", Room: true},
+	podgang.DomainFull:           {Advice: "Free room in that domain, or delete the group's pods so that it can move.", Room: true},
+	podgang.DomainSplit:          {Advice: "Restore the nodes' labels. If it is the constraint that changed, delete the pods.", NeedsAction: true},
+	podgang.FilterConflict:       {Advice: "Check the pods' affinity, spreading, host ports and volumes against each other.", Room: true, NeedsAction: true},
+	podgang.SearchUndecided:      {Advice: "Wait, free some room, or use fewer pod sizes and rules between pods."},
+	podgang.Reserved: {
+		Advice: "Wait, or raise its priority. If it is short, set " + podgang.AnnotationRuntime + ": a gang that will end in time may use room that is kept for the first in line.",
+		Room:   true,
+	},
+	podgang.Preempting:  {Advice: "Wait for the grace periods of the pods that are leaving."},
+	podgang.PlanAborted: {Advice: "It will be planned again. If this lasts, deal with the cause in the message."},
+	podgang.BindFailed:  {Advice: "It will be tried again. If this lasts, check admission policies and webhooks on pods/binding.", NeedsAction: true},
 }
 
-// Advise returns the advice for one of the scheduler's reasons, fitted to what its message points out.
-func Advise(reason, message string) string {
-	switch advice := Causes[reason].Advice; {
+// Advise returns the advice for a waiting gang, or "" if the reason is not the scheduler's.
+func Advise(record podgang.Record) string {
+	switch advice := Causes[record.Reason].Advice; {
 	case advice == "":
 		return ""
-	case strings.Contains(message, "; no node has "):
+	case record.Claim != "":
+		return advice + " For its events, run: kubectl describe pvc " + shellWord(record.Claim)
+	case record.Hint == podgang.UnknownResource:
 		return "Check the resource's spelling, and that its device plugin or DRA driver runs; or add nodes that have it."
-	case strings.Contains(message, " is labelled "):
+	case record.Hint == podgang.UnlabelledNodes:
 		return "Give the nodes that label, or ask for another level."
-	case strings.Contains(message, "; not counted: "):
+	case record.Hint == podgang.RefusedNodes:
 		return `First mend what "not counted" names, if those nodes should take it. Otherwise ` + strings.ToLower(advice[:1]) + advice[1:]
 	default:
 		return advice
 	}
 }
 
-// IsOurs reports whether a reason is one that Coppice's scheduler gives.
-func IsOurs(reason string) bool {
-	_, ours := Causes[reason]
-	return ours
+// shellWord keeps a name out of a command that people will paste, unless a claim could have it. A pod may ask for any.
+func shellWord(claim string) string {
+	if len(validation.IsDNS1123Subdomain(claim)) > 0 {
+		return "NAME"
+	}
+	return claim
 }
 
-// CutReason takes apart the message of a pod's PodScheduled condition, which Coppice begins
-// with the gang's reason. Any other message is returned whole.
-func CutReason(message string) (reason, rest string, ours bool) {
-	if reason, rest, _ = strings.Cut(message, ": "); IsOurs(reason) {
-		return reason, rest, true
-	}
-	return "", message, false
+// IsOurs reports whether a reason is one that Coppice's scheduler gives.
+func IsOurs(reason podgang.Reason) bool {
+	_, ours := Causes[reason]
+	return ours
 }

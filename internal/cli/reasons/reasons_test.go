@@ -3,20 +3,35 @@ package reasons
 import (
 	"strings"
 	"testing"
+
+	"coppice.dev/coppice/pkg/podgang"
 )
 
-func TestAdviceFitsTheMessage(t *testing.T) {
-	const miss, volume = "the best rack has room for 0", `; not counted: 14 node(s) with: persistentvolumeclaim "weights" not found`
-	for _, test := range []struct{ reason, message, want string }{
-		{"InsufficientCapacity", miss, "Wait, add nodes"},
-		{"InsufficientCapacity", miss + volume, `First mend what "not counted" names, if those nodes should take it. Otherwise wait, add nodes`},
-		{"NeverFits", miss, "Ask for less"},
-		{"NeverFits", miss + "; no node has nvidia.com/gpus", "Check the resource's spelling"},
-		{"NeverFits", "g must be in one rack, but no node is labelled a/rack", "Give the nodes that label"},
-		{"Unschedulable", miss + volume, ""},
+func TestAdviceFitsTheRecord(t *testing.T) {
+	for _, test := range []struct {
+		record podgang.Record
+		want   string
+	}{
+		{podgang.Record{Reason: podgang.InsufficientCapacity}, "Wait, add nodes"},
+		{podgang.Record{Reason: podgang.InsufficientCapacity, Hint: podgang.RefusedNodes}, `First mend what "not counted" names, if those nodes should take it. Otherwise wait, add nodes`},
+		{podgang.Record{Reason: podgang.NeverFits}, "Ask for less"},
+		{podgang.Record{Reason: podgang.NeverFits, Sentence: "a; no node has b"}, "Ask for less"},
+		{podgang.Record{Reason: podgang.NeverFits, Hint: podgang.UnknownResource}, "Check the resource's spelling"},
+		{podgang.Record{Reason: podgang.NeverFits, Hint: podgang.UnlabelledNodes}, "Give the nodes that label"},
+		{podgang.Record{Reason: podgang.WaitingForVolumes, Claim: "weights"}, "kubectl describe pvc weights"},
+		{podgang.Record{Reason: podgang.WaitingForVolumes, Claim: "a; reboot"}, "kubectl describe pvc NAME"},
+		{podgang.Record{Reason: "Unschedulable", Hint: podgang.RefusedNodes}, ""},
 	} {
-		if got := Advise(test.reason, test.message); !strings.HasPrefix(got, test.want) || test.want == "" && got != "" {
-			t.Errorf("%s: %s: got %q, want %q", test.reason, test.message, got, test.want)
+		if got := Advise(test.record); !strings.Contains(got, test.want) || test.want == "" && got != "" {
+			t.Errorf("%+v: got %q, want %q", test.record, got, test.want)
+		}
+	}
+}
+
+func TestEveryReasonHasAdvice(t *testing.T) {
+	for _, reason := range podgang.Reasons {
+		if Causes[reason].Advice == "" {
+			t.Errorf("%s has none", reason)
 		}
 	}
 }

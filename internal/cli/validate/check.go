@@ -148,8 +148,7 @@ func (r *review) checkSet(ctx context.Context, set *grovev1.PodCliqueSet, docume
 		r.add(Error, "", err.Error())
 	}
 	for _, warning := range warnings {
-		path, text, _ := strings.Cut(warning, ": ")
-		r.add(Warning, path, text)
+		r.add(Warning, warning.Field, warning.Text)
 	}
 }
 
@@ -159,7 +158,7 @@ func (r *review) checkPodGang(gang *schedulerv1.PodGang) {
 	if errs := fieldErrors(err); len(errs) > 0 {
 		r.refuse(errs)
 	} else if err != nil {
-		r.add(Error, "spec", err.Error())
+		r.add(Error, pathOf(err, "spec"), err.Error())
 	}
 }
 

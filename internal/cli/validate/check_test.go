@@ -102,6 +102,28 @@ func TestCheck(t *testing.T) {
 		"yes and no are booleans, as for kubectl": {
 			text: set + "            stdin: yes\n            args: ['no']\n            env: [{name: A, value: no}]\n", want: []string{"18 error put it in quotes"},
 		},
+		"a run time":                {text: edit(job, "pack: rack", "runtime: 90m") + "---\n" + edit(set, "{name: s}", "{name: s, annotations: {coppice.dev/runtime: 2h}}")},
+		"a bad run time":            {text: edit(job, "pack: rack", "runtime: 2d"), want: []string{"10 error such as 90m"}},
+		"a bad run time in no gang": {text: edit(job, "coppice.dev/gang-size", "a", "pack: rack", "runtime: 2d"), want: []string{"10 error such as 90m"}},
+		"a run time on the Job":     {text: edit(job, "{name: j}", "{name: j, annotations: {coppice.dev/runtime: 2h}}"), want: []string{"3 error move it under spec.template.metadata"}},
+		"a run time on a CronJob's Job": {
+			text: "{apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {jobTemplate: {metadata: {annotations: {coppice.dev/runtime: 2h}}, spec: {template: {spec: {containers: [{name: a, image: b}]}}}}}}",
+			want: []string{"1 error move it under spec.jobTemplate.spec.template.metadata"},
+		},
+		"a PodGang's bad run time": {
+			text: "{apiVersion: scheduler.grove.io/v1alpha1, kind: PodGang, metadata: {name: g, annotations: {coppice.dev/runtime: 0s}}, spec: {podgroups: [{name: a, minReplicas: 1}]}}",
+			want: []string{"1 error metadata.annotations[coppice.dev/runtime]"},
+		},
+		"a set's bad run time":         {text: edit(set, "{name: s}", "{name: s, annotations: {coppice.dev/runtime: soon}}"), want: []string{"3 error such as 90m"}},
+		"a clique's bad run time":      {text: set + "      annotations: {coppice.dev/runtime: -1h}\n", want: []string{"16 error such as 90m"}},
+		"a clique's misspelt run time": {text: set + "      annotations: {coppice.dev/run-time: 1h}\n", want: []string{"16 warning is unknown"}},
+		"a clique's level":             {text: set + "      annotations: {coppice.dev/pack: rack}\n", want: []string{"16 warning use minAvailable and topologyConstraint"}},
+		"a run time on a set and its clique": {
+			text: edit(set, "{name: s}", "{name: s, annotations: {coppice.dev/runtime: 2h}}") + "      annotations: {coppice.dev/runtime: 1h}\n", want: []string{"16 warning keep one of the two"},
+		},
+		"a scaling group's run time": {
+			text: set + "    podCliqueScalingGroups: [{name: g, cliqueNames: [a], annotations: {coppice.dev/runtime: 1h}}]\n", want: []string{"16 warning put it on the set"},
+		},
 		"a misspelt annotation":          {text: edit(job, "dev/pack", "dev/pakc"), want: []string{"10 error is unknown"}},
 		"a level that cannot exist":      {text: edit(job, "rack", "rak"), want: []string{"10 error is no level that Coppice knows"}},
 		"a level that the cluster lacks": {text: job, config: "topologyAwareScheduling: {enabled: true, levels: [{domain: zone, key: z}]}", want: []string{"10 error is no level of this cluster"}},

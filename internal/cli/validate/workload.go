@@ -1,7 +1,10 @@
 package validate
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -37,7 +40,11 @@ func (r *review) checkWorkload(ctx context.Context, w *manifest.Workload) {
 	}
 	key, inGang := podgang.NamedBy(pod)
 	if !inGang || key.Source != podgang.SourceOwner && key.Source != podgang.SourceLabel {
-		return // It has no gang, or another object describes that.
+		// It has no gang, or another object describes that.
+		_, err := podgang.DeclaredRuntime(pod.Annotations)
+		pod.Name = ""
+		r.refuseKey(prefix, cmp.Or(podgang.CheckKeys(&pod.ObjectMeta), err))
+		return
 	}
 	name, path := pod.Spec.SchedulerName, prefix+"spec.schedulerName"
 	if name != grovev1.SchedulerName && !slices.Contains(r.config.Scheduler.Names(), name) && !refused(r.problems, path) {
@@ -48,14 +55,15 @@ func (r *review) checkWorkload(ctx context.Context, w *manifest.Workload) {
 
 func (r *review) checkGang(key podgang.Key, w *manifest.Workload, prefix string) {
 	pod := w.Pod(0)
+	pod.Name = "" // It stands for the template.
 	gang, err := podgang.FromAnnotations(key, []*corev1.Pod{pod}, func(name string) []topology.Level { return r.levelsFor(name, pod) })
 	if err != nil {
-		message := strings.ReplaceAll(err.Error(), " on pod "+pod.Name, "")
-		if _, known := r.levels(pod.Annotations[grovev1.AnnotationTopologyName]); !known {
-			message = strings.Replace(message, "no level of this cluster", "no level that Coppice knows", 1)
-		}
-		if path := prefix + blame(pod, message); !refused(r.problems, path) {
-			r.add(Error, path, message)
+		_, known := r.levels(pod.Annotations[grovev1.AnnotationTopologyName])
+		if mistake := new(podgang.KeyError); !known && errors.As(err, &mistake) && mistake.Levels != nil {
+			r.add(Error, prefix+pathOf(err, "metadata"), fmt.Sprintf("%.40q is no level that Coppice knows: use one of %s, or a node label's full key",
+				pod.Annotations[mistake.Key], strings.Join(mistake.Levels, ", ")))
+		} else {
+			r.refuseKey(prefix, err)
 		}
 		return
 	}
@@ -92,15 +100,17 @@ func (r *review) levelsFor(name string, pod *corev1.Pod) (levels []topology.Leve
 	return levels
 }
 
-// blame returns the path of the label or annotation that a message names first.
-func blame(pod *corev1.Pod, message string) string {
-	for word := range strings.FieldsSeq(message) {
-		if metav1.HasAnnotation(pod.ObjectMeta, word) {
-			return "metadata.annotations[" + word + "]"
-		}
-		if metav1.HasLabel(pod.ObjectMeta, word) {
-			return "metadata.labels[" + word + "]"
-		}
+// refuseKey adds an error, if there is one, unless its field has been refused already.
+func (r *review) refuseKey(prefix string, err error) {
+	if path := prefix + pathOf(err, "metadata"); err != nil && !refused(r.problems, path) {
+		r.add(Error, path, err.Error())
 	}
-	return "metadata"
+}
+
+// pathOf returns the path of the label or annotation that an error is about, if any.
+func pathOf(err error, otherwise string) string {
+	if mistake := new(podgang.KeyError); errors.As(err, &mistake) {
+		return "metadata." + mistake.Section() + "[" + mistake.Key + "]"
+	}
+	return otherwise
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -41,16 +41,16 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 	w := Workload{Kind: f.kind.Name, Namespace: f.object.GetNamespace(), Name: f.object.GetName(), Summary: f.summary}
 	findings := slices.Clone(f.findings)
 	for _, refusal := range f.refusals {
-		reason := ReasonRefused
+		reason := podgang.Reason(ReasonRefused)
 		if strings.Contains(refusal, "exceeded quota") {
 			reason = ReasonQuota
 		}
-		findings = append(findings, Finding{Subject: f.subject(), Reason: reason, Message: refusal})
+		findings = append(findings, Finding{Subject: f.subject(), Reason: reason, Message: refusal, likeness: refusalLikeness(refusal)})
 	}
 	gangs := gangsOf(f)
 	for _, g := range gangs {
 		for _, finding := range g.unplaced(scheduler, now) {
-			if finding.Reason != reasons.WaitingForPods || len(f.refusals) == 0 {
+			if finding.Reason != podgang.WaitingForPods || len(f.refusals) == 0 {
 				findings = append(findings, finding)
 			}
 		}
@@ -61,11 +61,11 @@ func diagnose(f facts, scheduler liveness, now time.Time) Workload {
 
 	for i := range findings {
 		finding, cause := &findings[i], causeOf(findings[i].Reason)
-		if finding.Advice = cmp.Or(reasons.Advise(finding.Reason, finding.Message), cause.Advice); !cause.Room {
+		if finding.Advice = cmp.Or(finding.Advice, cause.Advice); !cause.Room {
 			finding.pending = nil
 		}
 		// What holds it up is beyond the part that was asked about.
-		if f.whole.Kind != nil && slices.Contains([]string{reasons.WaitingForPods, reasons.WaitingForBaseGang, reasonStartOrder}, finding.Reason) {
+		if f.whole.Kind != nil && slices.Contains([]podgang.Reason{podgang.WaitingForPods, podgang.WaitingForBaseGang, reasonStartOrder}, finding.Reason) {
 			finding.Advice = "For the cause, run: kubectl coppice why " + f.whole.String()
 		}
 	}
@@ -80,6 +80,9 @@ type gang struct {
 	// Its pods, by whether they have a node. Those that have ended or are leaving are in neither.
 	pending, bound []*corev1.Pod
 	succeeded      int
+	// alone is set for a pod in no gang.
+	alone    bool
+	position podgang.Position
 }
 
 func gangsOf(f facts) []*gang {
@@ -90,39 +93,50 @@ func gangsOf(f facts) []*gang {
 	}
 	for _, pod := range f.pods {
 		subject := "Pod " + pod.Name
-		if key, ok := listings.GangOf(pod); ok && key.Source == podgang.SourcePodGang {
+		key, inGang := listings.GangOf(pod)
+		if inGang && key.Source == podgang.SourcePodGang {
 			subject = "PodGang " + key.Name
-		} else if ok {
+		} else if inGang {
 			subject = "Gang " + key.Name
 		}
 		if gangs[subject] == nil {
-			gangs[subject] = &gang{subject: subject}
+			gangs[subject] = &gang{subject: subject, alone: !inGang}
 		}
 		switch g := gangs[subject]; {
 		case pod.Status.Phase == corev1.PodSucceeded:
 			g.succeeded++
 		case pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod):
 		case pod.Spec.NodeName == "":
-			g.pending = append(g.pending, pod)
+			record, _ := podgang.RecordOf(pod)
+			g.pending, g.position = append(g.pending, pod), cmp.Or(record.Position, g.position, f.positions[key])
 		default:
 			g.bound = append(g.bound, pod)
 		}
 	}
-	return slices.SortedFunc(maps.Values(gangs), func(a, b *gang) int { return topology.CompareNames(a.subject, b.subject) })
+	// The names of pods are random, so of those in no gang the foremost in line speaks for the others.
+	rank := func(g *gang) int {
+		if g.alone && g.position.Place > 0 {
+			return g.position.Place
+		}
+		return math.MaxInt
+	}
+	return slices.SortedFunc(maps.Values(gangs), func(a, b *gang) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), topology.CompareNames(a.subject, b.subject))
+	})
 }
 
 // unplaced says why a gang has pods with no node.
 func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
-	said, heard := g.verdict()
+	said, heard := g.verdict(now)
 	if len(g.pending) == 0 {
 		// A gang that has ended has no pods either.
-		if !heard || said.Reason != reasons.WaitingForPods && said.Reason != reasons.InvalidGang || report.Ended(g.object) {
+		if !heard || said.Reason != podgang.WaitingForPods && said.Reason != podgang.InvalidGang || report.Ended(g.object) {
 			return nil
 		}
 		return []Finding{said}
 	}
 	pod := slices.MinFunc(g.pending, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	own := func(reason, format string, args ...any) Finding {
+	own := func(reason podgang.Reason, format string, args ...any) Finding {
 		return Finding{Subject: g.subject, Reason: reason, Message: fmt.Sprintf(format, args...), Since: &pod.CreationTimestamp, pending: pod}
 	}
 	gated := slices.IndexFunc(g.pending, func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) > 0 })
@@ -133,8 +147,11 @@ func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
 		return []Finding{own(reasonOtherSched, "its schedulerName is %s, and not %s: %s", name, grovev1.SchedulerName, said.Message)}
 	case name != grovev1.SchedulerName && !ours:
 		return []Finding{own(reasonOtherSched, "its schedulerName is %s, and no scheduler of that name has answered", name)}
-	case gated >= 0 && (!heard || said.Reason == reasons.WaitingForPods):
-		return []Finding{own(reasonGated, "pod %s has the scheduling gate %s", g.pending[gated].Name, g.pending[gated].Spec.SchedulingGates[0].Name)}
+	case gated >= 0 && (!heard || said.Reason == podgang.WaitingForPods):
+		gate := g.pending[gated].Spec.SchedulingGates[0].Name
+		finding := own(reasonGated, "pod %s has the scheduling gate %s", g.pending[gated].Name, gate)
+		finding.likeness = gate
+		return []Finding{finding}
 	case scheduler == stopped:
 		return []Finding{own(reasonNoScheduler, "Coppice's scheduler is not running: its lease has run out")}
 	case heard:
@@ -147,24 +164,46 @@ func (g *gang) unplaced(scheduler liveness, now time.Time) []Finding {
 	}
 }
 
-// verdict returns a scheduler's latest word: on the PodGang, which hears first, or else on a pod.
-func (g *gang) verdict() (_ Finding, heard bool) {
+// verdict returns a scheduler's latest word. Coppice's is in the record of a pod, unless the PodGang, which hears first, has a newer reason.
+func (g *gang) verdict(now time.Time) (_ Finding, heard bool) {
+	said := Finding{Subject: g.subject}
 	if g.object != nil {
-		if c := meta.FindStatusCondition(g.object.Status.Conditions, schedulerv1.ConditionScheduled); c != nil && c.Status == metav1.ConditionFalse {
-			if reasons.IsOurs(c.Reason) {
-				return Finding{Subject: g.subject, Reason: c.Reason, Message: c.Message, Since: &c.LastTransitionTime}, true
-			}
+		c := meta.FindStatusCondition(g.object.Status.Conditions, schedulerv1.ConditionScheduled)
+		if c != nil && c.Status == metav1.ConditionFalse && reasons.IsOurs(podgang.Reason(c.Reason)) {
+			said.Reason, said.Message, said.Since = podgang.Reason(c.Reason), c.Message, &c.LastTransitionTime
 		}
+	}
+	record, pod := g.record(said.Reason)
+	if pod != nil {
+		said.Reason, said.Message, said.Advice = record.Reason, record.Sentence, reasons.Advise(record)
+		said.Position, said.Claim = g.position, record.Claim
+		if _, c := podutil.GetPodCondition(&pod.Status, podgang.ConditionQueued); said.Since == nil {
+			said.Since = &c.LastTransitionTime
+		}
+		if record.BarredUntil.After(now) {
+			said.BarredUntil = record.BarredUntil
+		}
+	}
+	if said.Reason != "" {
+		said.likeness = fmt.Sprint(record.Hint, said.BarredUntil.IsZero(), g.shape())
+		return said, true
 	}
 	for _, pod := range g.pending {
-		_, c := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled)
-		if c == nil || c.Status != corev1.ConditionFalse || c.Reason == corev1.PodReasonSchedulingGated {
-			continue
+		if _, c := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled); c != nil && c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated {
+			return Finding{Subject: g.subject, Reason: reasonUnschedulable, Message: c.Message, Since: &c.LastTransitionTime}, true
 		}
-		reason, message, _ := reasons.CutReason(c.Message)
-		return Finding{Subject: g.subject, Reason: cmp.Or(reason, reasonUnschedulable), Message: message, Since: &c.LastTransitionTime}, true
 	}
 	return Finding{}, false
+}
+
+// record returns one that has a reason, or any if that is empty, and its pod. The pod that tells the place in line hears first.
+func (g *gang) record(reason podgang.Reason) (best podgang.Record, of *corev1.Pod) {
+	for _, pod := range g.pending {
+		if record, found := podgang.RecordOf(pod); found && (reason == "" || record.Reason == reason) && (of == nil || record.Place > best.Place) {
+			best, of = record, pod
+		}
+	}
+	return best, of
 }
 
 // unready says why pods that have nodes are not Ready. Those that only wait for others come last.
@@ -179,7 +218,7 @@ func unready(pods []*corev1.Pod) []Finding {
 		case p.Trouble != nil:
 			troubled = append(troubled, Finding{Subject: subject, Reason: reasonPodTrouble, Message: "it " + p.Trouble.What})
 		case p.StartGate != "" && p.StartGate != startgate.Open:
-			held = append(held, Finding{Subject: subject, Reason: reasonStartOrder, Message: "it has a node, and is " + p.StartGate})
+			held = append(held, Finding{Subject: subject, Reason: reasonStartOrder, Message: "it has a node, and is " + p.StartGate, likeness: cliqueOf(pod)})
 		default:
 			starting = append(starting, Finding{Subject: subject, Reason: reasonStarting, Message: "it has a node, and its containers are starting"})
 		}
@@ -193,22 +232,4 @@ func onSilentNode(pod *corev1.Pod) bool {
 	ready := podutil.GetPodReadyCondition(pod.Status)
 	return ready != nil && ready.Status == corev1.ConditionFalse && ready.Reason != "ReadinessGatesNotReady" &&
 		podutil.IsContainersReadyConditionTrue(pod.Status) && !podutil.IsPodTerminal(pod)
-}
-
-// incidental matches the object that was refused, counts that were each taken at another time, and the indices in names.
-var incidental = regexp.MustCompile(`^.*? is forbidden: |(, requested: |; not counted).*|-\d+\b`)
-
-// collapse keeps the first of findings that differ only in what is incidental.
-func collapse(findings []Finding) (kept []Finding) {
-	first := map[string]int{}
-	for _, f := range findings {
-		key := f.Reason + incidental.ReplaceAllString(f.Message, "")
-		i, seen := first[key]
-		if !seen {
-			first[key], kept = len(kept), append(kept, f)
-		} else if _, name, _ := strings.Cut(f.Subject, " "); f.Subject != kept[i].Subject && !slices.Contains(kept[i].Alike, name) {
-			kept[i].Alike = append(kept[i].Alike, name)
-		}
-	}
-	return kept
 }

@@ -16,7 +16,14 @@ import (
 	"coppice.dev/coppice/internal/scheduler/forecast"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
 )
+
+// recorded returns a pod of which Coppice has given an account.
+func recorded(pod *st.PodWrapper, record podgang.Record) *corev1.Pod {
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "for people"}, record.Condition()}
+	return pod.Obj()
+}
 
 func TestDiagnose(t *testing.T) {
 	now := time.Unix(1000, 0)
@@ -27,6 +34,7 @@ func TestDiagnose(t *testing.T) {
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: message}}
 		return pod.Obj()
 	}
+	fragmented := podgang.Record{Reason: podgang.Fragmented}
 	job := func(spec batchv1.JobSpec, refusal string, pods ...*corev1.Pod) facts {
 		return factsOfOwner(kube.Job, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "j"}, Spec: spec}, pods, refusal)
 	}
@@ -56,15 +64,15 @@ func TestDiagnose(t *testing.T) {
 		"a new pod has yet to be seen":               {of(pod("g", time.Second).Obj()), unknown, []string{"PodGang g NotSeenYet []"}},
 		"long silence means no scheduler":            {of(pod("g", time.Minute).Obj()), unknown, []string{"PodGang g NoScheduler []"}},
 		"unless its lease says that it is only busy": {of(pod("g", time.Minute).Obj()), running, []string{"PodGang g NotSeenYet []"}},
-		"a dead scheduler's reason is out of date":   {of(told(pod("g", 0), "Fragmented: m")), stopped, []string{"PodGang g NoScheduler []"}},
-		"Coppice may answer to another name":         {of(told(pod("g", 0).SchedulerName("kai"), "Fragmented: m")), running, []string{"PodGang g Fragmented []"}},
-		"another scheduler's word is not ours":       {of(told(pod("g", 0).SchedulerName("kai"), "0/3 nodes: m")), running, []string{"PodGang g OtherScheduler []"}},
+		"a dead scheduler's reason is out of date":   {of(recorded(pod("g", 0), fragmented)), stopped, []string{"PodGang g NoScheduler []"}},
+		"Coppice may answer to another name":         {of(recorded(pod("g", 0).SchedulerName("kai"), fragmented)), running, []string{"PodGang g Fragmented []"}},
+		"another scheduler's word is not ours":       {of(told(pod("g", 0).SchedulerName("kai"), "Fragmented: m")), running, []string{"PodGang g OtherScheduler []"}},
 		"gangs that differ only in index are one finding": {
-			of(told(pod("s-10", 0), "Fragmented: s-10-a needs 2"), told(pod("s-9", 0), "Fragmented: s-9-a needs 2"), told(pod("t-1", 0), "Fragmented: t-1-a needs 3")),
+			of(recorded(pod("s-10", 0), fragmented), recorded(pod("s-9", 0), fragmented), recorded(pod("t-1", 0).Label(grovev1.LabelPodTemplateHash, "other"), fragmented)),
 			running, []string{"PodGang s-9 Fragmented [s-10]", "PodGang t-1 Fragmented []"},
 		},
 		"a refusal explains missing pods": {
-			job(batchv1.JobSpec{Parallelism: new(int32(2))}, "exceeded quota: q", told(pod("g", 0), "WaitingForPods: m")), running, []string{"Job j QuotaExceeded []"},
+			job(batchv1.JobSpec{Parallelism: new(int32(2))}, "exceeded quota: q", recorded(pod("g", 0), podgang.Record{Reason: podgang.WaitingForPods})), running, []string{"Job j QuotaExceeded []"},
 		},
 		"a refusal that is past is forgotten": {job(batchv1.JobSpec{}, "exceeded quota: q", pod("g", 0).Node("n").Obj()), running, []string{"Pod g-x Starting []"}},
 		"a suspended Job":                     {job(batchv1.JobSpec{Suspend: new(true)}, "old"), running, []string{"Job j Suspended []"}},
@@ -83,7 +91,7 @@ func TestDiagnose(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var got []string
 			for _, f := range diagnose(test.facts, test.scheduler, now).Findings {
-				got = append(got, fmt.Sprint(f.Subject, " ", f.Reason, " ", f.Alike))
+				got = append(got, fmt.Sprintf("%s %s %s", f.Subject, f.Reason, f.Alike))
 			}
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
@@ -117,7 +125,7 @@ func TestWhatAFindingSays(t *testing.T) {
 		waiting bool
 		want    string // words of the last finding, if there is to be one
 	}{
-		"advice follows the message":          {told("coppice", "NeverFits: m; no node has a/b"), true, "device plugin"},
+		"advice follows the hint":             {factsOfPod(recorded(st.MakePod(), podgang.Record{Reason: podgang.NeverFits, Hint: podgang.UnknownResource}), nil), true, "device plugin"},
 		"a scheduler's name cannot be edited": {told("copice", "m"), true, "create it again"},
 		"a Job with its gang":                 {job(nil, size, "coppice"), false, ""},
 		"a Job of the default scheduler":      {job(nil, size, "default-scheduler"), false, "NoGang spec.template.spec.schedulerName: the default scheduler ignores"},
@@ -129,7 +137,7 @@ func TestWhatAFindingSays(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, got := diagnose(test.facts, running, time.Time{}), ""
 			for _, f := range w.Findings {
-				got = f.Reason + " " + f.Message + " " + f.Advice
+				got = string(f.Reason) + " " + f.Message + " " + f.Advice
 			}
 			if w.Waiting != test.waiting || !strings.Contains(got, test.want) || test.want == "" && got != "" {
 				t.Errorf("got %+v, want waiting %t and %q", w, test.waiting, test.want)

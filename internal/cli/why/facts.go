@@ -14,9 +14,9 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/cli/reasons"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
 )
 
 // facts are what a diagnosis goes by, whatever the kind of workload.
@@ -29,13 +29,15 @@ type facts struct {
 	refusals []string
 	gangs    []*schedulerv1.PodGang
 	pods     []*corev1.Pod
+	// positions are those of the gangs, if other pods than these may tell them.
+	positions map[podgang.Key]podgang.Position
 	// whole is the workload that the object is part of, if any.
 	whole kube.Target
 }
 
 func (f *facts) subject() string { return f.kind.Name + " " + f.object.GetName() }
 
-func (f *facts) find(reason, message string) {
+func (f *facts) find(reason podgang.Reason, message string) {
 	f.findings = append(f.findings, Finding{Subject: f.subject(), Reason: reason, Message: message})
 }
 
@@ -113,7 +115,7 @@ func factsOfOwner(kind *kube.Kind, object metav1.Object, pods []*corev1.Pod, ref
 	case len(f.pods) < int(wanted) && refusal != "":
 		f.refusals = append(f.refusals, refusal)
 	case len(f.pods) == 0 && wanted > 0 && len(f.refusals) == 0:
-		f.find(reasons.WaitingForPods, "it has made none of its "+output.Count(int(wanted), "pod"))
+		f.find(podgang.WaitingForPods, "it has made none of its "+output.Count(int(wanted), "pod"))
 	}
 	return f
 }

@@ -16,16 +16,14 @@ import (
 
 	"coppice.dev/coppice/internal/cli/kube"
 	"coppice.dev/coppice/internal/cli/manifest"
+	"coppice.dev/coppice/internal/scheduler/status"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )
 
-const (
-	leaseName = "coppice-scheduler"
-	// clockSkew is allowed between this machine and the scheduler's.
-	clockSkew = 15 * time.Second
-)
+// clockSkew is allowed between this machine and the scheduler's.
+const clockSkew = 15 * time.Second
 
 // reader gathers the facts about a target, or about all of Coppice's workloads in a namespace.
 type reader struct{ kube.Search }
@@ -62,7 +60,9 @@ func (r reader) read(ctx context.Context) (all []facts, err error) {
 		}
 		for _, object := range objects {
 			if r.Target.Name != "" || s.standsFor(object, r.Target.Kind == nil) {
-				all = append(all, s.factsOf(kind, object))
+				f := s.factsOf(kind, object)
+				f.positions = s.positions
+				all = append(all, f)
 			}
 		}
 	}
@@ -74,10 +74,11 @@ type surroundings struct {
 	pods  []*corev1.Pod
 	gangs []*schedulerv1.PodGang
 
-	gangOf   map[*corev1.Pod]*schedulerv1.PodGang
-	members  map[*schedulerv1.PodGang][]*corev1.Pod
-	owned    map[owner][]*corev1.Pod
-	refusals map[types.UID]string
+	gangOf    map[*corev1.Pod]*schedulerv1.PodGang
+	members   map[*schedulerv1.PodGang][]*corev1.Pod
+	owned     map[owner][]*corev1.Pod
+	refusals  map[types.UID]string
+	positions map[podgang.Key]podgang.Position
 }
 
 type owner struct {
@@ -86,11 +87,8 @@ type owner struct {
 }
 
 func (r reader) surroundings(ctx context.Context) (*surroundings, error) {
-	var options metav1.ListOptions
-	if r.Target.Kind == kube.Pod && r.Target.Name != "" {
-		options.FieldSelector = "metadata.name=" + r.Target.Name
-	}
-	pods, err := r.Kube.CoreV1().Pods(r.Scope).List(ctx, options)
+	// Even for one pod, all are read: another may tell its gang's place in line.
+	pods, err := r.Kube.CoreV1().Pods(r.Scope).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +106,7 @@ func (r reader) surroundings(ctx context.Context) (*surroundings, error) {
 func survey(pods []*corev1.Pod, gangs []*schedulerv1.PodGang, refusals []corev1.Event) *surroundings {
 	s := &surroundings{
 		pods: pods, gangs: gangs, gangOf: map[*corev1.Pod]*schedulerv1.PodGang{}, members: map[*schedulerv1.PodGang][]*corev1.Pod{},
-		owned: map[owner][]*corev1.Pod{}, refusals: map[types.UID]string{},
+		owned: map[owner][]*corev1.Pod{}, refusals: map[types.UID]string{}, positions: map[podgang.Key]podgang.Position{},
 	}
 	byKey, listings := map[podgang.Key]*schedulerv1.PodGang{}, podgang.Listings{}
 	for _, gang := range gangs {
@@ -117,7 +115,10 @@ func survey(pods []*corev1.Pod, gangs []*schedulerv1.PodGang, refusals []corev1.
 		listings.Add(listing)
 	}
 	for _, pod := range pods {
-		key, _ := listings.GangOf(pod)
+		key, inGang := listings.GangOf(pod)
+		if record, _ := podgang.RecordOf(pod); inGang && record.Place > 0 && pod.DeletionTimestamp == nil {
+			s.positions[key] = record.Position
+		}
 		gang, whole := byKey[key], owner{pod.Namespace, kube.WholeOf(pod)}
 		s.gangOf[pod], s.members[gang], s.owned[whole] = gang, append(s.members[gang], pod), append(s.owned[whole], pod)
 	}
@@ -138,7 +139,9 @@ func (r reader) objects(ctx context.Context, kind *kube.Kind, s *surroundings) (
 	switch kind {
 	case kube.Pod:
 		for _, pod := range s.pods {
-			objects = append(objects, pod)
+			if r.Target.Name == "" || pod.Name == r.Target.Name {
+				objects = append(objects, pod)
+			}
 		}
 	case kube.PodGang:
 		for _, gang := range s.gangs {
@@ -196,7 +199,7 @@ func (s *surroundings) factsOf(kind *kube.Kind, object metav1.Object) facts {
 
 // scheduler reads the scheduler's lease, in whichever namespace it is.
 func (r reader) scheduler(ctx context.Context, now time.Time) liveness {
-	leases, err := r.Kube.CoordinationV1().Leases(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + leaseName})
+	leases, err := r.Kube.CoordinationV1().Leases(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + status.LeaseName})
 	if err != nil {
 		return unknown
 	}

@@ -1,6 +1,9 @@
 package why
 
-import "coppice.dev/coppice/internal/cli/reasons"
+import (
+	"coppice.dev/coppice/internal/cli/reasons"
+	"coppice.dev/coppice/pkg/podgang"
+)
 
 // Reasons that the scheduler does not give. docs/kubectl.md lists them.
 const (
@@ -25,7 +28,7 @@ const (
 
 const createAgain = "A set, a Job or a pod refuses that edit, so delete it and create it again."
 
-var ownCauses = map[string]reasons.Cause{
+var ownCauses = map[podgang.Reason]reasons.Cause{
 	reasonNoController:  {Advice: "If this lasts, check that Coppice's controller runs: kubectl get pods -n coppice-system"},
 	reasonInvalidSpec:   {Advice: "Change the fields that the message names."},
 	reasonScaledToZero:  {Advice: "Scale it up with kubectl scale."},
@@ -36,7 +39,7 @@ var ownCauses = map[string]reasons.Cause{
 	reasonOtherSched:    {Advice: "For Coppice to place it, set schedulerName: coppice in the pod template. " + createAgain},
 	reasonNotSeenYet:    {Advice: "Ask again in a moment.", Room: true},
 	reasonGated:         {Advice: "Whatever added the gate has to remove it."},
-	reasonUnschedulable: {Advice: "Mend what the message names, such as a missing volume. If it only lacks room, wait, add nodes, or ask for less.", Room: true},
+	reasonUnschedulable: {Advice: "Mend what the message names.", Room: true},
 	reasonPodTrouble:    {Advice: "Look at the pod with kubectl describe and kubectl logs."},
 	reasonNodeNotReady:  {Advice: "Look at the node with kubectl describe. If it stays down, Kubernetes evicts the pods, by default after 5 minutes."},
 	reasonStarting:      {Advice: "Images are being pulled, or init containers are running."},
@@ -45,7 +48,7 @@ var ownCauses = map[string]reasons.Cause{
 	reasonEnded:         {Advice: "Once its work is over, delete the workload. To run a set again, use kubectl coppice rollout restart."},
 }
 
-func causeOf(reason string) reasons.Cause {
+func causeOf(reason podgang.Reason) reasons.Cause {
 	if c, ok := reasons.Causes[reason]; ok {
 		return c
 	}

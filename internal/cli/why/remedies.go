@@ -10,8 +10,8 @@ import (
 	"k8s.io/kubernetes/pkg/apis/scheduling"
 
 	"coppice.dev/coppice/internal/cli/output"
-	"coppice.dev/coppice/internal/cli/reasons"
 	"coppice.dev/coppice/internal/scheduler/forecast"
+	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/pkg/topology"
 )
 
@@ -106,7 +106,7 @@ func (f *Finding) learn(options forecast.Options) {
 		f.Message += "; there is room for it"
 	case unplanned:
 		f.Message += "; nor would it fit: " + options.Lack.Message()
-	case options.Fits && f.Reason != reasons.Reserved:
+	case options.Fits && f.Reason != podgang.Reserved:
 		f.Advice = "It fits as the cluster is now. Unless it is about to be placed, the room is kept for another gang, or the scheduler has filters of its own."
 	default:
 		f.Remedies = Remedies(options)

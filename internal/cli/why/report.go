@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"coppice.dev/coppice/internal/cli/output"
+	"coppice.dev/coppice/pkg/podgang"
 )
 
 // Report explains some workloads.
@@ -38,15 +39,23 @@ type Finding struct {
 	Subject string   `json:"subject"`
 	Alike   []string `json:"alike,omitempty"`
 	// Reason is stable, as the scheduler's are. Message is not.
-	Reason  string       `json:"reason"`
-	Message string       `json:"message"`
-	Since   *metav1.Time `json:"since,omitempty"`
+	Reason  podgang.Reason `json:"reason"`
+	Message string         `json:"message"`
+	Since   *metav1.Time   `json:"since,omitempty"`
+	// Position is the subject's, if it is in line.
+	Position podgang.Position `json:"position,omitzero"`
+	// Claim is the volume claim that it waits for.
+	Claim string `json:"claim,omitempty"`
+	// BarredUntil is set while it may evict nobody, because its last starts came to nothing.
+	BarredUntil time.Time `json:"barredUntil,omitzero"`
 	// Advice goes with the reason. Remedies were each tried out, and seen to work.
 	Advice   string   `json:"advice,omitempty"`
 	Remedies []Remedy `json:"remedies,omitempty"`
 
 	// pending is one of the pods, if it is room that they may lack.
 	pending *corev1.Pod
+	// likeness is shared by findings of one reason that say the same. By default it is the message.
+	likeness string
 }
 
 // Draw implements output.Report.
@@ -82,10 +91,19 @@ func (f *Finding) draw(page *output.Page, now time.Time) {
 	if f.Since != nil {
 		age = " for " + duration.HumanDuration(max(now.Sub(f.Since.Time), 0))
 	}
-	page.Line(output.Plain(f.Subject+": "), output.In(output.Warning, f.Reason), output.Plain(age))
+	page.Line(output.Plain(f.Subject+": "), output.In(output.Warning, string(f.Reason)), output.Plain(age))
 	page.Linef("  %s", f.Message)
+	subject := "It"
 	if len(f.Alike) > 0 {
+		subject = f.Subject
 		page.Linef("  The same goes for %s.", output.Some(f.Alike))
+	}
+	if position := f.Position.Of(subject); position != "" {
+		page.Linef("  %s.", position)
+	}
+	if !f.BarredUntil.IsZero() {
+		page.Linef("  %s went to the back of the line, and evicts nobody until %s. Find out why its last pods were not bound, or never turned Ready.",
+			subject, f.BarredUntil.UTC().Format(time.RFC3339))
 	}
 	if len(f.Remedies) == 0 && f.Advice != "" {
 		page.Linef("  %s", f.Advice)

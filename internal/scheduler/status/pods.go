@@ -21,8 +21,8 @@ func (r report) forPod(key podgang.Key, pod *corev1.Pod) (record podgang.Record,
 	same := func(other *corev1.Pod) bool { return other.UID == pod.UID }
 	switch at := slices.IndexFunc(r.Pods, same); {
 	case slices.ContainsFunc(r.Strays, same):
-		return podgang.Record{Reason: podgang.InvalidGang},
-			fmt.Sprintf("%s %s has no role for this pod; set its label grove.io/podclique to the name of a podgroup", key.Source, key.Name)
+		message = fmt.Sprintf("%s %s has no role for this pod; set its label grove.io/podclique to the name of a podgroup", key.Source, key.Name)
+		return podgang.Record{Reason: podgang.InvalidGang, Sentence: message}, message
 	case at < 0:
 		return record, ""
 	case at == 0:
@@ -31,10 +31,15 @@ func (r report) forPod(key podgang.Key, pod *corev1.Pod) (record podgang.Record,
 		record, message = r.Record, r.message
 		record.Position, record.Nodes = podgang.Position{}, nil
 	}
-	if r.Whole {
-		message = "the gang has its minimum, and this pod is beyond it; " + message
+	if record.Claim, record.Sentence = r.Lack.Claim, r.message; r.Remark != "" {
+		record.Sentence += "; " + r.Remark
 	}
-	return record, message
+	var surplus string
+	if r.Whole {
+		surplus = "the gang has its minimum, and this pod is beyond it; "
+	}
+	record.Sentence = clip(surplus + record.Sentence)
+	return record, surplus + message
 }
 
 // podWrite returns the change that a waiting pod's conditions need, or nil. PodScheduled's reason is

@@ -50,7 +50,7 @@ func (w *Webhooks) defaultSet(ctx context.Context, request admission.Request) ad
 	if err := errors.Join(beforeErr, afterErr, err); err != nil {
 		return failed("write the defaults", err)
 	}
-	return admission.PatchResponseFromRaw(request.Object.Raw, defaulted).WithWarnings(r.warnings...)
+	return admission.PatchResponseFromRaw(request.Object.Raw, defaulted).WithWarnings(r.warningLines()...)
 }
 
 func warnOfZeroReplicas(r *review) {

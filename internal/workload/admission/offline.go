@@ -32,8 +32,8 @@ type Offline struct {
 	DryRun func(metav1.Object) field.ErrorList
 }
 
-// JudgeSet returns all that is wrong with a set in JSON. Each warning begins with a field path and ": ".
-func (o Offline) JudgeSet(ctx context.Context, document []byte) (errs field.ErrorList, warnings []string, err error) {
+// JudgeSet returns all that is wrong with a set in JSON.
+func (o Offline) JudgeSet(ctx context.Context, document []byte) (errs field.ErrorList, warnings []Warning, err error) {
 	w := New(Options{Config: o.Config})
 	// Who will apply the set, and beside which others, is not known.
 	w.may = func(context.Context, authenticationv1.UserInfo, authorizationv1.ResourceAttributes) (bool, error) {

@@ -35,7 +35,7 @@ type review struct {
 	// undecodable are the values that are missing from set.
 	undecodable field.ErrorList
 	errs        field.ErrorList
-	warnings    []string
+	warnings    []Warning
 }
 
 func (w *Webhooks) newReview(request admission.Request) (*review, error) {
@@ -94,14 +94,24 @@ func anyCovers(errs field.ErrorList, err *field.Error) bool {
 // warn likewise says nothing of a value that could not be read.
 func (r *review) warn(path *field.Path, text string) {
 	if !anyCovers(r.undecodable, &field.Error{Field: path.String()}) {
-		r.warnings = append(r.warnings, path.String()+": "+text)
+		r.warnings = append(r.warnings, Warning{path.String(), text})
 	}
+}
+
+// Warning is about a field that is accepted, but may not do what its author meant.
+type Warning struct{ Field, Text string }
+
+func (r *review) warningLines() (lines []string) {
+	for _, w := range r.warnings {
+		lines = append(lines, w.Field+": "+w.Text)
+	}
+	return lines
 }
 
 func (r *review) verdict() admission.Response {
 	errs := slices.Concat(r.undecodable, r.errs)
 	if len(errs) == 0 {
-		return admission.Allowed("").WithWarnings(r.warnings...)
+		return admission.Allowed("").WithWarnings(r.warningLines()...)
 	}
-	return refused(grovev1.SchemeGroupVersion.WithKind("PodCliqueSet").GroupKind(), r.set.Name, errs).WithWarnings(r.warnings...)
+	return refused(grovev1.SchemeGroupVersion.WithKind("PodCliqueSet").GroupKind(), r.set.Name, errs).WithWarnings(r.warningLines()...)
 }

@@ -50,6 +50,7 @@ func (w *Webhooks) judge(ctx context.Context, r *review) admission.Response {
 		}
 	}
 	checkReservedNames(r)
+	checkGangKeys(r)
 	w.rehearse(ctx, r)
 	warnOfIdleFields(r)
 	w.warnOfNVLink(r)

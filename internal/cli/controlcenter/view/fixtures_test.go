@@ -80,6 +80,16 @@ func (p podWrapper) told(message string) podWrapper {
 	return p
 }
 
+func (p podWrapper) recorded(record podgang.Record) podWrapper {
+	p = p.told("for people")
+	p.Status.Conditions = append(p.Status.Conditions, record.Condition())
+	return p
+}
+
+func (p podWrapper) lacks(reason podgang.Reason, sentence string) podWrapper {
+	return p.recorded(podgang.Record{Reason: reason, Sentence: sentence})
+}
+
 func summaries(pods ...podWrapper) (all []Pod) {
 	for _, p := range pods {
 		all = append(all, SummarizePod(p.Pod))

@@ -55,6 +55,11 @@ type Gang struct {
 	Why    Why       `json:"why,omitzero"`
 	Advice string    `json:"advice,omitempty"`
 	Since  time.Time `json:"since,omitzero"`
+	// NeedsAction is set if waiting will not cure it.
+	NeedsAction bool `json:"needsAction,omitempty"`
+	// Position and BarredUntil are as in a podgang.Record. The second may have passed.
+	Position    podgang.Position `json:"position,omitzero"`
+	BarredUntil time.Time        `json:"barredUntil,omitzero"`
 
 	onMap bool
 }
@@ -211,14 +216,24 @@ func (g *Gang) count(pods []*Pod) {
 	default:
 		g.State = GangPlaced
 	}
-	if g.Why == (Why{}) && g.Waiting > 0 {
-		// Pods hear of their gang's reason one at a time.
-		first := slices.MinFunc(waiting, func(a, b *Pod) int {
-			return cmp.Or(trueFirst(a.why != Why{}, b.why != Why{}), a.created.Compare(b.created), comparePods(a, b))
-		})
-		g.Why, g.Since = first.why, first.created
+	g.explain(waiting)
+}
+
+// explain goes by the record of a pod, unless the PodGang has a newer reason.
+func (g *Gang) explain(waiting []*Pod) {
+	record := podgang.Record{Reason: podgang.Reason(g.Why.Reason)}
+	if g.Why != (Why{}) {
+		waiting = slices.DeleteFunc(waiting, func(pod *Pod) bool { return pod.record.Reason != record.Reason })
 	}
-	g.Advice = reasons.Advise(g.Why.Reason, g.Why.Message)
+	if len(waiting) > 0 {
+		// Pods hear of their gang's reason one at a time, and first the one that tells its place in line.
+		first := slices.MinFunc(waiting, func(a, b *Pod) int {
+			return cmp.Or(trueFirst(a.record.Place > 0, b.record.Place > 0), trueFirst(a.why != Why{}, b.why != Why{}), a.created.Compare(b.created), comparePods(a, b))
+		})
+		g.Why, g.Since, record = first.why, cmp.Or(g.Since, first.created), first.record
+	}
+	g.Advice, g.NeedsAction = reasons.Advise(record), reasons.Causes[record.Reason].NeedsAction
+	g.Position, g.BarredUntil = record.Position, record.BarredUntil
 }
 
 // mark lets each gang on the map keep its mark, and gives the others the lowest

@@ -25,8 +25,18 @@ func TestGangs(t *testing.T) {
 	}{
 		"a PodGang's own reason wins over its pods', which lag": {
 			podGangs: []PodGang{podGang("g", scheduled(metav1.ConditionFalse, "Fragmented", "now"))},
-			pods:     summaries(pod("a").in("g").gpus(8).told("WaitingForPods: before"), pod("b").in("g").gpus(8)),
+			pods:     summaries(pod("a").in("g").gpus(8).lacks(podgang.WaitingForPods, "before"), pod("b").in("g").gpus(8)),
 			want:     []Gang{{Kind: "PodGang", Name: "g", State: GangWaiting, Min: 2, Waiting: 2, Wanted: 16, Why: Why{"Fragmented", "now"}}},
+		},
+		"one pod tells the place in line, which is then not in the message": {
+			podGangs: []PodGang{podGang("g", scheduled(metav1.ConditionFalse, "Fragmented", "now; it is first in line"))},
+			pods: summaries(pod("a").in("g").lacks(podgang.Fragmented, "before"), pod("b").in("g").recorded(podgang.Record{
+				Reason: podgang.Fragmented, Sentence: "now", BarredUntil: noon, Position: podgang.Position{Place: 1, ExpectedStart: noon},
+			})),
+			want: []Gang{{
+				Kind: "PodGang", Name: "g", State: GangWaiting, Min: 2, Waiting: 2,
+				Why: Why{"Fragmented", "now"}, BarredUntil: noon, Position: podgang.Position{Place: 1, ExpectedStart: noon},
+			}},
 		},
 		"a PodGang with no pods and no condition waits": {
 			podGangs: []PodGang{podGang("g")},
@@ -39,7 +49,7 @@ func TestGangs(t *testing.T) {
 		},
 		"a surplus pod has a reason while its gang runs": {
 			podGangs: []PodGang{podGang("g", placed)},
-			pods:     summaries(pod("a").in("g").readyOn("h"), pod("b").in("g").readyOn("h"), pod("c").in("g").told("DomainFull: no room")),
+			pods:     summaries(pod("a").in("g").readyOn("h"), pod("b").in("g").readyOn("h"), pod("c").in("g").lacks(podgang.DomainFull, "no room")),
 			want:     []Gang{{Kind: "PodGang", Name: "g", State: GangRunning, Mark: 1, Min: 2, Bound: 2, Ready: 2, Waiting: 1, Why: Why{"DomainFull", "no room"}}},
 		},
 		"a PodGang that has ended is left out": {
@@ -53,14 +63,14 @@ func TestGangs(t *testing.T) {
 			want: []Gang{{Kind: "PodGang", Name: "g", State: GangRunning, Mark: 1, Min: 2, Bound: 1, Ready: 1}},
 		},
 		"pods show a PodGang that cannot be read": {
-			pods: summaries(pod("a").in("g").told("WaitingForPods: PodGang g does not exist")),
+			pods: summaries(pod("a").in("g").lacks(podgang.WaitingForPods, "PodGang g does not exist")),
 			want: []Gang{{Kind: "PodGang", Name: "g", State: GangWaiting, Waiting: 1, Why: Why{"WaitingForPods", "PodGang g does not exist"}}},
 		},
 		"a Job has the reason of any pod that has heard one": {
 			pods: summaries(
 				pod("a").of("Job", "j", "4").annotate(podgang.AnnotationPack, "rack"),
-				pod("b").of("Job", "j", "4").annotate(podgang.AnnotationPack, "rack").told("NeverFits: too big")),
-			want: []Gang{{Kind: "Job", Name: "j", State: GangWaiting, Min: 4, Waiting: 2, Packing: Packing{Required: "rack"}, Why: Why{"NeverFits", "too big"}}},
+				pod("b").of("Job", "j", "4").annotate(podgang.AnnotationPack, "rack").lacks(podgang.NeverFits, "too big")),
+			want: []Gang{{Kind: "Job", Name: "j", State: GangWaiting, Min: 4, Waiting: 2, Packing: Packing{Required: "rack"}, Why: Why{"NeverFits", "too big"}, NeedsAction: true}},
 		},
 		"a Job that has lost a member waits, and keeps its place on the map": {
 			pods: summaries(pod("a").of("Job", "j", "2").readyOn("h"), pod("b").of("Job", "j", "2")),
@@ -98,7 +108,7 @@ func TestGangs(t *testing.T) {
 			got := Build(Snapshot{PodGangs: test.podGangs, Pods: test.pods}, nil).Gangs
 			ignore := cmpopts.IgnoreFields(Gang{}, "ID", "Namespace", "Roles", "Created", "Since", "onMap")
 			for i, gang := range test.want {
-				test.want[i].Advice = reasons.Advise(gang.Why.Reason, gang.Why.Message)
+				test.want[i].Advice = reasons.Advise(podgang.Record{Reason: podgang.Reason(gang.Why.Reason)})
 			}
 			if diff := cmp.Diff(test.want, got, ignore); diff != "" {
 				t.Errorf("gangs (-want +got):\n%s", diff)
@@ -156,7 +166,7 @@ func TestOrderOfObjectsDoesNotMatter(t *testing.T) {
 			PodGangs: []PodGang{podGang("f"), podGang("g")},
 			Pods: summaries(
 				pod("a").in("f").gpus(2).on("h1"), pod("b").in("g").gpus(2).on("h1"), pod("c").gpus(2).on("h1"),
-				pod("d").of("Job", "j", "2").told("Reserved: one"), pod("e").of("Job", "j", "3").told("Fragmented: another")),
+				pod("d").of("Job", "j", "2").lacks(podgang.Reserved, "one"), pod("e").of("Job", "j", "3").lacks(podgang.Fragmented, "another")),
 		}
 		random := rand.New(rand.NewPCG(seed, 0))
 		shuffle(random, s.Nodes)

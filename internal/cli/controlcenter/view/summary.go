@@ -13,7 +13,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"coppice.dev/coppice/internal/cli/inventory"
-	"coppice.dev/coppice/internal/cli/reasons"
 	grove "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	"coppice.dev/coppice/pkg/podgang"
 )
@@ -83,6 +82,8 @@ type Pod struct {
 	min   int
 	packs Packing
 	why   Why
+	// record is zero unless why is from Coppice.
+	record podgang.Record
 }
 
 // Why is a scheduler's word on something that waits.
@@ -99,7 +100,7 @@ func SummarizePod(pod *corev1.Pod) Pod {
 		uid:  pod.UID, created: pod.CreationTimestamp.Time,
 	}
 	if p.State == PodWaiting {
-		p.why = whyOf(conditionOf(pod, corev1.PodScheduled))
+		p.why, p.record = whyOf(pod)
 	}
 	key, named := podgang.NamedBy(pod)
 	switch p.named = named; {
@@ -134,11 +135,13 @@ func conditionOf(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondit
 	return corev1.PodCondition{}
 }
 
-func whyOf(scheduled corev1.PodCondition) Why {
-	if reason, message, ours := reasons.CutReason(scheduled.Message); ours {
-		return Why{Reason: reason, Message: message}
+func whyOf(pod *corev1.Pod) (Why, podgang.Record) {
+	if record, ours := podgang.RecordOf(pod); ours {
+		record.Nodes = nil
+		return Why{Reason: string(record.Reason), Message: record.Sentence}, record
 	}
-	return Why{Reason: scheduled.Reason, Message: scheduled.Message}
+	scheduled := conditionOf(pod, corev1.PodScheduled)
+	return Why{Reason: scheduled.Reason, Message: scheduled.Message}, podgang.Record{}
 }
 
 // kindOf names the object by which a user knows a gang.

@@ -5,7 +5,7 @@ import { idOfRelease } from './groups.js';
 import { fillOf, pips } from './map.js';
 import { byID, byName, nameOfDomain, placesIn } from './model.js';
 import { badge, empty, item, pager, roving, table, tag } from './parts.js';
-import { reasonOf } from './waiting.js';
+import { positionOf, reasonOf } from './waiting.js';
 import { age, count, dotted, figure } from './words.js';
 
 const podPages = pager(100);
@@ -86,6 +86,7 @@ function explanation(gang) {
   return h('div', { key: 'why', class: 'why' },
     reasonOf(gang),
     h('p', null, gang.why.message),
+    positionOf(gang),
     h('small', null, gang.advice),
     explainable && h('code', null, `kubectl coppice why ${gang.kind.toLowerCase()}/${gang.name} -n ${gang.namespace}`));
 }

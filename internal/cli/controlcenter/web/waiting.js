@@ -3,7 +3,7 @@
 import { h } from './dom.js';
 import { isQueued, textsOfGang } from './model.js';
 import { empty, heading, isLive, isLoading, item, loading, noMatch, notice, pager, roving } from './parts.js';
-import { age, count, dotted } from './words.js';
+import { age, count, dotted, moment } from './words.js';
 
 const pages = pager(50);
 
@@ -29,10 +29,20 @@ function card(gang, selected) {
   return item('gang', gang.id, { class: 'card', 'aria-current': selected === `gang:${gang.id}` && 'true' },
     h('span', { class: 'line' }, h('b', null, gang.name), reasonOf(gang), h('time', null, age(gang.since ?? gang.created))),
     h('small', null, dotted(`${gang.kind} in ${gang.namespace}`, pods, gang.wanted > 0 && count(gang.wanted, 'GPU'))),
+    positionOf(gang),
     h('span', { class: 'message' }, gang.why?.message ?? 'No scheduler has given a reason yet.'));
 }
 
-// Waiting will not cure these.
-const needsAction = new Set(['InvalidGang', 'NeverFits', 'DomainSplit', 'FilterConflict', 'BindFailed']);
+export const reasonOf = ({ why, needsAction }) => why?.reason && h('span', { class: `badge ${needsAction ? 'bad' : 'warn'}` }, why.reason);
 
-export const reasonOf = ({ why }) => why?.reason && h('span', { class: `badge ${needsAction.has(why.reason) ? 'bad' : 'warn'}` }, why.reason);
+// Beyond this, the scheduler rounds places up.
+const exactPlaces = 10;
+
+export function positionOf({ position: { place, expectedStart } = {}, barredUntil }) {
+  const inLine = place === 1 ? 'First in line' : place <= exactPlaces ? `Number ${place} in line` : `Among the first ${place} in line`;
+  const text = dotted(
+    place && inLine,
+    expectedStart && `expected to start by ${moment(expectedStart)}`,
+    new Date(barredUntil) > Date.now() && `evicts nobody until ${moment(barredUntil)}`);
+  return text !== '' && h('small', { class: 'position' }, text);
+}

@@ -2,7 +2,9 @@
 
 const numbers = new Intl.NumberFormat('en');
 const compact = new Intl.NumberFormat('en', { notation: 'compact' });
+const moments = new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
 
+export const moment = (time) => moments.format(new Date(time));
 export const figure = (n) => numbers.format(n);
 export const roughly = (n) => compact.format(n);
 export const count = (n, noun) => `${figure(n)} ${noun}${n === 1 ? '' : 's'}`;
