@@ -18,6 +18,7 @@ import (
 	"coppice.dev/coppice/internal/workload/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 	schedulerv1 "coppice.dev/coppice/pkg/apis/scheduler/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/test/harness"
 )
 
@@ -30,6 +31,7 @@ type planReport struct {
 			Name, Verdict, Reason, Message string
 			Pods                           []struct{ Name, Role, Node string }
 			Victims                        []struct{ Name string }
+			Position                       podgang.Position
 		}
 	}
 }
@@ -96,7 +98,9 @@ func TestPlanGivesTheSchedulersOwnReason(t *testing.T) {
 	wantSame(term, "the reason", "Fragmented", said.Reason)
 
 	term.awaitPodsSay("s-0", "Fragmented")
-	term.wantText(term.pipe(term.jobManifest("late", 1, inRackOf("1")), 0, "plan", "-f", "-"), "may be keeping some of this room")
+	// Only a server is in the set's way, so it reserves nothing.
+	term.wantText(term.pipe(term.jobManifest("late", 1, inRackOf("1")), 0, "plan", "-f", "-"), "Job late fits.")
+	term.wantText(term.pipe(term.jobManifest("large", 3, inRackOf("3")), 2, "plan", "-f", "-"), "it is number 2 in line")
 }
 
 func TestPlanNamesThePodsThatTheSchedulerThenEvicts(t *testing.T) {

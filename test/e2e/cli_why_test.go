@@ -4,25 +4,36 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"coppice.dev/coppice/internal/cli/controlcenter/view"
 	"coppice.dev/coppice/internal/sandbox/fleet"
 	"coppice.dev/coppice/internal/workload/settest"
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
+	"coppice.dev/coppice/pkg/podgang"
 	"coppice.dev/coppice/test/harness"
 )
 
 type whyReport struct {
 	Workloads []struct {
 		Kind, Name string
-		Findings   []struct {
-			Reason   string
-			Remedies []struct{ Change string }
-		}
+		Findings   []whyFinding
 	}
+}
+
+type whyFinding struct {
+	Reason, Claim string
+	Position      podgang.Position
+}
+
+// finding returns the first that `why` has on a workload, if any.
+func (term *terminal) finding(target string) whyFinding {
+	term.t.Helper()
+	return append(fromJSON[whyReport](term, term.coppice("why", target, "-o", "json")).Workloads[0].Findings, whyFinding{})[0]
 }
 
 // awaitWhy waits until `why` gives these reasons, each as in "Job train: NeverFits", and then returns its text.
@@ -66,6 +77,41 @@ func TestWhyGivesTheNearestMissAndRemediesThatWork(t *testing.T) {
 	term.wantText(term.awaitWhy("pcs/s"), "It waits for nothing.")
 }
 
+func TestWhyPlanAndTheUITellThePlaceInLine(t *testing.T) {
+	term := newTerminal(t, harness.Layout{{2}})
+	term.createJob("running", 1, 1, inRackOf("1"), annotated(podgang.AnnotationRuntime, "1h"))
+	term.awaitBound("running", 1)
+	inAnHour := func(what string, position podgang.Position) {
+		t.Helper()
+		if wait := time.Until(position.ExpectedStart); position.Place != 1 || wait < 50*time.Minute || wait > 62*time.Minute {
+			t.Errorf("%s has %+v, want it first, and to start in an hour", what, position)
+		}
+	}
+	big := term.jobManifest("big", 2, inRackOf("2"))
+	inAnHour("plan", term.plan(big, 2).Workloads[0].Gangs[0].Position)
+
+	term.applyText(big)
+	tenant := term.asTenant("view")
+	awaitEqual(term.w, "the large Job is first", 1, func() int { return tenant.finding("job/big").Position.Place })
+	inAnHour("why", tenant.finding("job/big").Position)
+	for _, pod := range term.podsNamed("big") {
+		tenant.awaitWhy("pod/"+pod.Name, "Pod "+pod.Name+": InsufficientCapacity")
+		term.wantText(tenant.coppice("why", "pod/"+pod.Name), "It is first in line, and is expected to start by")
+	}
+	controlCenterAt(t, cluster.ControlCenter(t, "--namespace", term.ns)).await(t, "the page has the same", func(feed controlCenterFeed) bool {
+		return len(feed.Gangs) == 2 && slices.ContainsFunc(feed.Gangs, func(g view.Gang) bool {
+			return g.Name == "big" && g.Position.Place == 1 && !g.Position.ExpectedStart.IsZero()
+		})
+	})
+
+	// The free host is reserved, so only work that ends in time may have it.
+	term.wantText(term.pipe(term.jobManifest("brief", 1, annotated(podgang.AnnotationRuntime, "5m")), 0, "plan", "-f", "-"), "Job brief fits.", "in no gang")
+	term.wantText(term.pipe(term.jobManifest("long", 2), 2, "plan", "-f", "-"), "long 0/2", "long: Reserved", "it is number 2 in line")
+	term.createPod("alone", 8)
+	awaitEqual(term.w, "a pod in no gang is second", 2, func() int { return tenant.finding("pod/alone").Position.Place })
+	term.wantText(term.awaitWhy("pod/alone", "Pod alone: Reserved"), "kept for gang big", "It is number 2 in line.")
+}
+
 func TestWhyKnowsCausesOtherThanRoom(t *testing.T) {
 	term := newTerminal(t, harness.Layout{{8}})
 	unready := func(c *grovev1.PodCliqueTemplateSpec) {
@@ -83,7 +129,7 @@ func TestWhyKnowsCausesOtherThanRoom(t *testing.T) {
 
 	want := []string{
 		"PodCliqueSet ordered: PodTrouble", "PodCliqueSet ordered: StartOrder", "PodCliqueSet idle: ScaledToZero", "Job short: WaitingForPods",
-		"Job stray: OtherScheduler", "Job typo: InvalidGang", "Pod gated: SchedulingGated", "Pod huge: Unschedulable",
+		"Job stray: OtherScheduler", "Job typo: InvalidGang", "Pod gated: SchedulingGated", "Pod huge: NeverFits",
 	}
 	term.wantText(term.asTenant("view").awaitWhy("", want...), "is waiting for ordered-0-db", "parallelism must be at least", "its schedulerName is copice", "example.com/hold")
 	term.wantText(term.coppice("why", "-A"), "Job "+term.ns+"/short")
@@ -113,7 +159,8 @@ func TestWhyNamesAMissingResourceOrVolumeAndANodeThatIsDown(t *testing.T) {
 		pod.Spec.Volumes = []corev1.Volume{{Name: "v", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "weights"}}}}
 	})
 	term.wantText(tenant.awaitWhy("job/typo", "Job typo: NeverFits"), "no node has nvidia.com/gpus", "device plugin")
-	term.wantText(term.awaitWhy("job/volume", "Job volume: InsufficientCapacity"), `"weights" not found`, `First mend what "not counted" names`)
+	term.wantText(tenant.awaitWhy("job/volume", "Job volume: WaitingForVolumes"), "volume claim weights does not exist", "kubectl describe pvc weights")
+	wantSame(term, "the claim", "weights", tenant.finding("job/volume").Claim)
 
 	term.w.create(settest.Set("s", settest.Clique("a", 1)))
 	term.w.awaitAvailable("s")
