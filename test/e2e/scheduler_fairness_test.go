@@ -26,9 +26,9 @@ func testNoStarvation(t *testing.T, c *harness.Cluster) {
 	}
 	ended := 0
 	s.Eventually(t, "the large gang is bound", func() error {
-		// Only a claim can leave a host empty for long, and so end this wait.
-		claimed := func(pod corev1.Pod) bool { return strings.Contains(waitMessage(&pod), "room is being kept") }
-		if pods := running(); len(pods) == 3 || len(pods) > 0 && slices.ContainsFunc(s.podsNamed("large"), claimed) {
+		// Only a reservation can leave a host empty for long, and so end this wait.
+		reserves := func(pod corev1.Pod) bool { return strings.Contains(waitMessage(&pod), "room is being kept") }
+		if pods := running(); len(pods) == 3 || len(pods) > 0 && slices.ContainsFunc(s.podsNamed("large"), reserves) {
 			oldest := slices.MinFunc(pods, func(a, b corev1.Pod) int { return a.Status.StartTime.Compare(b.Status.StartTime.Time) })
 			s.Stage(t, &oldest, fleet.Succeeded)
 			ended++
@@ -41,7 +41,7 @@ func testNoStarvation(t *testing.T, c *harness.Cluster) {
 	s.wantBound("never", 0)
 }
 
-func testNoClaimBehindOldPods(t *testing.T, c *harness.Cluster) {
+func testNoReservationBehindServers(t *testing.T, c *harness.Cluster) {
 	s := siteIn(t, c, harness.Layout{{3}})
 	s.fill(0)
 	s.submit(gangOf("large", hosts("w", 3)), gangOf("never", hosts("w", 4)))
@@ -63,20 +63,19 @@ func testNoClaimBehindOldPods(t *testing.T, c *harness.Cluster) {
 	})
 }
 
-func testClaimFromBehindInLine(t *testing.T, c *harness.Cluster) {
+func testReservationFromBehindInLine(t *testing.T, c *harness.Cluster) {
 	s := siteIn(t, c, harness.Layout{{2}})
 	s.fill(0)
 	for _, name := range []string{"ahead", "behind"} {
 		s.submit(gangOf(name, hosts("w", 2)))
 		s.awaitReason(name, "InsufficientCapacity", "")
 	}
-	// This outlasts claimAfter, and the second to which bindings are dated.
+	// This outlasts claimAfter.
 	s.Consistently(t, "they wait", 3*time.Second, func() error { return s.hasBound("ahead", 0) })
-	s.run(gangOf("overtaker", hosts("w", 1)))
+	s.run(gangOf("overtaker", hosts("w", 1).with(batch)))
 	s.remove("filler")
 	s.awaitPodsSay("ahead", "room is being kept")
 
-	// The overtaker was bound before the second gang's turn, but during its wait.
 	s.remove("ahead")
 	s.awaitPodsSay("behind", "room is being kept")
 }

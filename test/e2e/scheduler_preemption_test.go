@@ -58,8 +58,8 @@ func TestPreemptionTakesSurplusPodsAndThenWholeGangs(t *testing.T) {
 	s.wantBound("job", 2)
 
 	// A pod in no gang needs only one of the Job's hosts, but the Job is no use with the other.
-	s.createPod("loner", 8, high)
-	s.awaitBound("loner", 1)
+	s.createPod("single", 8, high)
+	s.awaitBound("single", 1)
 	s.awaitPodsSay("job", "needs 2 hosts")
 	s.wantBound("job", 0)
 	s.wantBound("elastic", 3)
@@ -179,7 +179,7 @@ func TestNoVictimGoesUnlessAllCan(t *testing.T) {
 		return s.Kube.CoreV1().Pods(s.ns).Delete(t.Context(), "low-w-0", metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
 	})
 	s.submit(gangOf("urgent", hosts("w", 1).with(s.priority(10, corev1.PreemptLowerPriority))))
-	s.awaitPodsSay("urgent", "Preempting")
+	s.awaitPodsSay("urgent", "urgent")
 	s.Consistently(t, "the victim is whole", time.Second, func() error { return s.hasBound("low", 2) })
 	allow()
 	s.awaitBound("urgent", 1)

@@ -108,6 +108,7 @@ func TestAPodDeletedWhileItsGangWaitsToBindFreesEveryNode(t *testing.T) {
 	s.createAbsentStorage()
 	s.submit(gangOf("g", hosts("slow", 1).with(s.claimVolume), hosts("w", 2)))
 	s.awaitVolumeAskedFor("g-slow-0")
+	s.awaitReason("g", "WaitingForVolumes", "volume claim g-slow-0 is being provisioned")
 	s.submit(gangOf("next", hosts("w", 2)))
 	s.awaitReason("next", "InsufficientCapacity", "")
 	s.wantBound("g", 0)
@@ -176,6 +177,7 @@ func TestAConfigurationThatWouldBePassedOverIsRefused(t *testing.T) {
 	for profile, want := range map[string]string{
 		`{plugins: {multiPoint: {disabled: [{name: gang}]}}}`:         "disable both gang and topologypack",
 		`{plugins: {multiPoint: {disabled: [{name: topologypack}]}}}`: "has topologypack disabled at preFilter",
+		`{plugins: {preBind: {enabled: [{name: gang}]}}}`:             "runs gang before VolumeBinding at preBind",
 		`{pluginConfig: [{name: Gang, args: {claimAfter: 1s}}]}`:      "pluginConfig[0]: there is no plugin",
 		`{pluginConfig: [{name: topologypack, args: {tight: true}}]}`: "topologypack takes no args",
 		`{pluginConfig: [{name: gang, args: {claimafter: 1s}}]}`:      "claimafter",

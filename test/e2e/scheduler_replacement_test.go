@@ -24,19 +24,19 @@ func TestAReplacementWinsTheFreedSlot(t *testing.T) {
 	g := gangOf("g", hosts("w", 2))
 	s.run(g)
 	s.submit(gangOf("newcomer", hosts("w", 1)))
-	s.createPod("loner", 8)
+	s.createPod("single", 8)
 	s.awaitReason("newcomer", "InsufficientCapacity", "")
 
 	s.remove("g-w-1")
 	s.awaitReason("newcomer", "Reserved", "the room is kept for gang g to replace a lost pod")
-	s.awaitPodsSay("loner", "reserved for a waiting gang")
+	s.awaitPodsSay("single", "the room is kept for gang g to replace a lost pod")
 	s.createMember(g, g.roles[0], 1)
 	s.awaitBound("g", 2)
 
 	// Once the whole gang has gone, nothing is kept for it.
 	s.remove("g")
 	s.awaitBound("newcomer", 1)
-	s.awaitBound("loner", 1)
+	s.awaitBound("single", 1)
 }
 
 func TestASparePodsRoomIsKeptForItsReplacementOnly(t *testing.T) {

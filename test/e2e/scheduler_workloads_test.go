@@ -208,14 +208,15 @@ func TestAConfiguredScheduler(t *testing.T) {
 	}
 	c := harness.Private(t, flags...)
 	for name, test := range map[string]func(*testing.T, *harness.Cluster){
-		"reads CRDs that arrive later":                    testCRDsThatArriveLater,
-		"reads Kubernetes' own PodGroup":                  testNativePodGroup,
-		"shares one ledger among its names":               testExtraNames,
-		"lets a large gang through a stream":              testNoStarvation,
-		"keeps nothing for a gang behind long-lived work": testNoClaimBehindOldPods,
-		"counts a gang's wait in line toward its claim":   testClaimFromBehindInLine,
-		"lets go of a gang that it cannot finish":         testPartialGangIsReleased,
-		"spares a gang whose surplus pod never started":   testStuckSurplusPod,
+		"reads CRDs that arrive later":                  testCRDsThatArriveLater,
+		"reads Kubernetes' own PodGroup":                testNativePodGroup,
+		"shares one ledger among its names":             testExtraNames,
+		"lets a large gang through a stream":            testNoStarvation,
+		"keeps nothing for a gang behind servers":       testNoReservationBehindServers,
+		"counts a wait in line toward claimAfter":       testReservationFromBehindInLine,
+		"keeps no room for as long as a grace period":   testLongGraceKeepsNoRoom,
+		"lets go of a gang that it cannot finish":       testPartialGangIsReleased,
+		"spares a gang whose surplus pod never started": testStuckSurplusPod,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -147,6 +147,7 @@ func (g *gang) unstarted() bool { return !g.Whole && len(g.staying) == 0 }
 // stage works out a gang's state afresh.
 func (q *Queue) stage(g *gang) {
 	q.line.leave(g)
+	was := g.place
 	g.priority = g.Priority
 	q.clearTimer(g)
 	q.unreported.Insert(g)
@@ -170,6 +171,9 @@ func (q *Queue) stage(g *gang) {
 	}
 	if !g.inLine() {
 		q.leftLine(g)
+	}
+	if g.reserved() != nil && g.compare(was) > 0 {
+		q.line.wake(0, Freed) // Its room is no longer kept from those that it has fallen behind.
 	}
 	if g.Pending == 0 && !g.Placing {
 		g.waiter = waiter{lack: g.lack}

@@ -4,4 +4,4 @@ profiles:
   - schedulerName: coppice
     pluginConfig:
       - name: gang
-        args: {claimAfter: 3s, releasePartialAfter: 5s}
+        args: {claimAfter: 3s, holdLostSlotFor: 5s, releasePartialAfter: 5s}

@@ -1,0 +1,99 @@
+package queue_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"coppice.dev/coppice/internal/scheduler/placement"
+	"coppice.dev/coppice/internal/scheduler/queue"
+	"coppice.dev/coppice/internal/scheduler/simulate"
+	"coppice.dev/coppice/pkg/podgang"
+)
+
+// drive steps a queue until it has nothing more to do at a time, and returns the commands of one type.
+func drive[C queue.Command](q *queue.Queue, at time.Duration, events ...queue.Event) (found []C) {
+	for now, again := epoch.Add(at), epoch.Add(at); again.Equal(now); events = nil {
+		var commands []queue.Command
+		commands, again = q.Step(now, events)
+		for _, command := range commands {
+			if c, ok := command.(C); ok {
+				found = append(found, c)
+			}
+		}
+	}
+	return found
+}
+
+func asking(c *simulate.Cluster, name string, hosts int, priority int32) queue.Gang {
+	c.Ask(keyOf(name), simulate.Ask{Shape: simulate.Shape{Pods: hosts, GPUs: 8}})
+	return queue.Gang{Key: keyOf(name), Priority: priority, Pending: hosts, Need: hosts}
+}
+
+// puzzled needs a long search for every gang.
+type puzzled struct{ queue.Planner }
+
+func (p puzzled) Plan(q queue.Query) (result placement.Result) {
+	if len(q.Hint) > 0 || q.Steps > 0 {
+		return p.Planner.Plan(q)
+	}
+	result.Outcome, result.Reason = placement.Undecided, podgang.SearchUndecided
+	return result
+}
+
+func TestAnUrgentGangTakesOverTheLongSearch(t *testing.T) {
+	cluster := newWorld(1).cluster
+	q := queue.New(queue.Defaults, puzzled{cluster})
+	for i := range 4 {
+		drive[queue.Search](q, 0, asking(cluster, fmt.Sprint("hopeless", i), 1, 0))
+	}
+	searches := drive[queue.Search](q, second, asking(cluster, "urgent", 1, 1))
+	if len(searches) != 1 || searches[0].Query.Key.Name != "urgent" {
+		t.Fatalf("the searches are %+v", searches)
+	}
+	starts := drive[queue.Start](q, second, queue.Searched{ID: searches[0].ID, Result: cluster.Plan(searches[0].Query)})
+	if len(starts) != 1 || starts[0].Key.Name != "urgent" {
+		t.Errorf("the starts are %+v", starts)
+	}
+}
+
+func TestRoomThatIsFreedDuringALongSearchIsNotMissed(t *testing.T) {
+	cluster := newWorld(1).cluster
+	q := queue.New(queue.Defaults, puzzled{cluster})
+	search := drive[queue.Search](q, 0, asking(cluster, "g", 1, 0))[0]
+	drive[queue.Search](q, second, queue.Freed)
+	var stale placement.Result
+	stale.Outcome, stale.Reason = placement.Impossible, podgang.FilterConflict
+	if searches := append(drive[queue.Search](q, 2*second, queue.Searched{ID: search.ID, Result: stale}), drive[queue.Search](q, 4*second)...); len(searches) != 1 || searches[0].Query.Key.Name != "g" {
+		t.Errorf("the searches are %+v", searches)
+	}
+}
+
+func TestHostsAreNotKeptForEverForAVolume(t *testing.T) {
+	cluster := newWorld(1).cluster
+	q, g := queue.New(queue.Defaults, cluster), asking(cluster, "g", 1, 0)
+	drive[queue.Start](q, 0, g)
+	g.Pending, g.Placing, g.Provisioning = 0, true, "data"
+	if reports := drive[queue.Report](q, second, g); len(reports) != 1 || reports[0].Lack.Message() != "volume claim data is being provisioned" {
+		t.Errorf("the reports are %+v", reports)
+	}
+	if early, late := drive[queue.Abort](q, minute), drive[queue.Abort](q, 2*minute); len(early) != 0 || len(late) != 1 || late[0].Why.Claim != "data" {
+		t.Errorf("the aborts are %+v and then %+v", early, late)
+	}
+}
+
+func TestALongLineMovesUpWithFewReports(t *testing.T) {
+	cluster := newWorld(1).cluster
+	cluster.Take(placement.Resident{Node: "r0h0", Request: cluster.Demand(asking(cluster, "server", 1, 0).Key)}, epoch)
+	q := queue.New(queue.Defaults, cluster)
+	for i := range 1000 {
+		drive[queue.Report](q, time.Duration(i)*second, asking(cluster, fmt.Sprint(i), 1, 0))
+	}
+	places := map[string]int{}
+	for _, report := range drive[queue.Report](q, hour, queue.Gang{Key: keyOf("0")}, queue.Freed) {
+		places[report.Key.Name] = report.Record.Place
+	}
+	if len(places) > 20 || places["1"] != 1 || places["10"] != 10 || places["500"] != 500 {
+		t.Errorf("the places reported are %v", places)
+	}
+}
