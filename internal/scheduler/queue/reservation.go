@@ -171,7 +171,12 @@ func (q *Queue) reservationsAgainst(g *gang) iter.Seq2[*gang, *reservation] {
 // keptFrom returns the free room that is not part of an offer.
 func (q *Queue) keptFrom(o offer) (rooms []placement.Resident) {
 	for holder, r := range q.reservationsAgainst(o.gang) {
-		if !o.backfill || !q.leavesInTime(o.gang, holder) {
+		switch {
+		case o.backfill && q.leavesInTime(o.gang, holder):
+		case o.repair != nil && holder.hasTurn() && holder.priority == o.priority:
+			// The holder must keep out of the room that this gang has lost, so its turn cannot have that.
+			rooms = concat(rooms, slices.DeleteFunc(slices.Clone(r.keeps()), func(room placement.Resident) bool { return o.repair.has(room.Node) }))
+		default:
 			rooms = concat(rooms, r.keeps())
 		}
 	}
