@@ -46,6 +46,7 @@ type gang struct {
 	repairs
 	setbacks
 	reservation *reservation
+	precedents  *precedents
 }
 
 // waiter is what is known of a gang's present wait.
@@ -83,7 +84,8 @@ func (q *Queue) observe(seen Gang) {
 	before := g.Gang
 	g.Gang, g.equivalence, g.usable = seen, nil, nil
 	q.follow(g, before.Base)
-	q.trackMembers(g, &before)
+	q.trackMembers(g, &before) // Those that have ended were of the likeness that it had.
+	g.precedents = q.precedentsOf(seen.Runtime.Likeness)
 	q.trackStarts(g, &before)
 	if seen.Recalled != nil {
 		q.recall(g, seen.Recalled)

@@ -38,7 +38,7 @@ func (g *gang) overstaysAt() time.Time {
 
 func (q *Queue) mayEvict(g, other *gang) bool {
 	switch {
-	case other.Key == g.Key || other.Key == g.Base || q.now.Before(other.sparedUntil):
+	case g.Priority <= other.Priority && !other.Runtime.Binding, other.Key == g.Key, other.Key == g.Base, q.now.Before(other.sparedUntil):
 		return false
 	case q.outranks(g, other):
 		// It was let into the room that g waits for until then.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/lru"
 
 	"coppice.dev/coppice/pkg/podgang"
 )
@@ -44,7 +45,8 @@ type Queue struct {
 	effort   effort
 	pace     pace
 	searcher searcher
-	history  history
+	// history has the *precedents of each likeness.
+	history *lru.Cache
 	// unreported has the gangs whose standing has changed in this step.
 	unreported sets.Set[*gang]
 }
@@ -52,7 +54,7 @@ type Queue struct {
 // New returns a queue with no gangs.
 func New(options Options, planner Planner) *Queue {
 	return &Queue{
-		options: options, planner: planner, history: newHistory(), line: newLine(), unreported: sets.New[*gang](),
+		options: options, planner: planner, history: lru.New(kindsKept), line: newLine(), unreported: sets.New[*gang](),
 		gangs: map[podgang.Key]*gang{}, followers: map[podgang.Key]byArrival{},
 	}
 }

@@ -29,13 +29,13 @@ type repairs struct {
 type loss struct {
 	placement.Resident
 	started, gone time.Time
-	likeness      string
+	precedents    *precedents
 	owed          bool
 }
 
 func (q *Queue) lose(g *gang, m Member, rightly bool, before *Gang) {
 	if !before.Foreign {
-		g.lost = append(g.lost, loss{m.Resident, m.Started, q.now, before.Runtime.Likeness, rightly && !m.Evicted})
+		g.lost = append(g.lost, loss{m.Resident, m.Started, q.now, g.precedents, rightly && !m.Evicted})
 	}
 }
 
@@ -57,7 +57,9 @@ func (q *Queue) noteFinished(g *gang) {
 		}
 		return finished.Has(l.Name)
 	})
-	q.history.add(longest.likeness, run{g.arrival, longest.gone.Sub(longest.started)})
+	if longest.precedents != nil {
+		longest.precedents.add(run{g.arrival, longest.gone.Sub(longest.started)})
+	}
 }
 
 // trackDebt remembers how much room a gang had, when it falls below its minimum or fails to reach it.

@@ -1,10 +1,9 @@
 package queue
 
 import (
+	"cmp"
 	"slices"
 	"time"
-
-	"k8s.io/utils/lru"
 )
 
 // Runtime is what is known of how long a gang's pods will run.
@@ -36,7 +35,7 @@ func (q *Queue) runtimeOf(g *gang) (time.Duration, source) {
 	if end := r.declaredEnd(q.now); end.After(q.now) {
 		return end.Sub(q.now), declared
 	}
-	if longest := q.history.longest(r.Likeness); r.Ends && longest > 0 {
+	if longest := g.precedents.longest; r.Ends && longest > 0 {
 		return longest, estimated
 	}
 	return 0, unknown
@@ -60,17 +59,21 @@ func (q *Queue) expectedEnd(g *gang) (end time.Time, known bool) {
 	if !g.Runtime.Ends {
 		return time.Time{}, false
 	}
-	if end := g.lastStart.Add(q.history.longest(g.Runtime.Likeness)); end.After(q.now) {
+	if end := g.lastStart.Add(g.precedents.longest); end.After(q.now) {
 		return end, true
 	}
 	// Work that has run long tends to run as long again.
 	return q.now.Add(max(q.now.Sub(g.lastStart), leastGuess)), false
 }
 
-// A history has the last runsKept run times of each of kindsKept kinds of gang.
+// The queue remembers the last runsKept run times of each of kindsKept kinds of gang.
 const runsKept, kindsKept = 8, 8192
 
-type history struct{ runs *lru.Cache }
+// precedents are the run times of like gangs.
+type precedents struct {
+	runs    []run
+	longest time.Duration
+}
 
 // run is the longest time that a pod of one gang took.
 type run struct {
@@ -78,30 +81,24 @@ type run struct {
 	took time.Duration
 }
 
-func newHistory() history { return history{lru.New(kindsKept)} }
-
-func (h history) of(likeness string) []run {
-	found, _ := h.runs.Get(likeness)
-	runs, _ := found.([]run)
-	return runs
+// precedentsOf returns the ones that all gangs of a likeness share. A gang with no likeness shares with none.
+func (q *Queue) precedentsOf(likeness string) *precedents {
+	found, _ := q.history.Get(likeness)
+	p, known := found.(*precedents)
+	if !known {
+		if p = new(precedents); likeness != "" {
+			q.history.Add(likeness, p)
+		}
+	}
+	return p
 }
 
 // add takes only pods that have finished. One that failed says little of how long its work takes.
-func (h history) add(likeness string, r run) {
-	if likeness == "" {
-		return
+func (p *precedents) add(r run) {
+	if i := slices.IndexFunc(p.runs, func(other run) bool { return other.gang == r.gang }); i >= 0 {
+		p.runs[i].took = max(p.runs[i].took, r.took)
+	} else {
+		p.runs = append(p.runs[max(len(p.runs)-runsKept+1, 0):], r)
 	}
-	runs := h.of(likeness)
-	if i := slices.IndexFunc(runs, func(other run) bool { return other.gang == r.gang }); i >= 0 {
-		runs[i].took = max(runs[i].took, r.took)
-		return
-	}
-	h.runs.Add(likeness, append(runs[max(len(runs)-runsKept+1, 0):], r))
-}
-
-func (h history) longest(likeness string) (longest time.Duration) {
-	for _, r := range h.of(likeness) {
-		longest = max(longest, r.took)
-	}
-	return longest
+	p.longest = slices.MaxFunc(p.runs, func(a, b run) int { return cmp.Compare(a.took, b.took) }).took
 }

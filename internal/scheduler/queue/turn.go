@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ type departure struct {
 	window time.Time
 	// forced is set if they will have to be evicted.
 	forced bool
+	// index breaks ties, for much less than a stable sort costs.
+	index int
 }
 
 // reserveTurn has a gang that does not fit reserve room if it is first in line, and give up any if it is not.
@@ -110,8 +113,9 @@ func (q *Queue) roomAfter(g *gang, departures []departure) *reservation {
 }
 
 // departures returns, soonest first, the pods whose room a gang can count on getting within ReserveFor.
-func (q *Queue) departures(g *gang) (all []departure) {
+func (q *Queue) departures(g *gang) []departure {
 	q.effort.charge(len(q.occupants) / 16)
+	all := make([]departure, 0, len(q.occupants))
 	horizon := q.now.Add(q.options.ReserveFor)
 	for _, other := range q.occupants {
 		for _, m := range other.leaving {
@@ -135,6 +139,9 @@ func (q *Queue) departures(g *gang) (all []departure) {
 			q.wakeBy(g, end.Add(-q.options.ReserveFor))
 		}
 	}
-	slices.SortStableFunc(all, func(a, b departure) int { return a.at.Compare(b.at) })
+	for i := range all {
+		all[i].index = i
+	}
+	slices.SortFunc(all, func(a, b departure) int { return cmp.Or(a.at.Compare(b.at), a.index-b.index) })
 	return all
 }
