@@ -83,19 +83,19 @@ func New(ctx context.Context, handle fwk.Handle) (*Directory, error) {
 	podGroups, sets := coscheduling.SchemeGroupVersion.WithResource("podgroups"), leaderWorkerSets.WithResource("leaderworkersets")
 
 	d := &Directory{Client: client}
-	d.pods.informer = shared.Core().V1().Pods().Informer()
-	d.budgets.informer = shared.Policy().V1().PodDisruptionBudgets().Informer()
-	d.replicaSets.informer = shared.Apps().V1().ReplicaSets().Informer()
-	d.claims.informer = shared.Core().V1().PersistentVolumeClaims().Informer()
-	d.storageClasses.informer = shared.Storage().V1().StorageClasses().Informer()
-	d.jobs.informer = batchinformers.NewJobInformer(kube, all, 0, cache.Indexers{})
-	d.succeeded.informer = coreinformers.NewFilteredPodInformer(kube, all, 0, cache.Indexers{}, func(options *metav1.ListOptions) {
+	d.pods.Informer = shared.Core().V1().Pods().Informer()
+	d.budgets.Informer = shared.Policy().V1().PodDisruptionBudgets().Informer()
+	d.replicaSets.Informer = shared.Apps().V1().ReplicaSets().Informer()
+	d.claims.Informer = shared.Core().V1().PersistentVolumeClaims().Informer()
+	d.storageClasses.Informer = shared.Storage().V1().StorageClasses().Informer()
+	d.jobs.Informer = batchinformers.NewJobInformer(kube, all, 0, cache.Indexers{})
+	d.succeeded.Informer = coreinformers.NewFilteredPodInformer(kube, all, 0, cache.Indexers{}, func(options *metav1.ListOptions) {
 		options.FieldSelector = "status.phase=" + string(corev1.PodSucceeded)
 	})
-	d.podGangs.informer = schedulinginformers.NewPodGangInformer(client, all, 0, cache.Indexers{})
-	d.topologies.informer = groveinformers.NewClusterTopologyInformer(client, 0, cache.Indexers{})
-	d.bindings.informer = groveinformers.NewClusterTopologyBindingInformer(client, 0, cache.Indexers{})
-	d.nativePodGroups.informer = nativeinformers.NewPodGroupInformer(kube, all, 0, cache.Indexers{})
+	d.podGangs.Informer = schedulinginformers.NewPodGangInformer(client, all, 0, cache.Indexers{})
+	d.topologies.Informer = groveinformers.NewClusterTopologyInformer(client, 0, cache.Indexers{})
+	d.bindings.Informer = groveinformers.NewClusterTopologyBindingInformer(client, 0, cache.Indexers{})
+	d.nativePodGroups.Informer = nativeinformers.NewPodGroupInformer(kube, all, 0, cache.Indexers{})
 
 	return d, errors.Join(
 		d.pods.index(byGang, gangNamed), d.pods.index(byNode, nodeOf), d.pods.indexByNamespace(), d.budgets.indexByNamespace(),
@@ -104,14 +104,14 @@ func New(ctx context.Context, handle fwk.Handle) (*Directory, error) {
 		decodeInto(&d.podGroups, generic, podGroups),
 		decodeInto(&d.leaderWorkerSets, generic, sets),
 
-		runOptional(ctx, kube.Discovery(), corev1.SchemeGroupVersion.WithResource("pods"), d.succeeded.informer),
-		runOptional(ctx, kube.Discovery(), batchv1.SchemeGroupVersion.WithResource("jobs"), d.jobs.informer),
-		runOptional(ctx, kube.Discovery(), scheduling.SchemeGroupVersion.WithResource("podgangs"), d.podGangs.informer),
-		runOptional(ctx, kube.Discovery(), grove.SchemeGroupVersion.WithResource("clustertopologies"), d.topologies.informer),
-		runOptional(ctx, kube.Discovery(), grove.SchemeGroupVersion.WithResource("clustertopologybindings"), d.bindings.informer),
-		runOptional(ctx, kube.Discovery(), schedulingv1beta1.SchemeGroupVersion.WithResource("podgroups"), d.nativePodGroups.informer),
-		runOptional(ctx, kube.Discovery(), podGroups, d.podGroups.informer),
-		runOptional(ctx, kube.Discovery(), sets, d.leaderWorkerSets.informer),
+		runOptional(ctx, kube.Discovery(), corev1.SchemeGroupVersion.WithResource("pods"), d.succeeded.Informer),
+		runOptional(ctx, kube.Discovery(), batchv1.SchemeGroupVersion.WithResource("jobs"), d.jobs.Informer),
+		runOptional(ctx, kube.Discovery(), scheduling.SchemeGroupVersion.WithResource("podgangs"), d.podGangs.Informer),
+		runOptional(ctx, kube.Discovery(), grove.SchemeGroupVersion.WithResource("clustertopologies"), d.topologies.Informer),
+		runOptional(ctx, kube.Discovery(), grove.SchemeGroupVersion.WithResource("clustertopologybindings"), d.bindings.Informer),
+		runOptional(ctx, kube.Discovery(), schedulingv1beta1.SchemeGroupVersion.WithResource("podgroups"), d.nativePodGroups.Informer),
+		runOptional(ctx, kube.Discovery(), podGroups, d.podGroups.Informer),
+		runOptional(ctx, kube.Discovery(), sets, d.leaderWorkerSets.Informer),
 	)
 }
 
@@ -143,7 +143,7 @@ func keyOf(source podgang.Source, obj metav1.Object) podgang.Key {
 
 // Current returns the latest version of a pod, or nil if it has gone or ended.
 func (d *Directory) Current(pod *corev1.Pod) *corev1.Pod {
-	if latest := d.pods.get(pod.Namespace, pod.Name); latest != nil && latest.UID == pod.UID {
+	if latest := d.pods.Get(pod.Namespace, pod.Name); latest != nil && latest.UID == pod.UID {
 		return latest
 	}
 	return nil
@@ -153,13 +153,13 @@ func (d *Directory) Current(pod *corev1.Pod) *corev1.Pod {
 func (d *Directory) Exists(pod *corev1.Pod) bool { return d.Current(pod) != nil }
 
 // Pod returns one that has not ended, or nil.
-func (d *Directory) Pod(namespace, name string) *corev1.Pod { return d.pods.get(namespace, name) }
+func (d *Directory) Pod(namespace, name string) *corev1.Pod { return d.pods.Get(namespace, name) }
 
 // Pods returns all that have not ended.
-func (d *Directory) Pods() []*corev1.Pod { return d.pods.all() }
+func (d *Directory) Pods() []*corev1.Pod { return d.pods.List() }
 
 // PodsOn returns those on a node.
-func (d *Directory) PodsOn(node string) []*corev1.Pod { return d.pods.lookup(byNode, node) }
+func (d *Directory) PodsOn(node string) []*corev1.Pod { return d.pods.Indexed(byNode, node) }
 
 // PodsIn returns those of a namespace.
 func (d *Directory) PodsIn(namespace string) []*corev1.Pod { return d.pods.inNamespace(namespace) }
@@ -171,7 +171,7 @@ func (d *Directory) Budgets(namespace string) []*policyv1.PodDisruptionBudget {
 
 // Stores returns those of pods, succeeded pods and PodGangs, for a forecast to write what it supposes.
 func (d *Directory) Stores() (pods, succeeded, podGangs cache.Store) {
-	return d.pods.informer.GetStore(), d.succeeded.informer.GetStore(), d.podGangs.informer.GetStore()
+	return d.pods.Informer.GetStore(), d.succeeded.Informer.GetStore(), d.podGangs.Informer.GetStore()
 }
 
 // GangOf returns the gang that a pod names, or else the oldest that lists it, or else its gang of one.
@@ -186,19 +186,19 @@ func (d *Directory) GangOf(pod *corev1.Pod) podgang.Key {
 }
 
 func (d *Directory) listing(pod *corev1.Pod) []*scheduling.PodGang {
-	return d.podGangs.lookup(byPod, pod.Namespace+"/"+pod.Name)
+	return d.podGangs.Indexed(byPod, pod.Namespace+"/"+pod.Name)
 }
 
 // PodsOf returns the pods for which GangOf returns key.
 func (d *Directory) PodsOf(key podgang.Key) []*corev1.Pod {
 	if key.Source == podgang.SourcePod {
-		if pod := cmp.Or(d.Pod(key.Namespace, key.Name), d.succeeded.get(key.Namespace, key.Name)); pod != nil && d.GangOf(pod) == key {
+		if pod := cmp.Or(d.Pod(key.Namespace, key.Name), d.succeeded.Get(key.Namespace, key.Name)); pod != nil && d.GangOf(pod) == key {
 			return []*corev1.Pod{pod}
 		}
 		return nil
 	}
-	pods := d.pods.lookup(byGang, key.String())
-	for _, pod := range d.succeeded.lookup(byGang, key.String()) {
+	pods := d.pods.Indexed(byGang, key.String())
+	for _, pod := range d.succeeded.Indexed(byGang, key.String()) {
 		if d.Current(pod) == nil { // for a moment, both informers may have it
 			pods = append(pods, pod)
 		}
@@ -208,7 +208,7 @@ func (d *Directory) PodsOf(key podgang.Key) []*corev1.Pod {
 		return pods
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(podgang.Listed(pg)))) {
-		pod := cmp.Or(d.pods.get(key.Namespace, name), d.succeeded.get(key.Namespace, name))
+		pod := cmp.Or(d.pods.Get(key.Namespace, name), d.succeeded.Get(key.Namespace, name))
 		if pod == nil {
 			continue
 		}
@@ -226,9 +226,9 @@ func (d *Directory) PodsOf(key podgang.Key) []*corev1.Pod {
 func (d *Directory) Levels(name string) []topology.Level {
 	name = cmp.Or(name, grove.ClusterTopologyName)
 	var ordered []grove.TopologyLevel
-	if binding := d.bindings.get("", name); binding != nil {
+	if binding := d.bindings.Get("", name); binding != nil {
 		ordered = binding.Spec.Levels
-	} else if ct := d.topologies.get("", name); ct != nil {
+	} else if ct := d.topologies.Get("", name); ct != nil {
 		ordered = grove.BroadestFirst(ct.Spec.Levels)
 	}
 	var levels []topology.Level

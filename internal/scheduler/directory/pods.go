@@ -31,7 +31,7 @@ func (d *Directory) UnboundClaims(pod *corev1.Pod) (claims []UnboundClaim) {
 		default:
 			continue
 		}
-		switch claim := d.claims.get(pod.Namespace, name); {
+		switch claim := d.claims.Get(pod.Namespace, name); {
 		case claim == nil:
 			claims = append(claims, UnboundClaim{name, "does not exist"})
 		case claim.DeletionTimestamp != nil:
@@ -47,14 +47,14 @@ func (d *Directory) UnboundClaims(pod *corev1.Pod) (claims []UnboundClaim) {
 }
 
 func (d *Directory) bindsLate(claim *corev1.PersistentVolumeClaim) bool {
-	class := d.storageClasses.get("", volume.GetPersistentVolumeClaimClass(claim))
+	class := d.storageClasses.Get("", volume.GetPersistentVolumeClaimClass(claim))
 	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
 // JobDeadline returns when a pod's Job will be ended by its activeDeadlineSeconds, or the zero time.
 func (d *Directory) JobDeadline(pod *corev1.Pod) time.Time {
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		if job := d.jobs.get(pod.Namespace, owner.Name); job != nil && job.UID == owner.UID {
+		if job := d.jobs.Get(pod.Namespace, owner.Name); job != nil && job.UID == owner.UID {
 			return deadlineOf(job)
 		}
 	}

@@ -41,15 +41,15 @@ func (d *Directory) SpecOf(key podgang.Key, pods []*corev1.Pod) (*podgang.Gang, 
 	case key.Source == podgang.SourcePod:
 		return podgang.FromPod(pods[0])
 	case key.Source == podgang.SourcePodGroup:
-		if pg := d.podGroups.get(key.Namespace, key.Name); pg != nil {
+		if pg := d.podGroups.Get(key.Namespace, key.Name); pg != nil {
 			return podgang.FromPodGroup(pg, pods, d.Levels)
 		}
 	case key.Source == podgang.SourceNativePodGroup:
-		if pg := d.nativePodGroups.get(key.Namespace, key.Name); pg != nil {
+		if pg := d.nativePodGroups.Get(key.Namespace, key.Name); pg != nil {
 			return podgang.FromNativePodGroup(pg, pods, d.Levels)
 		}
 	case key.Source == podgang.SourceLeaderWorkerSet:
-		set := d.leaderWorkerSets.get(key.Namespace, podgang.LeaderWorkerSetOf(pods[0]))
+		set := d.leaderWorkerSets.Get(key.Namespace, podgang.LeaderWorkerSetOf(pods[0]))
 		return podgang.FromLeaderWorkerSet(key, pods, set != nil && set.Spec.StartupPolicy == "LeaderReady", d.Levels)
 	default:
 		return podgang.FromAnnotations(key, pods, d.Levels)
@@ -68,7 +68,7 @@ func anyLive(pods []*corev1.Pod) bool {
 
 // NativePodGroup returns Kubernetes' own PodGroup of a gang, or nil.
 func (d *Directory) NativePodGroup(key podgang.Key) *schedulingv1beta1.PodGroup {
-	return d.nativePodGroups.get(key.Namespace, key.Name)
+	return d.nativePodGroups.Get(key.Namespace, key.Name)
 }
 
 // PodGang returns that of a gang, or nil.
@@ -76,7 +76,7 @@ func (d *Directory) PodGang(key podgang.Key) *scheduling.PodGang {
 	if key.Source != podgang.SourcePodGang {
 		return nil
 	}
-	return d.podGangs.get(key.Namespace, key.Name)
+	return d.podGangs.Get(key.Namespace, key.Name)
 }
 
 // SchedulerNamedBy returns the scheduler that a gang says it is meant for, or "".
@@ -100,18 +100,18 @@ func (d *Directory) StandIn(key podgang.Key, pod *corev1.Pod) *corev1.ObjectRefe
 		return nil // Its own events say it all.
 	}
 	if key.Source == podgang.SourcePodGroup {
-		if pg := d.podGroups.get(key.Namespace, key.Name); pg != nil {
+		if pg := d.podGroups.Get(key.Namespace, key.Name); pg != nil {
 			return Reference(coscheduling.SchemeGroupVersion.WithKind("PodGroup"), pg)
 		}
 	}
-	if set := d.leaderWorkerSets.get(key.Namespace, podgang.LeaderWorkerSetOf(pod)); set != nil {
+	if set := d.leaderWorkerSets.Get(key.Namespace, podgang.LeaderWorkerSetOf(pod)); set != nil {
 		return Reference(leaderWorkerSets.WithKind("LeaderWorkerSet"), set)
 	}
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil {
 		return nil
 	}
-	if rs := d.replicaSets.get(key.Namespace, owner.Name); rs != nil && rs.UID == owner.UID && metav1.GetControllerOfNoCopy(rs) != nil {
+	if rs := d.replicaSets.Get(key.Namespace, owner.Name); rs != nil && rs.UID == owner.UID && metav1.GetControllerOfNoCopy(rs) != nil {
 		owner = metav1.GetControllerOfNoCopy(rs)
 	}
 	return &corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: key.Namespace, Name: owner.Name, UID: owner.UID}

@@ -12,67 +12,43 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
+
+	"coppice.dev/coppice/internal/kube/typedcache"
 )
 
+type object interface {
+	comparable
+	metav1.Object
+}
+
 // store is an informer of one type of object.
-type store[T metav1.Object] struct {
-	informer cache.SharedIndexInformer
-}
-
-func (s store[T]) cast(obj any) T {
-	if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
-		obj = tombstone.Obj
-	}
-	typed, _ := obj.(T)
-	return typed
-}
-
-// get returns an object, or nil.
-func (s store[T]) get(namespace, name string) T {
-	obj, _, _ := s.informer.GetStore().GetByKey(cache.NewObjectName(namespace, name).String())
-	return s.cast(obj)
-}
+type store[T object] struct{ typedcache.View[T] }
 
 func (s store[T]) index(name string, keys func(T) []string) error {
-	return s.informer.AddIndexers(cache.Indexers{name: func(obj any) ([]string, error) { return keys(s.cast(obj)), nil }})
-}
-
-func (s store[T]) lookup(index, key string) []T {
-	objs, _ := s.informer.GetIndexer().ByIndex(index, key) // fails only for an index that was never added
-	return s.castAll(objs)
-}
-
-func (s store[T]) all() []T { return s.castAll(s.informer.GetStore().List()) }
-
-func (s store[T]) castAll(objs []any) []T {
-	typed := make([]T, len(objs))
-	for i, obj := range objs {
-		typed[i] = s.cast(obj)
-	}
-	return typed
+	return s.Informer.AddIndexers(cache.Indexers{name: func(obj any) ([]string, error) { return keys(obj.(T)), nil }})
 }
 
 func (s store[T]) indexByNamespace() error {
-	if _, has := s.informer.GetIndexer().GetIndexers()[cache.NamespaceIndex]; has {
+	if _, has := s.Informer.GetIndexer().GetIndexers()[cache.NamespaceIndex]; has {
 		return nil
 	}
-	return s.informer.AddIndexers(cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+	return s.Informer.AddIndexers(cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
 }
 
-func (s store[T]) inNamespace(namespace string) []T { return s.lookup(cache.NamespaceIndex, namespace) }
+func (s store[T]) inNamespace(namespace string) []T { return s.Indexed(cache.NamespaceIndex, namespace) }
 
 // reduce has only what keep returns of each object cached.
 func (s store[T]) reduce(keep func(T) T) error {
-	return s.informer.SetTransform(func(obj any) (any, error) { return keep(s.cast(obj)), nil })
+	return s.Informer.SetTransform(func(obj any) (any, error) { return keep(obj.(T)), nil })
 }
 
 // decodeInto gives a store an informer for a resource that we have a type for, but no client.
 func decodeInto[E any, T interface {
 	*E
-	metav1.Object
+	object
 }](s *store[T], client dynamic.Interface, resource schema.GroupVersionResource) error {
-	s.informer = dynamicinformer.NewFilteredDynamicInformer(client, resource, metav1.NamespaceAll, 0, cache.Indexers{}, nil).Informer()
-	return s.informer.SetTransform(func(obj any) (any, error) {
+	s.Informer = dynamicinformer.NewFilteredDynamicInformer(client, resource, metav1.NamespaceAll, 0, cache.Indexers{}, nil).Informer()
+	return s.Informer.SetTransform(func(obj any) (any, error) {
 		raw, ok := obj.(*unstructured.Unstructured)
 		if !ok {
 			return obj, nil
@@ -91,20 +67,22 @@ func decodeInto[E any, T interface {
 // versions of one that differs. If the informer has filled, watch returns only
 // after changed has seen all that it holds.
 func (s store[T]) watch(ctx context.Context, differs func(old, obj T) bool, changed func(T)) error {
-	registration, err := s.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(obj any) { changed(s.cast(obj)) },
-		DeleteFunc: func(obj any) { changed(s.cast(obj)) },
-		UpdateFunc: func(old, obj any) {
-			if differs(s.cast(old), s.cast(obj)) {
-				changed(s.cast(old))
-				changed(s.cast(obj))
-			}
-		},
+	registration, err := s.Watch(func(old, obj T) {
+		var none T
+		switch {
+		case old == none:
+			changed(obj)
+		case obj == none:
+			changed(old)
+		case differs(old, obj):
+			changed(old)
+			changed(obj)
+		}
 	})
 	if err != nil {
 		return fmt.Errorf("adding an event handler: %w", err)
 	}
-	if s.informer.HasSynced() && !cache.WaitForCacheSync(ctx.Done(), registration.HasSynced) {
+	if s.Informer.HasSynced() && !cache.WaitForCacheSync(ctx.Done(), registration.HasSynced) {
 		return ctx.Err()
 	}
 	return nil
