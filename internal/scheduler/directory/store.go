@@ -35,7 +35,9 @@ func (s store[T]) indexByNamespace() error {
 	return s.Informer.AddIndexers(cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
 }
 
-func (s store[T]) inNamespace(namespace string) []T { return s.Indexed(cache.NamespaceIndex, namespace) }
+func (s store[T]) inNamespace(namespace string) []T {
+	return s.Indexed(cache.NamespaceIndex, namespace)
+}
 
 // reduce has only what keep returns of each object cached.
 func (s store[T]) reduce(keep func(T) T) error {
