@@ -15,10 +15,7 @@ import (
 func (p *pass) recordKept(objects []orkestrav1.KeptObject) error {
 	p.status.edit(func(s *status) {
 		for _, object := range objects {
-			// Kinds go in reverse order, so that a claim is deleted before its volume.
-			i, known := slices.BinarySearchFunc(s.Kept, object, func(a, b orkestrav1.KeptObject) int {
-				return cmp.Or(strings.Compare(b.Kind, a.Kind), strings.Compare(a.String(), b.String()))
-			})
+			i, known := slices.BinarySearchFunc(s.Kept, object, claimsFirst)
 			if known {
 				s.Kept[i] = object
 				continue
@@ -28,6 +25,12 @@ func (p *pass) recordKept(objects []orkestrav1.KeptObject) error {
 		}
 	})
 	return p.status.flush()
+}
+
+// claimsFirst is the order of deletion: a claim goes before the volume and the Secrets that it needs.
+func claimsFirst(a, b orkestrav1.KeptObject) int {
+	first := []string{"PersistentVolumeClaim"}
+	return cmp.Or(slices.Index(first, b.Kind)-slices.Index(first, a.Kind), strings.Compare(a.String(), b.String()))
 }
 
 // applyClaimPolicy ends a rollout that has succeeded, or a removal. Only then is it certain

@@ -53,7 +53,7 @@ func (r *Release) claimsOf(ctx context.Context, going kube.ResourceList) (kept [
 }
 
 func (r *Release) claimsIn(ctx context.Context, namespace string) ([]metav1.PartialObjectMetadata, error) {
-	list, err := r.client.metadata.Resource(dataKinds[kindClaim]).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	list, err := r.client.metadata.Resource(keptKinds[kindClaim]).Namespace(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("look for claims to keep: %w", err)
 	}

@@ -23,19 +23,27 @@ import (
 const (
 	kindClaim  = "PersistentVolumeClaim"
 	kindVolume = "PersistentVolume"
+	kindSecret = "Secret"
 )
 
-// dataKinds are the kinds whose deletion takes data with it.
-var dataKinds = map[string]schema.GroupVersionResource{
+var snapshots = schema.GroupVersion{Group: "snapshot.storage.k8s.io", Version: "v1"}
+
+// keptKinds are the kinds whose deletion takes data with it or, for a Secret, may lock it away.
+var keptKinds = map[string]schema.GroupVersionResource{
 	kindClaim:                  corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"),
 	kindVolume:                 corev1.SchemeGroupVersion.WithResource("persistentvolumes"),
+	kindSecret:                 corev1.SchemeGroupVersion.WithResource("secrets"),
+	"VolumeSnapshot":           snapshots.WithResource("volumesnapshots"),
+	"VolumeSnapshotContent":    snapshots.WithResource("volumesnapshotcontents"),
 	"Namespace":                corev1.SchemeGroupVersion.WithResource("namespaces"),
 	"CustomResourceDefinition": apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"),
 }
 
-func holdsData(info *resource.Info) bool {
-	return dataKinds[info.Mapping.GroupVersionKind.Kind].GroupResource() == info.Mapping.Resource.GroupResource()
+func mayBeKept(info *resource.Info) bool {
+	return keptKinds[info.Mapping.GroupVersionKind.Kind].GroupResource() == info.Mapping.Resource.GroupResource()
 }
+
+func holdsData(info *resource.Info) bool { return mayBeKept(info) && !isSecret(info) }
 
 // A keeping is an object to label as kept, and the owners to free it from.
 type keeping struct {
@@ -49,7 +57,11 @@ func (r *Release) keptObject(kind, namespace, name string) orkestrav1.KeptObject
 
 // keepData takes objects that the release gives up, and returns those that can now be deleted with no loss of data.
 func (r *Release) keepData(ctx context.Context, list kube.ResourceList) (kube.ResourceList, error) {
-	data := list.Filter(holdsData)
+	passwords, err := r.passwordsAmong(ctx, list)
+	if err != nil {
+		return nil, err
+	}
+	data := append(list.Filter(holdsData), passwords...)
 	going := list.Difference(data)
 	kept, err := r.claimsOf(ctx, going)
 	if err != nil {
@@ -99,7 +111,7 @@ func (r *Release) keep(ctx context.Context, kept []keeping) error {
 // outgoing release has. That one is uninstalled first: two must not write to one volume.
 func (r *Release) takeOver(ctx context.Context, list kube.ResourceList) error {
 	if len(r.owner.Outgoing) == 0 {
-		list = list.Filter(holdsData)
+		list = list.Filter(mayBeKept)
 	}
 	madeWay := map[orkestrav1.ReleaseRef]bool{}
 	for _, info := range list.Filter(func(info *resource.Info) bool { return info.Name != "" }) {
@@ -182,7 +194,12 @@ func patchMetadata(info *resource.Info, change metadataPatch) error {
 }
 
 func (r *Release) patchKept(ctx context.Context, object orkestrav1.KeptObject, change metadataPatch) error {
-	_, err := r.resourceOf(object).Patch(ctx, object.Name, types.StrategicMergePatchType, change.encode(), metav1.PatchOptions{FieldManager: fieldManager})
+	// Only claims are freed from owners, and a snapshot takes no strategic patch.
+	patchType := types.MergePatchType
+	if len(change.OwnerReferences) > 0 {
+		patchType = types.StrategicMergePatchType
+	}
+	_, err := r.resourceOf(object).Patch(ctx, object.Name, patchType, change.encode(), metav1.PatchOptions{FieldManager: fieldManager})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("label %s: %w", object, err)
 	}
@@ -190,5 +207,5 @@ func (r *Release) patchKept(ctx context.Context, object orkestrav1.KeptObject, c
 }
 
 func (r *Release) resourceOf(object orkestrav1.KeptObject) metadata.ResourceInterface {
-	return r.client.metadata.Resource(dataKinds[object.Kind]).Namespace(object.Namespace)
+	return r.client.metadata.Resource(keptKinds[object.Kind]).Namespace(object.Namespace)
 }

@@ -90,7 +90,7 @@ func (s *session) lastingHooksOf(revision *releasev1.Release) (kube.ResourceList
 
 func is(object orkestrav1.KeptObject) func(*resource.Info) bool {
 	return func(info *resource.Info) bool {
-		return holdsData(info) && info.Mapping.GroupVersionKind.Kind == object.Kind && info.Name == object.Name &&
+		return mayBeKept(info) && info.Mapping.GroupVersionKind.Kind == object.Kind && info.Name == object.Name &&
 			(!info.Namespaced() || info.Namespace == object.Namespace)
 	}
 }
@@ -103,10 +103,12 @@ func mounts(object orkestrav1.KeptObject) func(*resource.Info) bool {
 	}
 }
 
-// DeleteKept deletes a kept claim or volume, unless it is in use or its chart keeps it.
+// DeleteKept deletes a kept claim, volume or Secret, unless it is in use or its chart keeps it.
 // It deletes no other kind: a namespace or a CRD may hold what is someone else's.
 func (r *Release) DeleteKept(ctx context.Context, object orkestrav1.KeptObject) (deleted bool, err error) {
-	inUse := map[string]func(context.Context, orkestrav1.KeptObject) (bool, error){kindClaim: r.client.isMounted, kindVolume: r.client.isClaimed}[object.Kind]
+	inUse := map[string]func(context.Context, orkestrav1.KeptObject) (bool, error){
+		kindClaim: r.client.isMounted, kindVolume: r.client.isClaimed, kindSecret: r.isBesideKeptClaim,
+	}[object.Kind]
 	if inUse == nil {
 		return false, nil
 	}

@@ -89,7 +89,7 @@ func (o *objects) Update(original, target kube.ResourceList, options ...kube.Cli
 }
 
 func (o *objects) apply(original, target kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
-	for _, info := range target.Filter(holdsData) {
+	for _, info := range target.Filter(mayBeKept) {
 		if err := patchMetadata(info, notKept); err != nil {
 			return &kube.Result{}, err
 		}
