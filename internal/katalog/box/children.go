@@ -94,7 +94,7 @@ func (p *pass) prune(ctx context.Context, unwanted map[render.Key]*kinds.Object)
 		p.warn("DataKept", p.resource.Remark)
 	}
 	for key, child := range unwanted {
-		if key.HoldsData() {
+		if render.HoldsData(key, child.Mark) {
 			continue
 		}
 		if err := p.remove(ctx, key, child, metav1.DeletePropagationBackground); err != nil {
@@ -110,7 +110,7 @@ func (p *pass) prune(ctx context.Context, unwanted map[render.Key]*kinds.Object)
 func holdingData(children map[render.Key]*kinds.Object) string {
 	var names []string
 	for key, child := range children {
-		if key.HoldsData() && child.DeletionTimestamp == nil {
+		if render.HoldsData(key, child.Mark) && child.DeletionTimestamp == nil {
 			names = append(names, key.String())
 		}
 	}
@@ -138,13 +138,13 @@ func (p *pass) ensure(ctx context.Context, child *render.Child) error {
 		return nil
 	case p.uncertain && have != nil && child.Entry.ShapedBy(isOthersValue):
 		return nil // Blanks would restart it.
-	case p.uncertain && have == nil && (!child.Repair || child.HoldsData()) && readsOthers(child.Entry):
+	case p.uncertain && have == nil && (!child.Repair || render.HoldsData(child.Key, child.Mark)) && readsOthers(child.Entry):
 		return nil // What a guess makes would stay for good.
-	case !due && !child.Repair && have.Mark.Keep != child.Mark.Keep:
-		// Its entry has moved between onCreate and onReconcile.
+	case !due && !child.Repair && (have.Mark.Keep != child.Mark.Keep || child.Mark.Password && !have.Mark.Password):
+		// Its entry has moved between onCreate and onReconcile, or its operator has come to store data.
 		mark := have.Mark
-		mark.Keep = child.Mark.Keep
-		return p.relabel(ctx, child.Key, have.Public(), mark, mark.Self != "")
+		mark.Keep, mark.Password = child.Mark.Keep, mark.Password || child.Mark.Password
+		return p.relabel(ctx, child.Key, have.Public(), mark, p.resource.Detached(child.Key, mark))
 	case !due && !child.Repair:
 		return nil
 	}

@@ -56,7 +56,7 @@ func hasFinalizer(object metav1.Object, name string) bool {
 
 // abandon lets the resource go without the steps that are left, and keeps its children.
 func (p *pass) abandon(ctx context.Context, why string) error {
-	if err := p.retie(ctx, func(render.Key) bool { return true }); err != nil {
+	if err := p.retie(ctx, func(render.Key, render.Mark) bool { return true }); err != nil {
 		return err
 	}
 	p.warn("ChildrenKept", "The resource goes without onDelete and leaves its children, as "+why)
@@ -110,7 +110,7 @@ func (d *deletion) sweep(ctx context.Context) (done bool, err error) {
 		propagation := d.cascade
 		if child.Mark.Farewell && d.Spec.Box.OnDelete.Ordered {
 			propagation = metav1.DeletePropagationBackground
-		} else if child.Mark.Farewell || child.Mark.Self == "" || key.HoldsData() || d.cascade == metav1.DeletePropagationOrphan {
+		} else if child.Mark.Farewell || child.Mark.Self == "" || render.HoldsData(key, child.Mark) || d.cascade == metav1.DeletePropagationOrphan {
 			continue
 		}
 		if err := d.remove(ctx, key, child, propagation); err != nil {

@@ -70,12 +70,12 @@ func (p *pass) adopt(ctx context.Context, child *render.Child, existing *unstruc
 }
 
 // retie gives each child an owner reference, or takes it away. It changes only metadata, so no pod restarts.
-func (p *pass) retie(ctx context.Context, detached func(render.Key) bool) error {
+func (p *pass) retie(ctx context.Context, detached func(render.Key, render.Mark) bool) error {
 	for key, child := range p.live {
 		if child.DeletionTimestamp != nil || child.Mark.Farewell {
 			continue
 		}
-		object, detach := &unstructured.Unstructured{Object: p.public(child)}, detached(key)
+		object, detach := &unstructured.Unstructured{Object: p.public(child)}, detached(key, child.Mark)
 		var err error
 		if attached := metav1.GetControllerOfNoCopy(object) != nil; attached == detach {
 			err = p.relabel(ctx, key, object, child.Mark, detach)

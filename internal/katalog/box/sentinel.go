@@ -29,7 +29,7 @@ func (p *pass) sentinelName() string { return "katalog-" + string(p.cached.UID) 
 
 // needsSentinel reports whether it may fall to the operator to delete a child with the resource.
 func (p *pass) needsSentinel(key render.Key, mark render.Mark) bool {
-	return mark.Self != "" && !mark.Farewell && (!key.HoldsData() || p.resource.HasDeletionSteps())
+	return mark.Self != "" && !mark.Farewell && (!render.HoldsData(key, mark) || p.resource.HasDeletionSteps())
 }
 
 // readSentinel returns nil if there is none. It lists, as the chart gives no right to get.

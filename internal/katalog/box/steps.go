@@ -159,14 +159,15 @@ func (d *deletion) removeUnwanted(ctx context.Context, entries spec.Block, unwan
 		propagation = metav1.DeletePropagationForeground
 	}
 	for _, key := range unwanted {
-		if key.HoldsData() && len(running) > 0 {
+		holdsData := render.HoldsData(key, d.live[key].Mark)
+		if holdsData && len(running) > 0 {
 			awaited = running
 			continue
 		}
 		if err := d.remove(ctx, key, d.live[key], propagation); err != nil {
 			return nil, err
 		}
-		if !ordered && key.HoldsData() {
+		if !ordered && holdsData {
 			delete(d.live, key) // Or it would be reported as kept.
 		}
 	}

@@ -42,7 +42,7 @@ func (r *Resource) child(d *draft, farewell bool) (*Child, error) {
 		Repair: d.reconciled && entry.Kind != shorthand.Jobs && !entry.Once && entry.RotateAfter.Duration == 0 && !entry.Random(),
 		Mark: Mark{
 			Operator: r.operator.Name, Owner: cache.MetaObjectToName(owner).String(),
-			Keep: !d.reconciled || entry.Kind == shorthand.Jobs, Farewell: farewell,
+			Keep: !d.reconciled || entry.Kind == shorthand.Jobs, Password: r.isPassword(entry), Farewell: farewell,
 		},
 		object: &unstructured.Unstructured{},
 	}
@@ -63,7 +63,7 @@ func (r *Resource) child(d *draft, farewell bool) (*Child, error) {
 		shorthand.LabelOwner: shorthand.LabelValue(owner.GetName()), LabelOwnerUID: string(owner.GetUID()),
 	}))
 
-	if r.Detached(d.Key) {
+	if r.Detached(d.Key, c.Mark) {
 		c.Mark.Self = d.String()
 	} else {
 		c.object.SetOwnerReferences([]metav1.OwnerReference{r.Reference()})

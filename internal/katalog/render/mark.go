@@ -36,6 +36,8 @@ type Mark struct {
 	Hash string `json:"hash,omitempty"`
 	// Keep exempts the child from pruning.
 	Keep bool `json:"keep,omitempty"`
+	// Password is set on a generated Secret that the resource's stored data may need.
+	Password bool `json:"password,omitempty"`
 	// Self is the child's own key, if it has no owner reference. Other controllers copy
 	// labels and annotations to objects of theirs, which must not pass for children.
 	Self string `json:"self,omitempty"`
