@@ -13430,6 +13430,16 @@ spec:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: coppice-helm-tenants
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-applicationgroups
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: coppice-controller
 rules:
   - apiGroups: [grove.io]
@@ -13623,6 +13633,13 @@ rules:
   - apiGroups: [orkestra.azure.microsoft.com]
     resources: [applicationgroups]
     verbs: [list]
+---
+# It names nobody unless ApplicationGroups are on, and have no serviceAccountName.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: coppice-helm
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -100,12 +100,30 @@ func TestOnlyHelmGetsWideRightsAndOnlyOnRequest(t *testing.T) {
 	} {
 		var admins []string
 		for _, binding := range objects[rbacv1.ClusterRoleBinding](t, values, "ClusterRoleBinding") {
-			if binding.RoleRef.Name == "cluster-admin" {
-				admins = append(admins, binding.Subjects[0].Name)
+			for _, subject := range binding.Subjects {
+				if binding.RoleRef.Name == "cluster-admin" {
+					admins = append(admins, subject.Name)
+				}
 			}
 		}
 		if !slices.Equal(admins, want) {
 			t.Errorf("%q: cluster-admin is bound to %v, want %v", values, admins, want)
+		}
+	}
+}
+
+// `kubectl apply` deletes nothing, so it can take away only what it can empty.
+func TestApplyingOtherValuesTakesWideRightsAway(t *testing.T) {
+	all := []string{"", "applicationGroups: {enabled: true}", "applicationGroups: {enabled: true, serviceAccountName: deployer}"}
+	for _, after := range all {
+		roles, bindings := objects[rbacv1.ClusterRole](t, after, "ClusterRole"), objects[rbacv1.ClusterRoleBinding](t, after, "ClusterRoleBinding")
+		for _, before := range all {
+			for name, old := range objects[rbacv1.ClusterRoleBinding](t, before, "ClusterRoleBinding") {
+				role, hasRole := roles[old.RoleRef.Name]
+				if _, rewritten := bindings[name]; !rewritten && (!hasRole || len(role.Rules) > 0) {
+					t.Errorf("from %q to %q, the binding %s keeps its rights", before, after, name)
+				}
+			}
 		}
 	}
 }

@@ -40,7 +40,7 @@ func TestAnUnverifiedServerIsShownATokenForMetricsAlone(t *testing.T) {
 	account := objects[corev1.Secret](t, values, "Secret")[name].Annotations[corev1.ServiceAccountNameKey]
 	var rules []rbacv1.PolicyRule
 	for _, binding := range objects[rbacv1.ClusterRoleBinding](t, values, "ClusterRoleBinding") {
-		if binding.Subjects[0].Name == account {
+		if slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool { return subject.Name == account }) {
 			rules = append(rules, objects[rbacv1.ClusterRole](t, values, "ClusterRole")[binding.RoleRef.Name].Rules...)
 		}
 	}

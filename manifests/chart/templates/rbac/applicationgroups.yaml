@@ -1,9 +1,34 @@
 {{- $groups := .Values.applicationGroups }}
-{{- if $groups.enabled }}
+{{- $namespaces := $groups.secretNamespaces | default (list "default" .Release.Namespace) | uniq }}
+{{- /* The first three objects are always rendered, if empty: `kubectl apply` takes a right away only by emptying one. */}}
+# It names nobody unless ApplicationGroups are on, and have no serviceAccountName.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: coppice-helm
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+{{- if and $groups.enabled (not $groups.serviceAccountName) }}
+subjects:
+  - {kind: ServiceAccount, name: coppice-helm, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-helm-tenants
+{{- if and $groups.enabled $groups.serviceAccountName }}
+# Tenants' accounts do the installing. Helm's own looks for them, and reads the repositories' Secrets.
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, serviceaccounts{{ if has "*" $namespaces }}, secrets{{ end }}]
+    verbs: [get]
+{{- end }}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: coppice-applicationgroups
+{{- if $groups.enabled }}
 rules:
   - apiGroups: [orkestra.azure.microsoft.com]
     resources: [applicationgroups]
@@ -50,26 +75,7 @@ rules:
 ---
 {{ include "coppice.binding" (list . "Role" "coppice-applicationgroups" "coppice-controller" .Release.Namespace) }}
 ---
-{{- if not $groups.serviceAccountName }}
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: coppice-helm
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
-subjects:
-  - {kind: ServiceAccount, name: coppice-helm, namespace: {{ .Release.Namespace | quote }}}
-{{- else }}
-{{- $namespaces := $groups.secretNamespaces | default (list "default" .Release.Namespace) | uniq }}
-# Tenants' accounts do the installing. This one looks for them, and reads the repositories' Secrets.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: coppice-helm-tenants
-rules:
-  - apiGroups: [""]
-    resources: [namespaces, serviceaccounts{{ if has "*" $namespaces }}, secrets{{ end }}]
-    verbs: [get]
----
+{{- if $groups.serviceAccountName }}
 {{ include "coppice.binding" (list . "ClusterRole" "coppice-helm-tenants" "coppice-helm") }}
 {{- range without $namespaces "*" }}
 ---
