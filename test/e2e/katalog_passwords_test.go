@@ -36,7 +36,7 @@ operatorBox:
 	k.checkLeft("secrets/login")
 
 	p.stop()
-	k.runApp(secrets + claim + "\n  onDelete: {persistentVolumeClaims: [{}], secrets: [{name: login}]}")
+	k.runApp(secrets + claim + "\n  onDelete: {persistentVolumeClaims: [{}]}")
 	k.put("App", "a", "{wanted: true}")
 	k.awaitReady("apps/a")
 	if got := k.secret("login", "key"); got != password {
@@ -44,4 +44,20 @@ operatorBox:
 	}
 	k.remove("apps/a")
 	k.awaitGone("apps/a", "secrets/login")
+}
+
+func TestKatalogKeepsAPasswordForAStatefulSetsClaims(t *testing.T) {
+	k := newKatalogTest(t, "App")
+	k.runApp(`
+operatorBox:
+  onCreate:
+    secrets: [{data: {key: "{{ randomHex 16 }}"}}]
+    persistentVolumeClaims: [{storage: 1Gi}]
+    statefulSets: [{image: i, schedulerName: nobody, volumeClaimTemplates: [{name: disk, mountPath: /data, storage: 1Gi}]}]
+  onDelete: {persistentVolumeClaims: [{}]}`)
+	k.put("App", "a", "{}")
+	k.awaitReady("apps/a")
+	k.remove("apps/a")
+	k.awaitGone("apps/a", "persistentvolumeclaims/a-pvc")
+	k.checkLeft("secrets/a-secret")
 }

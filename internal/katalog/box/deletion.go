@@ -3,10 +3,12 @@ package box
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"coppice.dev/coppice/internal/katalog/kinds"
 	"coppice.dev/coppice/internal/katalog/managed"
 	"coppice.dev/coppice/internal/katalog/render"
 	"coppice.dev/coppice/internal/manager/operator"
@@ -106,17 +108,26 @@ func (d *deletion) advance(ctx context.Context) (done bool, err error) {
 // none is left to wait for. It keeps data, and the jobs that are to outlive the resource.
 func (d *deletion) sweep(ctx context.Context) (done bool, err error) {
 	done = true
+	dataIsGone := d.dataIsGone()
 	for key, child := range d.live {
-		propagation := d.cascade
+		propagation, kept := d.cascade, render.HoldsData(key, child.Mark) && !dataIsGone
 		if child.Mark.Farewell && d.Spec.Box.OnDelete.Ordered {
 			propagation = metav1.DeletePropagationBackground
-		} else if child.Mark.Farewell || child.Mark.Self == "" || render.HoldsData(key, child.Mark) || d.cascade == metav1.DeletePropagationOrphan {
+		} else if child.Mark.Farewell || child.Mark.Self == "" || kept || d.cascade == metav1.DeletePropagationOrphan {
 			continue
 		}
 		if err := d.remove(ctx, key, child, propagation); err != nil {
 			return false, err
 		}
+		delete(d.live, key) // Or a password would be reported as kept.
 		done = done && propagation != metav1.DeletePropagationForeground
 	}
 	return done, nil
+}
+
+// dataIsGone reports whether onDelete has left nothing that a password could open.
+func (d *deletion) dataIsGone() bool {
+	data := maps.Clone(d.live)
+	maps.DeleteFunc(data, func(_ render.Key, child *kinds.Object) bool { return child.Mark.Password })
+	return d.resource.HasDeletionSteps() && d.resource.DataIsInChildren() && holdingData(data) == ""
 }

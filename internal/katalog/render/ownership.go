@@ -29,13 +29,25 @@ func HoldsData(key Key, mark Mark) bool {
 // isPassword reports whether an entry makes Secrets that could not be made again, in an operator that stores data.
 func (r *Resource) isPassword(entry *spec.Entry) bool {
 	return entry.GVK == shorthand.Secrets.GVK && entry.Random() && entry.RotateAfter.Duration == 0 &&
-		slices.ContainsFunc(slices.Concat(r.operator.Box.OnCreate, r.operator.Box.OnReconcile), func(other *spec.Entry) bool {
-			return slices.Contains(dataKinds, other.GVK.GroupKind()) || usesClaims(other.Keys.Node)
-		})
+		(r.declares(isData) || r.declares(hasKey("volumeClaimTemplates")) || r.declares(hasKey("persistentVolumeClaim")))
 }
 
-func usesClaims(node *yamlfile.Node) bool {
-	return node.Key == "volumeClaimTemplates" || node.Key == "persistentVolumeClaim" || slices.ContainsFunc(node.Children, usesClaims)
+// DataIsInChildren reports whether the resource's data is gone once its children are. A StatefulSet's claims are no children.
+func (r *Resource) DataIsInChildren() bool {
+	return r.declares(isData) && !r.declares(hasKey("volumeClaimTemplates"))
+}
+
+func (r *Resource) declares(match func(*spec.Entry) bool) bool {
+	return slices.ContainsFunc(r.operator.Box.OnCreate, match) || slices.ContainsFunc(r.operator.Box.OnReconcile, match)
+}
+
+func isData(entry *spec.Entry) bool { return slices.Contains(dataKinds, entry.GVK.GroupKind()) }
+
+// hasKey matches an entry that has the key at any depth.
+func hasKey(key string) func(*spec.Entry) bool {
+	var has func(*yamlfile.Node) bool
+	has = func(node *yamlfile.Node) bool { return node.Key == key || slices.ContainsFunc(node.Children, has) }
+	return func(entry *spec.Entry) bool { return has(entry.Keys.Node) }
 }
 
 // HasDeletionSteps reports whether something has to happen before the children may go.
