@@ -21,7 +21,7 @@ import (
 	"coppice.dev/coppice/internal/yamlfile"
 )
 
-// columns are those that a kind of CSV file has, in any order.
+// columns are those that a kind of CSV file has, in any order. The first that is required names the row.
 type columns struct{ required, optional []string }
 
 // row is a line of a CSV file. Its methods keep the first fault that they find.
@@ -31,6 +31,8 @@ type row struct {
 	separator     rune
 	fault         error
 }
+
+var sumRow = regexp.MustCompile(`^(Grand )?(Totals?|TOTALS?):?$`)
 
 // read calls each for every row below the header that is not blank. It returns the header.
 func (c columns) read(file string, data []byte, each func(*row)) (header []string, _ error) {
@@ -67,6 +69,9 @@ func (c columns) read(file string, data []byte, each func(*row)) (header []strin
 			header, r.fault = c.check(cells)
 		default:
 			r.checkWidth()
+			if name := r.text(c.required[0]); sumRow.MatchString(name) {
+				r.fail("%q looks like the sum of other rows: remove it, or give it another name", name)
+			}
 			each(r)
 			rows++
 		}

@@ -101,10 +101,11 @@ func TestReadHosts(t *testing.T) {
 		t.Errorf("with no column for GPUs, got %+v and error %v", got, err)
 	}
 	for text, want := range map[string]string{
-		"host\na\nb\na":  `h.csv:4: the host "a" is also on line 2`,
-		"host,gpu\na,4":  `did you mean "gpus"?`,
-		"host,gpus\na,":  "h.csv:2: gpus is empty",
-		"host,rack\n,r1": "h.csv:2: host is empty",
+		"host\na\nb\na":           `h.csv:4: the host "a" is also on line 2`,
+		"host,gpus\na,4\nTotal,4": `h.csv:3: "Total" looks like the sum`,
+		"host,gpu\na,4":           `did you mean "gpus"?`,
+		"host,gpus\na,":           "h.csv:2: gpus is empty",
+		"host,rack\n,r1":          "h.csv:2: host is empty",
 	} {
 		if _, err := readHosts("h.csv", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
