@@ -136,8 +136,11 @@ func (r *referee) started(l *workload, start queue.Start) {
 		if (!mayBackfill || ahead.priority > l.priority) && r.fits(ahead, open, everyPod) && !r.fits(ahead, func(host string) bool { return open(host) && !taken(host) }, everyPod) {
 			r.call(1, "%s takes the room of %s, which is ahead of it", l.name, ahead.name)
 		}
-		// What a gang of smaller pods leaves of its hosts is for anyone.
-		if ahead.GPUs < 8 || !slices.ContainsFunc(start.Assignments, func(a placement.Assignment) bool { return ahead.keeps(a.Node) }) {
+		// What a gang of smaller pods leaves of its hosts is for anyone, and lost room is for the gang that lost it.
+		reserved := func(a placement.Assignment) bool {
+			return ahead.keeps(a.Node) && (len(l.starts) == 0 || !r.inRepair(a.Node))
+		}
+		if ahead.GPUs < 8 || !slices.ContainsFunc(start.Assignments, reserved) {
 			continue
 		}
 		if expected := ahead.report.Record.ExpectedStart; l.runs == 0 || !ahead.hasTurn() {
