@@ -34,6 +34,7 @@ func check(set *spec.Set) (warnings []string, err error) {
 			c.walk(field.Node)
 			c.checkPath(field.Node.Get("path"), append(expr.Path{"status"}, field.Path.Path...), "so it is not written")
 		}
+		c.checkTokens()
 		c.checkDeletion()
 		c.checkServices()
 		warnings = append(warnings, c.warnings...)
@@ -106,6 +107,19 @@ func (c *checker) checkReference(node *yamlfile.Node, path expr.Path) {
 		}
 	case slip && meant != path[0] && !c.binds(path[0]):
 		c.warn(node, "there is no .%s: did you mean .%s?", path[0], meant)
+	}
+}
+
+func (c *checker) checkTokens() {
+	for _, cross := range c.operator.Box.Cross {
+		if cross.Source == nil || cross.Source.Token == "" {
+			continue
+		}
+		for _, key := range []string{"host", "endpoint"} {
+			if node := cross.Node.Get("source").Get(key); node != nil && strings.HasPrefix(node.Text, "http://") {
+				c.warn(node, "is never asked, since its token would travel in the clear: use https://, or remove the token")
+			}
+		}
 	}
 }
 

@@ -54,6 +54,7 @@ func TestOfflineCommands(t *testing.T) {
 		"a path without spec":          {"field: spec.hosts, between", "field: hosts, between", validate, "did you mean spec.hosts?", false},
 		"a rule on what is read later": {"field: spec.hosts, between", "field: cross.a.b, between", validate, "so it is empty here", false},
 		"a pipe as in Helm":            {".spec.hosts }}", `.spec.hosts | trimPrefix 1 }}`, validate, "write trimPrefix SUBJECT", false},
+		"a token in the clear":         {"onReconcile:", "cross: [{as: db, source: {endpoint: 'http://db/x', token: t}}]\n        onReconcile:", validate, "would travel in the clear", false},
 		"a deletion of nothing":        {"onReconcile:", "onDelete: {services: [{}]}\n        onReconcile:", validate, "names no Service", false},
 		"a job with no image":          {"onReconcile:", "onDelete: {jobs: [{command: [a]}]}\n        onReconcile:", validate, "runs nothing", false},
 		"a Service for two workloads":  {"onReconcile:", "onCreate: {services: [{}], pods: [{image: a}], deployments: [{image: b}]}\n        onReconcile:", validate, "all 2 workloads", false},
