@@ -436,7 +436,8 @@ spec:
               volumeClaimPolicy:
                 description: |-
                   VolumeClaimPolicy is Retain (the default) or Delete. Delete removes the claims and
-                  volumes in status.kept once a rollout has succeeded, and when the group is deleted.
+                  volumes in status.kept, and the Secrets that were kept with them, once a rollout has
+                  succeeded and when the group is deleted.
                 enum:
                 - Retain
                 - Delete
@@ -708,13 +709,13 @@ spec:
                   properties:
                     kind:
                       description: Kind is PersistentVolumeClaim, PersistentVolume,
-                        Namespace or CustomResourceDefinition.
+                        VolumeSnapshot, Secret, Namespace or CustomResourceDefinition.
                       type: string
                     name:
                       description: Name is the object's.
                       type: string
                     namespace:
-                      description: Namespace is set for a claim.
+                      description: Namespace is set if the kind has namespaces.
                       type: string
                     release:
                       description: Release is the one that had it last.

@@ -53,7 +53,8 @@ type ApplicationGroupSpec struct {
 	// +optional
 	Interval *metav1.Duration `json:"interval,omitempty"`
 	// VolumeClaimPolicy is Retain (the default) or Delete. Delete removes the claims and
-	// volumes in status.kept once a rollout has succeeded, and when the group is deleted.
+	// volumes in status.kept, and the Secrets that were kept with them, once a rollout has
+	// succeeded and when the group is deleted.
 	// +optional
 	VolumeClaimPolicy VolumeClaimPolicy `json:"volumeClaimPolicy,omitempty"`
 }

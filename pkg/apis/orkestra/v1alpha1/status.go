@@ -86,9 +86,9 @@ func (r ReleaseRef) String() string { return r.Namespace + "/" + r.Name }
 
 // KeptObject names an object that has outlived its place in a release.
 type KeptObject struct {
-	// Kind is PersistentVolumeClaim, PersistentVolume, Namespace or CustomResourceDefinition.
+	// Kind is PersistentVolumeClaim, PersistentVolume, VolumeSnapshot, Secret, Namespace or CustomResourceDefinition.
 	Kind string `json:"kind"`
-	// Namespace is set for a claim.
+	// Namespace is set if the kind has namespaces.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 	// Name is the object's.

@@ -19,7 +19,8 @@ type ApplicationGroupSpecApplyConfiguration struct {
 	// The default is 5m.
 	Interval *v1.Duration `json:"interval,omitempty"`
 	// VolumeClaimPolicy is Retain (the default) or Delete. Delete removes the claims and
-	// volumes in status.kept once a rollout has succeeded, and when the group is deleted.
+	// volumes in status.kept, and the Secrets that were kept with them, once a rollout has
+	// succeeded and when the group is deleted.
 	VolumeClaimPolicy *orkestrav1alpha1.VolumeClaimPolicy `json:"volumeClaimPolicy,omitempty"`
 }
 

@@ -7,9 +7,9 @@ package v1alpha1
 //
 // KeptObject names an object that has outlived its place in a release.
 type KeptObjectApplyConfiguration struct {
-	// Kind is PersistentVolumeClaim, PersistentVolume, Namespace or CustomResourceDefinition.
+	// Kind is PersistentVolumeClaim, PersistentVolume, VolumeSnapshot, Secret, Namespace or CustomResourceDefinition.
 	Kind *string `json:"kind,omitempty"`
-	// Namespace is set for a claim.
+	// Namespace is set if the kind has namespaces.
 	Namespace *string `json:"namespace,omitempty"`
 	// Name is the object's.
 	Name *string `json:"name,omitempty"`
