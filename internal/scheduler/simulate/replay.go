@@ -45,7 +45,7 @@ type Setup struct {
 	Fleet
 	// Progress, if set, is called whenever a job ends, with how many have.
 	Progress func(ended int)
-	// Choose, if set, picks hosts in the planner's place for a job that fits, one for each pod. It is for
+	// Choose, if set, picks hosts in the planner's place for a job, one for each pod, or none if it does not fit. It is for
 	// comparing other ways to pack, on jobs that are servers and so reserve nothing.
 	Choose func(job Job) []string
 	// Started, if set, is told the host of each pod of a job, and can fail the replay.
@@ -62,7 +62,7 @@ func Replay(ctx context.Context, setup Setup, jobs []Job) ([]Run, error) {
 	options := queue.Defaults
 	options.Quiet = true
 	r := &replay{Setup: setup, jobs: jobs, cluster: NewCluster(ctx, setup.Fleet), gangs: map[podgang.Key]*gang{}, now: epoch}
-	line := queue.New(options, r.cluster)
+	line := queue.New(options, r.planner())
 	arrivals := make([]int, len(jobs))
 	for i := range arrivals {
 		arrivals[i] = i
@@ -136,6 +136,31 @@ type replay struct {
 	ended       int
 }
 
+func (r *replay) planner() queue.Planner {
+	if r.Choose == nil {
+		return r.cluster
+	}
+	return chooser{r.cluster, r}
+}
+
+// chooser is a planner that has Setup.Choose place jobs.
+type chooser struct {
+	*Cluster
+	replay *replay
+}
+
+func (c chooser) Plan(q queue.Query) placement.Result {
+	hosts := c.replay.Choose(c.replay.jobs[c.replay.gangs[q.Key].job])
+	if len(hosts) == 0 {
+		return placement.Result{Outcome: placement.Impossible, Lack: podgang.Lack{Reason: podgang.InsufficientCapacity}}
+	}
+	result := placement.Result{Outcome: placement.Placed}
+	for i, host := range hosts {
+		result.Assignments = append(result.Assignments, placement.Assignment{Pod: strconv.Itoa(i), Node: host})
+	}
+	return result
+}
+
 // gang is a job from its submission to its end or eviction.
 type gang struct {
 	queue.Gang
@@ -182,9 +207,6 @@ func (r *replay) start(g *gang, assignments []placement.Assignment) error {
 	for _, room := range rooms {
 		index, _ := strconv.Atoi(room.Name) // The cluster has named it so.
 		hosts[index] = room.Node
-	}
-	if r.Choose != nil {
-		hosts = r.Choose(job)
 	}
 	if r.Started != nil {
 		if err := r.Started(job, hosts); err != nil {
