@@ -69,7 +69,7 @@ func NewCommand(flags *genericclioptions.ConfigFlags, streams genericiooptions.I
 	}
 	o := options{cluster: flags, format: output.AddFlag(command), IOStreams: streams}
 	command.Flags().StringVar(&o.trace, "trace", "", "the CSV `FILE` of jobs")
-	command.Flags().StringVar(&o.hosts, "hosts", "", "`N|FILE`: how many hosts to make, or a CSV file of them; by default, the cluster's nodes")
+	command.Flags().StringVar(&o.hosts, "hosts", "", "the hosts, as `N|FILE`: a number to make or a CSV file; by default, the cluster's nodes")
 	command.Flags().StringVarP(&o.selector, "selector", "l", "", "take only the cluster's nodes with these labels")
 	command.Flags().BoolVar(&o.ignoreDeclared, "ignore-declared", false, "replay as if no job declared its run time")
 	command.Flags().StringVar(&o.runs, "runs", "", "write each run's name, start and end to this CSV `FILE`")
