@@ -30,8 +30,9 @@ type Record struct {
 
 	// The rest changes as the line moves, so only one pod of a gang has it.
 	Position
-	// Nodes are the first of those that are reserved for its turn.
-	Nodes []string `json:"nodes,omitempty"`
+	// Nodes are the first of those that are reserved for its turn, which began at TurnSince.
+	Nodes     []string  `json:"nodes,omitempty"`
+	TurnSince time.Time `json:"turnSince,omitzero"`
 }
 
 // Position is where a gang is in line.

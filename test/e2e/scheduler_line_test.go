@@ -71,6 +71,31 @@ func TestAJobsDeadlineLetsItBackfill(t *testing.T) {
 	s.awaitBound("job", 1)
 }
 
+func TestAPodWithoutGPUsIsNotWaitedFor(t *testing.T) {
+	s := newSite(t, harness.Layout{{1}})
+	s.createPod("running", 8, lasting("1h"))
+	s.createPod("beside", 0, batch)
+	s.awaitBound("running", 1)
+	s.awaitBound("beside", 1)
+	s.submit(gangOf("g", hosts("w", 1)))
+	s.awaitReason("g", "InsufficientCapacity", "(1 to go); it is first in line, and is expected to start by")
+}
+
+func TestAJobsSecondWaveReservesRoom(t *testing.T) {
+	s := newSite(t, harness.Layout{{1}})
+	s.createJob("waves", 1, 2, inRackOf("1"))
+	s.awaitBound("waves", 1)
+	s.createPod("between", 4, batch)
+	s.awaitPodsSay("between", "first in line")
+	s.succeed("waves")
+	s.awaitBound("between", 1)
+	s.awaitPodsSay("waves", "room is being kept")
+	s.createPod("later", 4, batch)
+	s.awaitPodsSay("later", "Reserved")
+	s.succeed("between")
+	s.awaitBound("waves", 2)
+}
+
 func testLongGraceKeepsNoRoom(t *testing.T, c *harness.Cluster) {
 	s := siteIn(t, c, harness.Layout{{4}})
 	s.createStatefulSet("db", 4, appsv1.ParallelPodManagement, inRackOf("4"), func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(3600)) })

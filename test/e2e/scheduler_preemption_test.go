@@ -162,6 +162,19 @@ func TestTheSchedulerPicksUpAfterARestart(t *testing.T) {
 	s.wantBound("spared", 2)
 	s.awaitBound("growing", 3)
 	s.wantIn(fleet.RackLabel, "growing", "b2-r0")
+
+	t.Run("and cuts short a year's grace", func(t *testing.T) {
+		s := siteIn(t, s.Cluster, harness.Layout{{1}})
+		s.fill(0)
+		harness.Must(t, s.Kube.CoreV1().Pods(s.ns).Delete(t.Context(), "filler-0", *metav1.NewDeleteOptions(365 * 24 * 3600)))
+		s.submit(gangOf("urgent", hosts("w", 1).with(s.priority(10, corev1.PreemptLowerPriority))))
+		s.Eventually(t, "the pod has an hour", func() error {
+			if grace := *s.podsNamed("filler")[0].DeletionGracePeriodSeconds; grace != 3600 {
+				return fmt.Errorf("it has %d seconds", grace)
+			}
+			return nil
+		})
+	})
 }
 
 func (s *site) markEvicted(pod string, at time.Time) {

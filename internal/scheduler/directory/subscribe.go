@@ -78,7 +78,7 @@ func (d *Directory) podGangChanged(pg *scheduling.PodGang, changed func(podgang.
 
 // specDiffers ignores status, so that our own reports do not come back as news.
 func specDiffers[T metav1.Object](a, b T) bool {
-	return a.GetUID() != b.GetUID() || a.GetGeneration() != b.GetGeneration() || (a.GetDeletionTimestamp() == nil) != (b.GetDeletionTimestamp() == nil) ||
+	return a.GetUID() != b.GetUID() || a.GetGeneration() != b.GetGeneration() || !a.GetDeletionTimestamp().Equal(b.GetDeletionTimestamp()) ||
 		!maps.Equal(a.GetLabels(), b.GetLabels()) || !maps.Equal(a.GetAnnotations(), b.GetAnnotations())
 }
 

@@ -2,6 +2,7 @@
 package eviction
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -105,7 +106,7 @@ func (e *Evictor) forEach(ctx context.Context, victims []Victim, tries int, do f
 
 func (e *Evictor) delete(ctx context.Context, pod *corev1.Pod, dryRun ...string) error {
 	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID)), DryRun: dryRun}
-	if most := int64(queue.MaxGrace / time.Second); ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0) > most {
+	if most := int64(queue.MaxGrace / time.Second); ptr.Deref(cmp.Or(pod.DeletionGracePeriodSeconds, pod.Spec.TerminationGracePeriodSeconds), 0) > most {
 		options.GracePeriodSeconds = &most
 	}
 	return e.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, options)

@@ -80,7 +80,7 @@ func TestPreempt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got := placement.Preempt(t.Context(), draw(tc.cluster), placement.Request{Root: role("a", tc.hosts, wholeHost).in(rack).Group, Levels: levels}, tc.occupancy)
 			slices.Sort(got.Victims)
-			got.Assignments = nil
+			got.Assignments, got.Steps = nil, 0
 			if diff := cmp.Diff(tc.want, got); diff != "" {
 				t.Errorf("preemption (-want +got):\n%s", diff)
 			}

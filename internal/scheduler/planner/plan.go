@@ -63,11 +63,14 @@ func (p *Planner) Preempt(ctx context.Context, req Request, occupancy placement.
 	return found
 }
 
-// Earliest finds the room for a gang's minimums that the departures free first. residents is as for Preempt.
+// Earliest finds the room that the departures free first, for a gang's minimums or else for one more pod. residents is as for Preempt.
 func (p *Planner) Earliest(ctx context.Context, req Request, departures [][]placement.Resident, residents map[string]*corev1.Pod) placement.Opening {
 	defer placement.Withhold(p.cluster, req.Reserved)()
 	req.Later = nil
 	request, runner := p.translate(ctx, req)
+	if request.Surplus {
+		require(request.Root, 1)
+	}
 	return placement.Earliest(ctx, p.cluster, request, departures, func(resident placement.Resident, gone bool) { runner.vacate(residents[resident.Name], gone) })
 }
 

@@ -44,16 +44,16 @@ func (q *Queue) windowOf(blocker, g *gang, end time.Time, known bool) time.Time 
 	if !known { // It may as well end now, so little is staked on a guess.
 		end = q.now.Add(max(end.Sub(q.now)/10, leastGuess))
 	}
-	if g.hasTurn() && !blocker.firstStart.Before(g.reservation.since) { // Backfill that overstays must not let in more.
+	if g.hasTurn() && !blocker.firstStart.Before(g.reservation.since) && blocker.passed(g) { // Backfill that overstays must not let in more.
 		return sooner(end, blocker.promised)
 	}
 	return end
 }
 
 // leavesInTime reports whether a gang, started now, is expected to end before another's turn comes.
-// An estimate will not do if the other would evict it for being wrong.
+// An estimate will not do if the other would evict it for being wrong. Nor can more pods of a running gang be held to a time.
 func (q *Queue) leavesInTime(g, holder *gang) bool {
-	if !holder.hasTurn() {
+	if !holder.hasTurn() || len(g.staying) > 0 {
 		return false
 	}
 	runs, source := q.runtimeOf(g)

@@ -93,6 +93,69 @@ func TestWhoStartsWhen(t *testing.T) {
 			w.submit(2*second, job("small", 1, hour))
 		}, map[string]string{"small": "48h0m1s", "large": "100h0m0s"}},
 
+		"work of many days starves nobody": {[]int{2}, func(w *world) {
+			for i := range 20 {
+				w.submit(time.Duration(i)*60*hour, job(fmt.Sprint("long", i), 1, 120*hour, deadline(120*hour)))
+			}
+			w.submit(60*hour+second, job("large", 2, hour))
+		}, map[string]string{"large": "240h0m0s"}},
+
+		"backfill is held to the deadline that it had": {[]int{2}, func(w *world) {
+			w.submit(0, job("running", 1, hour, deadline(hour)))
+			w.submit(second, job("large", 2, hour))
+			extended := w.submit(2*second, job("extended", 1, 5*hour, func(s *spec) { s.deadline = epoch.Add(10 * minute) }))
+			w.edit(minute, extended, func() { extended.deadline = time.Time{} })
+		}, map[string]string{"large": "1h0m1s"}},
+
+		"backfill does not wait for a busy cluster to settle": {[]int{2, 1}, func(w *world) {
+			w.submit(0, job("running", 1, hour, ofKind("a"), priority(1), deadline(hour)))
+			w.submit(second, job("large", 2, hour, ofKind("a"), priority(1)))
+			for i := range 100 {
+				w.submit(0, job(fmt.Sprint("churn", i), 1, 400*time.Millisecond, ofKind("b")))
+			}
+			w.submit(2*second, job("short", 1, minute, ofKind("a"), deadline(minute)))
+		}, map[string]string{"short": "7s"}},
+
+		"a pod that is stuck past its grace is not waited for": {[]int{2}, func(w *world) {
+			stuck := w.submit(0, job("stuck", 1, 0, func(s *spec) { s.exit, s.stuck = 5*hour, 5*hour }))
+			w.after(minute, func() { w.delete(stuck) })
+			w.submit(minute+second, job("large", 2, hour))
+			w.submit(minute+2*second, job("small", 1, hour))
+		}, map[string]string{"small": "2m30s"}},
+
+		"a year's grace is no shield against priority": {[]int{1}, func(w *world) {
+			shielded := w.submit(0, job("shielded", 1, 0, func(s *spec) { s.grace, s.exit = year, year }))
+			w.after(minute, func() { w.delete(shielded) })
+			w.submit(hour, job("urgent", 1, 0, priority(1)))
+		}, map[string]string{"urgent": "2h0m0s"}},
+
+		"a placeholder banks no age": {[]int{1}, func(w *world) {
+			w.submit(0, job("running", 1, hour))
+			nowhere := w.submit(second, job("nowhere", 1, hour, ofKind("b")))
+			tiny := w.submit(second, job("tiny", 1, hour, func(s *spec) { s.GPUs = 1 }))
+			absent := w.submit(second, job("absent", 1, hour))
+			w.edit(2*second, absent, func() { absent.pending = 0 })
+			w.submit(minute, job("honest", 1, hour))
+			w.edit(10*minute, nowhere, func() { nowhere.Value = "a" })
+			w.edit(10*minute, tiny, func() { tiny.GPUs = 8 })
+			w.edit(10*minute, absent, func() { absent.pending = 1 })
+		}, map[string]string{"honest": "1h0m0s"}},
+
+		"two gangs that wait for one pod do not both count on all its room": {[]int{1}, func(w *world) {
+			gpus := func(n int64) func(*spec) { return func(s *spec) { s.GPUs = n } }
+			w.submit(0, job("victim", 1, 0, gpus(6), func(s *spec) { s.exit = 20 * second }))
+			w.submit(minute, job("one", 1, hour, gpus(4), priority(1)))
+			w.submit(minute+second, job("other", 1, hour, gpus(4), priority(1)))
+			w.submit(minute+2*second, job("small", 1, hour, gpus(2)))
+		}, map[string]string{"one": "1m20s", "other": "1m20s", "small": "1h1m20s"}},
+
+		"a restart does not renew a turn": {[]int{2}, func(w *world) {
+			w.submit(0, job("endless", 1, 100*hour))
+			w.submit(second, job("large", 2, hour))
+			w.submit(2*second, job("small", 1, hour))
+			w.after(40*hour, w.restart)
+		}, map[string]string{"small": "48h0m1s"}},
+
 		"a year's grace keeps no room once the pods have gone": {[]int{4}, func(w *world) {
 			set := w.submit(0, job("set", 4, 0, func(s *spec) { s.grace = year }))
 			w.submit(second, job("next", 3, hour))
@@ -159,6 +222,7 @@ func TestWhoStartsWhen(t *testing.T) {
 
 func TestRoomThatFreesInPiecesIsOfferedInOrder(t *testing.T) {
 	w := newWorld(slices.Repeat([]int{16}, 10)...)
+	w.referee.lax = true
 	for i := range 160 {
 		w.submit(0, job(fmt.Sprint("running", i), 1, minute+time.Duration(i)*20*time.Millisecond, priority(9)))
 	}

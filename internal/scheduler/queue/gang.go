@@ -51,9 +51,13 @@ type gang struct {
 
 // waiter is what is known of a gang's present wait.
 type waiter struct {
-	// joined is set once it has a time in line, and askedFor is its Need at that time.
+	// joined is set once it has a time in line, and askedFor is what its minimum lacked at that time.
 	joined   bool
-	askedFor int
+	askedFor ask
+	// waitingSince outlasts a turn that runs out. blockedSince and turnUsed are set while it has stepped out of line.
+	waitingSince, blockedSince time.Time
+	turnUsed                   time.Duration
+
 	lack     podgang.Lack
 	like     podgang.Key
 	position podgang.Position
@@ -90,11 +94,16 @@ func (q *Queue) observe(seen Gang) {
 	if seen.Recalled != nil {
 		q.recall(g, seen.Recalled)
 	}
+	if g.Runtime != before.Runtime {
+		for _, pod := range g.staying {
+			q.occupied(pod.Node)
+		}
+	}
 	if seen.Pending > 0 && !seen.Whole && !seen.Placing {
 		q.pace.arrived = q.now
 	}
-	if g.search.cancel(); before.Whole != seen.Whole || seen.Need > g.askedFor && !g.owes() {
-		g.waiter = waiter{joined: seen.Recalled != nil && g.joined, askedFor: seen.Need, position: g.position}
+	if g.search.cancel(); seen.Recalled == nil && (before.Whole != seen.Whole || q.asksAnew(g)) {
+		g.waiter = waiter{position: g.position}
 	}
 	q.stage(g)
 
@@ -116,7 +125,10 @@ func (q *Queue) stageFollowers(base *gang) {
 
 // recall takes up where an earlier scheduler left off.
 func (q *Queue) recall(g *gang, r *Recollection) {
-	g.since, g.joined, g.askedFor, g.barredUntil = r.Since, !r.Since.IsZero(), g.Need, r.BarredUntil
+	g.since, g.waitingSince, g.joined, g.askedFor, g.barredUntil = r.Since, r.Since, !r.Since.IsZero(), q.askOf(g), r.BarredUntil
+	if g.Runtime.Declared == 0 {
+		g.promised = g.firstStart // It may be backfill whose estimate or deadline has grown.
+	}
 	g.beenReady, g.recalledRepair, g.startedFrom = len(g.staying) > 0, r.Repair, place{priority: g.Priority, need: needMinimum, since: r.Since}
 	switch {
 	case len(r.Nominated) > 0:
@@ -128,6 +140,7 @@ func (q *Queue) recall(g *gang, r *Recollection) {
 		}
 		// It takes no room yet, and only says where to look first.
 		q.reserve(g, newReservation(podgang.ForTurn, rooms))
+		g.reservation.since = r.TurnSince
 	}
 }
 
@@ -154,7 +167,7 @@ func (q *Queue) stage(g *gang) {
 	q.clearTimer(g)
 	q.unreported.Insert(g)
 	q.expireRepairs(g)
-	q.releaseIfPartial(g)
+	q.timePartial(g)
 	q.expireSpared(g)
 
 	obstacle := q.obstacle(g)
@@ -165,6 +178,8 @@ func (q *Queue) stage(g *gang) {
 	case obstacle.Reason != "":
 		if g.state, g.lack = Blocked, obstacle; obstacle.Reason == podgang.WaitingForBaseGang {
 			q.join(g)
+		} else {
+			q.stepOut(g)
 		}
 	case g.Pending == 0:
 		g.state, g.lack = Idle, podgang.Lack{}

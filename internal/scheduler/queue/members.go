@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"time"
 
 	"coppice.dev/coppice/internal/scheduler/placement"
@@ -26,12 +27,9 @@ type occupant struct {
 
 // trackMembers acts on the members that have come and gone.
 func (q *Queue) trackMembers(g *gang, before *Gang) {
-	were, wereLeaving := g.placed, len(g.leaving)
-	if len(g.staying) > 0 && before.Runtime.Binding {
-		// It cannot take back what it declared to get its room.
-		if g.Runtime.Binding = true; g.Runtime.Declared == 0 || g.Runtime.Declared > before.Runtime.Declared {
-			g.Runtime.Declared = before.Runtime.Declared
-		}
+	were, wereLeaving := g.placed, g.leaving
+	if len(g.staying) > 0 {
+		g.keepPromise(before.Runtime)
 	}
 	g.staying, g.leaving, g.placed, g.firstStart, g.lastStart = nil, nil, nil, time.Time{}, time.Time{}
 	for _, m := range g.Members {
@@ -52,7 +50,7 @@ func (q *Queue) trackMembers(g *gang, before *Gang) {
 		}
 	}
 	q.occupants = q.occupants.with(g, g.placed != nil)
-	if g.Pending+len(g.staying) == 0 {
+	if g.Pending+len(g.staying) == 0 && g.Recalled == nil && before.Key == g.Key {
 		g.Priority = before.Priority // It is its pods that have one.
 	}
 
@@ -65,9 +63,27 @@ func (q *Queue) trackMembers(g *gang, before *Gang) {
 	q.noteFinished(g)
 	q.trackDebt(g, before, were)
 	// Its room can be counted on now, or it may have become a victim.
-	if len(g.leaving) != wereLeaving || len(g.staying) > 0 && g.Priority < before.Priority {
+	if !slices.EqualFunc(g.leaving, wereLeaving, func(a, b Member) bool { return a.Leaves.Equal(b.Leaves) }) || len(g.staying) > 0 && g.Priority < before.Priority {
 		q.line.wake(0, Freed)
 	}
+}
+
+// keepPromise stops a running gang from taking back what it declared to get its room.
+func (g *gang) keepPromise(before Runtime) {
+	extended := !before.Deadline.IsZero() && (g.Runtime.Deadline.IsZero() || g.Runtime.Deadline.After(before.Deadline))
+	if extended && !before.Binding && !g.promised.IsZero() {
+		before.Declared, before.Binding = max(before.declaredEnd(g.firstStart).Sub(g.firstStart), time.Second), true
+	}
+	if before.Binding {
+		if g.Runtime.Binding = true; g.Runtime.Declared == 0 || g.Runtime.Declared > before.Declared {
+			g.Runtime.Declared = before.Declared
+		}
+	}
+}
+
+// lingers reports whether evicting a pod that is leaving anyway would shorten its grace period.
+func (q *Queue) lingers(m Member) bool {
+	return m.Leaves.After(q.now.Add(MaxGrace + overdue))
 }
 
 // overdue is how long past its grace period a pod is taken to be stuck.

@@ -77,7 +77,7 @@ func (q *Queue) try(o offer) {
 	}
 	query := Query{Key: g.Key, Avoid: g.avoid, Hint: g.search.hint, Reserved: q.keptFrom(o)}
 	result := q.planner.Plan(query)
-	if result.Outcome == placement.Placed && !q.holdBack(o) {
+	if result.Outcome == placement.Placed && !q.holdBack(o, result) {
 		q.start(o, query, result)
 		return
 	}
@@ -101,18 +101,25 @@ func (q *Queue) try(o offer) {
 }
 
 // holdBack reports whether a gang that fits must leave the room to others for now.
-func (q *Queue) holdBack(o offer) bool {
+func (q *Queue) holdBack(o offer, result placement.Result) bool {
 	if o.early && !o.yielded {
 		o.yielded = true
 		q.line.makeDue(o.gang)
 		return true
 	}
-	return q.settle(o.gang)
+	// Its victims leave one by one, and the first room that it fits in may be scattered.
+	scattered := result.Score < 1 && o.reservation != nil
+	if scattered && o.preempting() && o.reservation.blockers > 0 && q.now.Before(o.reservation.start) {
+		q.sleep(o.gang, Freed)
+		q.wakeBy(o.gang, o.reservation.start)
+		return true
+	}
+	return q.settle(o.gang, scattered)
 }
 
 func (q *Queue) start(o offer, query Query, result placement.Result) {
 	g := o.gang
-	if g.need == needMinimum {
+	if len(g.staying) == 0 {
 		g.startedFrom, g.promised = g.place, time.Time{}
 	}
 	if o.backfill {
@@ -122,7 +129,7 @@ func (q *Queue) start(o offer, query Query, result placement.Result) {
 	g.Placing, g.Provisioning, g.failed, g.placingSince = true, "", false, q.now
 	q.dropRepairs(g)
 	q.stage(g)
-	g.waiter = waiter{joined: true, askedFor: g.askedFor}
+	g.waiter = waiter{joined: true, askedFor: g.askedFor, waitingSince: g.waitingSince}
 	q.stageFollowers(g)
 	q.do(Start{Key: g.Key, Assignments: result.Assignments, Score: result.Score, Reserved: query.Reserved})
 }
@@ -151,7 +158,7 @@ func (q *Queue) noteMisfit(o offer, result placement.Result) {
 }
 
 func (q *Queue) sleep(g *gang, wakeOn Change) {
-	if g.wakeOn, g.yielded, g.settleBy = wakeOn, false, (time.Time{}); wakeOn == Updated {
+	if g.wakeOn, g.yielded = wakeOn, false; wakeOn == Updated {
 		q.line.filtered.Insert(g)
 	} else {
 		q.line.filtered.Delete(g)

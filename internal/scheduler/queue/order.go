@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"coppice.dev/coppice/pkg/podgang"
 )
 
 // need is what a gang asks for, most pressing first.
@@ -35,10 +37,48 @@ func (p place) compare(other place) int {
 
 func (g *gang) before(other *gang) bool { return g.compare(other.place) < 0 }
 
-// join starts a gang's time in line, unless it has started.
+// ask is what a gang's minimum lacks.
+type ask struct {
+	pods    int
+	devices int64
+}
+
+func (q *Queue) askOf(g *gang) ask {
+	if g.Pending == 0 {
+		return ask{}
+	}
+	return ask{g.Need, q.planner.Demand(g.Key).Devices()}
+}
+
+// asksAnew reports whether a gang that has changed must lose its age. Otherwise a placeholder could bank it.
+func (q *Queue) asksAnew(g *gang) bool {
+	if !g.joined || g.owes() || g.Placing {
+		return false
+	}
+	asks := q.askOf(g)
+	return g.lack.Reason == podgang.NeverFits || asks.pods > g.askedFor.pods || asks.devices > g.askedFor.devices
+}
+
+// join starts a gang's time in line, or takes that up again.
 func (q *Queue) join(g *gang) {
+	if !g.blockedSince.IsZero() {
+		away := q.now.Sub(g.blockedSince)
+		if g.since, g.blockedSince = g.since.Add(away), (time.Time{}); g.joined {
+			g.waitingSince = g.waitingSince.Add(away)
+		}
+	}
 	if !g.joined {
-		g.since, g.family, g.joined, g.askedFor = q.now, g.arrival, true, g.Need
+		g.since, g.waitingSince, g.family, g.joined, g.askedFor = q.now, sooner(g.waitingSince, q.now), g.arrival, true, q.askOf(g)
+	}
+}
+
+// stepOut stops a blocked gang's age and turn where they are.
+func (q *Queue) stepOut(g *gang) {
+	if g.joined {
+		g.blockedSince = sooner(g.blockedSince, q.now)
+	}
+	if g.hasTurn() && !g.reservation.since.IsZero() {
+		g.turnUsed = q.now.Sub(g.reservation.since)
 	}
 }
 
@@ -46,6 +86,8 @@ func (q *Queue) join(g *gang) {
 func (q *Queue) rank(g *gang) {
 	q.join(g)
 	switch {
+	case g.Whole && g.betweenWaves():
+		g.need = needMinimum
 	case g.Whole:
 		g.need = needSurplus
 	case q.repairing(g):
@@ -57,6 +99,11 @@ func (q *Queue) rank(g *gang) {
 	if base := q.gangs[g.Base]; base != nil && g.need == needMinimum && g.strikes == 0 && g.since.Sub(base.since).Abs() <= gatherTime {
 		g.since, g.family = base.since, base.family
 	}
+}
+
+// betweenWaves reports whether a gang owes its minimum to pods that have finished, and has none running.
+func (g *gang) betweenWaves() bool {
+	return len(g.staying) == 0 && slices.ContainsFunc(g.Members, func(m Member) bool { return m.Phase == Finished })
 }
 
 // inOrder is gangs in the order of their places.

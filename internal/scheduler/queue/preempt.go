@@ -28,7 +28,7 @@ func (g *gang) passed(waiting *gang) bool {
 
 // mayOverstay reports whether a gang passed g on a run time that it can be held to.
 func (q *Queue) mayOverstay(g, other *gang) bool {
-	return other.Runtime.Binding && other.passed(g) && g.Preempts && g.need != needSurplus && !q.barred(g)
+	return other.Runtime.Binding && len(other.staying) > 0 && other.passed(g) && g.Preempts && g.need != needSurplus && !q.barred(g)
 }
 
 // overstaysAt allows a tenth more than was declared, for images to be pulled.
@@ -48,20 +48,32 @@ func (q *Queue) mayEvict(g, other *gang) bool {
 	}
 }
 
-// candidates returns what could be cleared away for a gang, and the gang of each group.
+// candidates returns what could be cleared away for a gang, and the gangs that it belongs to.
 func (q *Queue) candidates(g *gang) (occupancy placement.Occupancy, gangs []*gang) {
 	for _, other := range q.occupants {
 		for _, m := range other.leaving {
-			if q.countsAsLeaving(m, q.now.Add(MaxGrace)) {
+			if !q.lingers(m) && q.countsAsLeaving(m, m.Leaves) {
 				occupancy.Leaving = append(occupancy.Leaving, m.Resident)
 			}
 		}
-		if len(other.staying) > 0 && q.mayEvict(g, other) {
+		if !q.mayEvict(g, other) {
+			continue
+		}
+		groups := len(occupancy.Groups)
+		for _, m := range other.leaving {
+			if q.lingers(m) {
+				occupancy.Groups = append(occupancy.Groups, placement.VictimGroup{Priority: other.Priority, Pods: []placement.Resident{m.Resident}})
+			}
+		}
+		if len(other.staying) > 0 {
 			group := placement.VictimGroup{Priority: other.Priority, Pods: other.staying, Surplus: other.Surplus}
 			if other.Key.Source != podgang.SourcePod {
 				group.Gangs = 1 + len(q.followers[other.Key]) // Its scaled gangs are of little use without it.
 			}
-			gangs, occupancy.Groups = append(gangs, other), append(occupancy.Groups, group)
+			occupancy.Groups = append(occupancy.Groups, group)
+		}
+		if len(occupancy.Groups) > groups {
+			gangs = append(gangs, other)
 		}
 	}
 	return occupancy, gangs
@@ -106,7 +118,8 @@ func (q *Queue) preempt(g *gang) bool {
 	g.lack = podgang.Lack{Reason: podgang.Preempting, Group: g.Key.Name}
 	for _, other := range q.occupants {
 		for _, m := range other.leaving {
-			if r.has(m.Node) {
+			if r.has(m.Node) && !q.lingers(m) {
+				r.start = later(r.start, m.Leaves)
 				q.wakeBy(g, m.Leaves.Add(overdue))
 			}
 		}
@@ -122,7 +135,13 @@ func (q *Queue) victimsOf(g *gang, candidates []*gang, chosen sets.Set[string]) 
 				victim.Pods, pods = append(victim.Pods, pod.Name), append(pods, pod)
 			}
 		}
-		if victim.Entire = len(victim.Pods) == len(other.staying); len(victim.Pods) > 0 {
+		victim.Entire = len(victim.Pods) > 0 && len(victim.Pods) == len(other.staying)
+		for _, m := range other.leaving {
+			if chosen.Has(m.Name) {
+				victim.Pods, pods = append(victim.Pods, m.Name), append(pods, m.Resident)
+			}
+		}
+		if len(victim.Pods) > 0 {
 			victims = append(victims, victim)
 		}
 	}

@@ -68,10 +68,16 @@ func randomWorld(seed uint64) *world {
 		at, s := within(rng, span), randomSpec(rng, fmt.Sprint("g", i))
 		l := w.submit(at, s)
 		switch {
+		case s.undeletable:
+			w.after(at+time.Hour, func() { l.undeletable = false })
 		case s.neverReady || s.refused || rng.IntN(10) == 0:
 			w.after(at+within(rng, 6*time.Minute), func() { w.delete(l) })
 		case rng.IntN(8) == 0:
-			w.after(at+within(rng, span), func() { w.terminate(l, l.staying()[:min(len(l.staying()), 1)], false) })
+			w.after(at+within(rng, span), func() {
+				if staying := l.staying(); len(staying) > 0 {
+					w.terminate(l, staying[:1], false)
+				}
+			})
 		}
 	}
 	for range rng.IntN(5) {

@@ -14,7 +14,7 @@ import (
 type Options struct {
 	// ReserveAfter is how long a gang waits before it may reserve room for its turn.
 	ReserveAfter time.Duration
-	// ReserveFor is the longest that it keeps that room. Work that is expected to last longer counts as a server.
+	// ReserveFor is how long it keeps that room, unless it has waited longer. It does not wait for work that is expected to outlast that.
 	ReserveFor time.Duration
 	// RepairFor is how long a lost pod's room is kept for its replacement, once the pod has gone.
 	RepairFor time.Duration
@@ -36,10 +36,10 @@ type Queue struct {
 
 	gangs    map[podgang.Key]*gang
 	arrivals int
-	// occupants have members on nodes, and holders have room reserved.
-	occupants, holders byArrival
-	followers          map[podgang.Key]byArrival // by base
-	timers             timers
+	// occupants have members on nodes, holders have room reserved, and partial are to be released.
+	occupants, holders, partial byArrival
+	followers                   map[podgang.Key]byArrival // by base
+	timers                      timers
 
 	line     line
 	effort   effort
@@ -86,6 +86,7 @@ func (q *Queue) Step(now time.Time, events []Event) (commands []Command, again t
 		q.stage(g)
 	}
 
+	q.releasePartial()
 	again = q.offerRoom()
 	q.directSearch()
 	q.report(!again.Equal(now))

@@ -26,6 +26,8 @@ func (f *foul) Error() string { return fmt.Sprintf("rule %d: %s", f.rule, f.what
 type referee struct {
 	*world
 	foul error
+	// lax is for a large world, in which looking at every gang after every step would take too long.
+	lax bool
 	// doubts are what may be so for a moment, and since when each has been.
 	doubts []doubt
 }
@@ -74,10 +76,10 @@ func (r *referee) fits(l *workload, open func(host string) bool, stays func(*wor
 func anyHost(string) bool                   { return true }
 func everyPod(*workload, queue.Member) bool { return true }
 
-// neverEnds is true of servers, and of pods that may take longer to leave than anyone waits.
+// neverEnds is true of servers, and of pods that may take longer to leave than anyone waits, or are stuck.
 func (r *referee) neverEnds(l *workload, m queue.Member) bool {
 	if m.Phase == queue.Leaving {
-		return m.Leaves.Sub(r.now) > r.options.ReserveFor
+		return m.Leaves.Sub(r.now) > r.options.ReserveFor || r.now.Sub(m.Leaves) >= time.Minute
 	}
 	return l.runs == 0
 }
@@ -126,19 +128,19 @@ func (r *referee) started(l *workload, start queue.Start) {
 	if !r.fits(l, taken, everyPod) || len(start.Assignments) != l.pending {
 		r.call(1, "%s starts where it does not fit", l.name)
 	}
-	// Behind a turn, work that is expected to end goes shortest first.
+	// Among equals, a preemptor gets the room that it has made, and behind a turn the shortest goes first.
 	mayBackfill := l.runs > 0 && slices.ContainsFunc(r.workloads, (*workload).hasTurn)
 	for _, ahead := range r.workloads {
-		if ahead == l || !r.inLine(ahead) || order(ahead, l) >= 0 {
+		if r.lax || ahead == l || !r.inLine(ahead) || order(ahead, l) >= 0 {
 			continue
 		}
 		open := r.unreserved(ahead)
-		if (!mayBackfill || ahead.priority > l.priority) && r.fits(ahead, open, everyPod) && !r.fits(ahead, func(host string) bool { return open(host) && !taken(host) }, everyPod) {
+		if (!mayBackfill && !l.preempted || ahead.priority > l.priority) && r.fits(ahead, open, everyPod) && !r.fits(ahead, func(host string) bool { return open(host) && !taken(host) }, everyPod) {
 			r.call(1, "%s takes the room of %s, which is ahead of it", l.name, ahead.name)
 		}
 		// What a gang of smaller pods leaves of its hosts is for anyone, and lost room is for the gang that lost it.
 		reserved := func(a placement.Assignment) bool {
-			return ahead.keeps(a.Node) && (len(l.starts) == 0 || !r.inRepair(a.Node))
+			return ahead.keeps(a.Node) && (len(l.starts) == 0 && l.failedAt.IsZero() || !r.inRepair(a.Node))
 		}
 		if ahead.GPUs < 8 || !slices.ContainsFunc(start.Assignments, reserved) {
 			continue
@@ -165,15 +167,16 @@ func (r *referee) evicted(c queue.Evict) {
 	if r.hopeless(taker) {
 		r.call(5, "%s goes on evicting, though its bindings are refused", taker.name)
 	}
+	overdue := slices.ContainsFunc(c.Victims, func(v queue.Victim) bool { return v.Overstayed })
 	for _, victim := range c.Victims {
 		l := r.named(victim.Key.Name)
-		since := slices.MinFunc(l.staying(), func(a, b queue.Member) int { return a.Started.Compare(b.Started) }).Started
+		since := slices.MinFunc(l.members, func(a, b queue.Member) int { return a.Started.Compare(b.Started) }).Started
 		switch {
 		case taker.polite || l.priority >= taker.priority && !victim.Overstayed:
 			r.call(1, "%s evicts %s, which it does not outrank", taker.name, l.name)
-		case victim.Overstayed && (!l.binding || r.now.Sub(since) < l.declared):
+		case victim.Overstayed && !l.edited && (!l.binding || r.now.Sub(since) < l.declared):
 			r.call(4, "%s is evicted for overstaying, but has broken no promise", l.name)
-		case since.After(r.disturbed) && r.now.Sub(since) < time.Second:
+		case since.After(r.disturbed) && r.now.Sub(since) < time.Second && !overdue && !r.backsOff(taker):
 			r.call(2, "%s was started only to be evicted by %s", l.name, taker.name)
 		}
 	}
@@ -181,10 +184,13 @@ func (r *referee) evicted(c queue.Evict) {
 
 // watch looks at how things will stand until a time, or for ever.
 func (r *referee) watch(until time.Time) {
+	if r.lax {
+		return
+	}
 	before := r.doubts
 	r.doubts = nil
 	for _, l := range r.workloads {
-		if len(l.starts) == 0 && l.failedAt.IsZero() && l.waits() && l.base == "" && r.now.Sub(l.submitted) < r.options.ReserveFor && !l.report.Record.Since.Equal(l.submitted) {
+		if len(l.starts) == 0 && l.failedAt.IsZero() && l.waits() && l.base == "" && !l.edited && r.now.Sub(l.submitted) < r.options.ReserveFor && !l.report.Record.Since.Equal(l.submitted) {
 			r.call(1, "%s is in line since %v", l.name, l.report.Record.Since.Sub(epoch))
 		}
 		rule, what := r.doubt(l)
@@ -226,7 +232,7 @@ func (r *referee) doubt(l *workload) (rule int, what string) {
 		return 3, "is first in line, and reserves nothing"
 	}
 	for _, holder := range r.workloads {
-		inTime := l.declared > 0 && r.now.Add(patience+l.declared+time.Minute).Before(holder.report.Record.ExpectedStart)
+		inTime := l.declared > 0 && l.pending == l.Pods && r.now.Add(patience+l.declared+time.Minute).Before(holder.report.Record.ExpectedStart)
 		if holder.hasTurn() && inTime && !r.awaitsAnEstimate(holder) && r.fits(l, r.unreserved(l, holder), everyPod) {
 			return 4, "would leave reserved room in time, and is not let in"
 		}

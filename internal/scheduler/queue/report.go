@@ -88,7 +88,7 @@ func (q *Queue) reportOn(g *gang) Report {
 		return report
 	}
 	report.Record.Nodes = slices.Sorted(maps.Keys(r.nodes))[:min(len(r.nodes), recordedNodes)]
-	if r.known {
+	if report.Record.TurnSince = r.since; r.known {
 		report.Record.ExpectedStart = r.start.Add(time.Minute - 1).Truncate(time.Minute)
 	}
 	return report

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"coppice.dev/coppice/internal/scheduler/placement"
 	"coppice.dev/coppice/pkg/podgang"
@@ -25,8 +26,11 @@ type reservation struct {
 	// kept is nil until it is worked out.
 	kept []placement.Resident
 
-	// The rest is for a turn. It began at since, and its room is expected to be free at start.
-	since, start time.Time
+	// start is when its room is expected to be free.
+	start time.Time
+
+	// The rest is for a turn, which began at since.
+	since time.Time
 	// known is set if no guess has gone into start.
 	known bool
 	// window is the time by which others must be expected to have left.
@@ -170,17 +174,48 @@ func (q *Queue) reservationsAgainst(g *gang) iter.Seq2[*gang, *reservation] {
 
 // keptFrom returns the free room that is not part of an offer.
 func (q *Queue) keptFrom(o offer) (rooms []placement.Resident) {
+	var awaiting []*reservation
 	for holder, r := range q.reservationsAgainst(o.gang) {
-		switch {
-		case o.backfill && q.leavesInTime(o.gang, holder):
-		case o.repair != nil && holder.hasTurn() && holder.priority == o.priority:
+		if o.backfill && q.leavesInTime(o.gang, holder) {
+			continue
+		}
+		if o.repair != nil && holder.hasTurn() && holder.priority == o.priority {
 			// The holder must keep out of the room that this gang has lost, so its turn cannot have that.
-			rooms = concat(rooms, slices.DeleteFunc(slices.Clone(r.keeps()), func(room placement.Resident) bool { return o.repair.has(room.Node) }))
-		default:
+			r = combine(o.repair, r)
+		}
+		if r.blockers == 0 {
 			rooms = concat(rooms, r.keeps())
+		} else {
+			awaiting = append(awaiting, r)
 		}
 	}
+	if len(awaiting) > 1 {
+		awaiting[0] = combine(&reservation{}, awaiting...)
+	}
+	if len(awaiting) > 0 {
+		rooms = concat(rooms, awaiting[0].keeps())
+	}
 	return rooms
+}
+
+// combine makes one reservation of several, off the nodes of another. A pod that two of them wait for then leaves its room only once.
+func combine(off *reservation, all ...*reservation) *reservation {
+	var rooms []placement.Resident
+	for _, r := range all {
+		rooms = append(rooms, r.rooms...)
+	}
+	one, counted := newReservation("", slices.DeleteFunc(rooms, func(room placement.Resident) bool { return off.has(room.Node) })), sets.New[string]()
+	for _, r := range all {
+		for _, s := range r.sites {
+			for i, pod := range s.blockers {
+				if !counted.Has(pod.Name) {
+					counted.Insert(pod.Name)
+					one.awaits(s.blockers[i : i+1])
+				}
+			}
+		}
+	}
+	return one
 }
 
 // promisedAway is as keptFrom, for a plan that counts on pods leaving: their room may be promised too.

@@ -46,7 +46,7 @@ func (q *Queue) strike(g *gang) {
 		g.strikes++
 		g.barredUntil = q.now.Add(backOff(firstBar, lastBar, g.strikes))
 	}
-	g.joined, g.falseStarts, g.troubleSince = false, 0, time.Time{}
+	g.joined, g.falseStarts, g.troubleSince, g.waitingSince = false, 0, time.Time{}, time.Time{}
 	q.release(g)
 }
 
@@ -118,27 +118,31 @@ func (q *Queue) boundProvisioning(g *gang) {
 	}
 }
 
-// releaseIfPartial evicts the members of a gang that never ran and has been short of its minimum
-// for too long. They hold GPUs for nothing, and their replacements can be placed afresh.
+// timePartial lists a gang that never ran and has been short of its minimum for too long.
 // A gang that did run has work to lose, so that is left to its owner.
-func (q *Queue) releaseIfPartial(g *gang) {
+func (q *Queue) timePartial(g *gang) {
+	q.partial = q.partial.with(g, false)
 	bound := slices.ContainsFunc(g.Members, func(m Member) bool { return m.Phase == Bound || m.Phase == Running })
 	if !bound || g.Foreign || g.Whole || g.ran || g.Need == 0 || g.preempting() {
 		g.partialSince = time.Time{}
 		return
 	}
-	if g.partialSince.IsZero() {
-		g.partialSince = q.now
+	g.partialSince = sooner(g.partialSince, q.now)
+	deadline := later(g.partialSince.Add(q.options.ReleaseAfter), g.sparedUntil)
+	q.wakeBy(g, deadline)
+	q.partial = q.partial.with(g, !q.now.Before(deadline) && !g.Placing)
+}
+
+// releasePartial evicts the members of those gangs. They hold GPUs for nothing, and their replacements can be placed afresh.
+func (q *Queue) releasePartial() {
+	for _, g := range slices.Clone(q.partial) {
+		victim := Victim{Key: g.Key, Entire: true}
+		for _, pod := range g.staying {
+			victim.Pods = append(victim.Pods, pod.Name)
+		}
+		g.partialSince = time.Time{}
+		q.strike(g)
+		q.stage(g)
+		q.do(Evict{Cause: Incomplete, Victims: []Victim{victim}})
 	}
-	if deadline := later(g.partialSince.Add(q.options.ReleaseAfter), g.sparedUntil); q.now.Before(deadline) || g.Placing {
-		q.wakeBy(g, deadline)
-		return
-	}
-	victim := Victim{Key: g.Key, Entire: true}
-	for _, pod := range g.staying {
-		victim.Pods = append(victim.Pods, pod.Name)
-	}
-	g.partialSince = time.Time{}
-	q.strike(g)
-	q.do(Evict{Cause: Incomplete, Victims: []Victim{victim}})
 }

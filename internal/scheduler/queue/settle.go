@@ -16,11 +16,14 @@ const (
 // pace is when room was last freed, and when a gang that lacks its minimum last got a pod.
 type pace struct{ freed, arrived time.Time }
 
-// settle holds back a gang that fits, if a gang ahead of it could evict it again, or if it
-// is only surplus pods that would take what a minimum needs. It reports whether it has.
-func (q *Queue) settle(g *gang) bool {
+// settle holds back a gang that fits, if more room could meet its preferences, if a gang ahead of it could
+// evict it again, or if it is only surplus pods that would take what a minimum needs. It reports whether it has.
+func (q *Queue) settle(g *gang, scattered bool) bool {
 	var until time.Time
 	quiet := q.pace.freed.Add(settleTime)
+	if scattered {
+		until = quiet
+	}
 	if g.need == needSurplus && len(g.lost) == 0 {
 		until = later(quiet, q.pace.arrived.Add(settleTime))
 	}
@@ -35,7 +38,7 @@ func (q *Queue) settle(g *gang) bool {
 			until = its
 		}
 	}
-	if g.settleBy.IsZero() {
+	if q.now.Sub(g.settleBy) > maxSettle { // It has not been held back lately.
 		g.settleBy = q.now.Add(maxSettle)
 	}
 	if !until.After(q.now) || !g.settleBy.After(q.now) {

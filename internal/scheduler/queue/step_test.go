@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -79,6 +80,31 @@ func TestHostsAreNotKeptForEverForAVolume(t *testing.T) {
 	}
 	if early, late := drive[queue.Abort](q, minute), drive[queue.Abort](q, 2*minute); len(early) != 0 || len(late) != 1 || late[0].Why.Claim != "data" {
 		t.Errorf("the aborts are %+v and then %+v", early, late)
+	}
+}
+
+// scattering meets a gang's preferences only once the cluster is empty.
+type scattering struct {
+	*simulate.Cluster
+	hosts []simulate.Host
+}
+
+func (p scattering) Plan(q queue.Query) placement.Result {
+	result := p.Cluster.Plan(q)
+	if slices.ContainsFunc(p.hosts, func(h simulate.Host) bool { return p.Free(h.Name) == 0 }) {
+		result.Score = 0.5
+	}
+	return result
+}
+
+func TestAPreemptorWaitsForItsVictimsRatherThanScatter(t *testing.T) {
+	w := newWorld(3)
+	w.planner = func(queue.Planner) queue.Planner { return scattering{w.cluster, w.fleet.Hosts} }
+	victim := w.submit(0, job("victim", 3, 0, func(s *spec) { s.exit = 12 * second }))
+	urgent := w.submit(minute, job("urgent", 2, 0, priority(1)))
+	w.after(minute+second, func() { w.kill(victim, func(m queue.Member) bool { return m.Node != "r0h0" }) })
+	if err := playOut(w); err != nil || !slices.Equal(urgent.starts, []time.Duration{minute + 12*second}) {
+		t.Errorf("it started at %v: %v", urgent.starts, err)
 	}
 }
 

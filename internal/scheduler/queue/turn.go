@@ -29,7 +29,7 @@ func (q *Queue) reserveTurn(g *gang) {
 	if g.hasTurn() {
 		old = g.reservation
 	}
-	if old != nil && !old.since.IsZero() && q.now.Sub(old.since) >= q.options.ReserveFor {
+	if old != nil && !old.since.IsZero() && !q.now.Before(q.turnEnds(g, old)) {
 		q.release(g)
 		g.joined = false
 		q.stage(g)
@@ -45,12 +45,12 @@ func (q *Queue) reserveTurn(g *gang) {
 		q.release(g)
 		return
 	}
-	if r.since = q.now; old != nil {
+	if r.since, g.turnUsed = q.now.Add(-g.turnUsed), 0; old != nil {
 		r.since = sooner(old.since, q.now)
 	}
 	q.reserve(g, r)
 	q.wakeBy(g, r.start)
-	q.wakeBy(g, r.since.Add(q.options.ReserveFor))
+	q.wakeBy(g, q.turnEnds(g, r))
 	for _, other := range slices.Clone(q.holders) {
 		if other.hasTurn() && g.before(other) && q.compete(g, other) {
 			q.release(other)
@@ -60,6 +60,28 @@ func (q *Queue) reserveTurn(g *gang) {
 		q.line.wakeBehind(g) // Some may now fit as backfill, and all have another reason.
 	}
 	q.inviteBackfill(g, q.line.due)
+}
+
+// turnEnds gives a turn ReserveFor, or as long as its gang had waited for it. So long work
+// starves nobody, and room is kept for longer only for a gang that has really waited longer.
+func (q *Queue) turnEnds(g *gang, r *reservation) time.Time {
+	return r.since.Add(max(q.options.ReserveFor, r.since.Sub(g.waitingSince)))
+}
+
+// countsOn reports whether work is expected to end soon enough for a gang to wait for it. A guess gets
+// half the patience, or work that never ends would be waited for again and again.
+func (q *Queue) countsOn(g *gang, end time.Time, known bool) bool {
+	waited := q.now.Sub(g.waitingSince)
+	if !known {
+		waited /= 2
+	}
+	if end.Sub(q.now) <= max(q.options.ReserveFor, waited) {
+		return true
+	}
+	if known {
+		q.wakeBy(g, sooner(end.Add(-q.options.ReserveFor), g.waitingSince.Add(end.Sub(g.waitingSince)/2+time.Second)))
+	}
+	return false
 }
 
 // firstInLine passes over the gangs ahead that have nothing to reserve, since nobody waits for those.
@@ -104,7 +126,10 @@ func (q *Queue) roomAfter(g *gang, departures []departure) *reservation {
 	}
 	r := newReservation(podgang.ForTurn, q.planner.Rooms(g.Key, opening.Assignments))
 	r.known = true
-	for _, d := range departures[:opening.After] {
+	for i, d := range departures[:opening.After] {
+		if i < opening.After-1 { // It could not do without the last.
+			d.pods = r.inTheWay(d.pods)
+		}
 		if r.awaits(d.pods) {
 			r.start, r.window, r.known = d.at, later(r.window, d.window), r.known && d.known
 		}
@@ -112,31 +137,45 @@ func (q *Queue) roomAfter(g *gang, departures []departure) *reservation {
 	return r
 }
 
-// departures returns, soonest first, the pods whose room a gang can count on getting within ReserveFor.
+// inTheWay leaves out the pods that have none of the devices that a gang waits for.
+func (r *reservation) inTheWay(pods []placement.Resident) []placement.Resident {
+	beside := func(pod placement.Resident) bool {
+		return r.has(pod.Node) && pod.Request.Devices() == 0 && r.nodes[pod.Node].rooms[0].Request.Devices() > 0
+	}
+	if !slices.ContainsFunc(pods, beside) {
+		return pods
+	}
+	return slices.DeleteFunc(slices.Clone(pods), beside)
+}
+
+// departures returns, soonest first, the pods whose room a gang can count on getting in one turn.
 func (q *Queue) departures(g *gang) []departure {
 	q.effort.charge(len(q.occupants) / 16)
 	all := make([]departure, 0, len(q.occupants))
-	horizon := q.now.Add(q.options.ReserveFor)
 	for _, other := range q.occupants {
+		evictable := !g.budgeted && q.mayEvict(g, other)
 		for _, m := range other.leaving {
-			if q.countsAsLeaving(m, horizon) {
-				all = append(all, departure{pods: []placement.Resident{m.Resident}, at: later(m.Leaves, q.now), known: true})
+			switch d := (departure{pods: []placement.Resident{m.Resident}, known: true}); {
+			case evictable && q.lingers(m):
+				d.forced = true
+				all = append(all, d)
+			case q.countsAsLeaving(m, q.now.Add(q.options.ReserveFor)):
+				d.at = later(m.Leaves, q.now)
+				all = append(all, d)
+				q.wakeBy(g, m.Leaves.Add(overdue))
 			}
 		}
 		if len(other.staying) == 0 || other == g || other.Key == g.Base {
 			continue
 		}
 		switch end, known := q.expectedEnd(other); {
-		case !g.budgeted && q.mayEvict(g, other):
+		case evictable:
 			all = append(all, departure{pods: other.staying, known: true, forced: true})
-		case end.IsZero():
-		case !end.After(horizon):
+		case !end.IsZero() && q.countsOn(g, end, known):
 			d := departure{pods: other.staying, at: end, known: known, window: q.windowOf(other, g, end, known)}
 			if all = append(all, d); q.mayOverstay(g, other) {
 				q.wakeBy(g, other.overstaysAt())
 			}
-		case known:
-			q.wakeBy(g, end.Add(-q.options.ReserveFor))
 		}
 	}
 	for i := range all {

@@ -31,8 +31,10 @@ type spec struct {
 	// runs is zero for a server. binding makes declared a coppice.dev/runtime.
 	runs, declared time.Duration
 	binding        bool
-	// Its pods claim grace to leave, and take exit.
-	grace, exit time.Duration
+	// Its pods claim grace to leave, and take exit, but no longer than their grace and stuck.
+	grace, exit, stuck time.Duration
+	// deadline is when its Job ends it.
+	deadline time.Time
 	// A gang that is neverReady is healed after a minute. One that is refused is never bound.
 	neverReady, refused, undeletable bool
 }
@@ -50,9 +52,13 @@ type workload struct {
 	pending int
 	placing bool
 	deleted bool
+	// edited is set once its owner has changed its spec.
+	edited bool
 	// run counts the times that it has fallen apart, so that plans made before can be dropped.
 	run    int
 	report queue.Report
+	// preempted is set if it had nominations in the report before.
+	preempted bool
 
 	submitted, failedAt, failingSince, healedAt time.Time
 	starts                                      []time.Duration
@@ -176,7 +182,8 @@ func (w *world) step() {
 	commands, w.again = w.queue.Step(w.now, events)
 	for _, command := range commands {
 		if report, ok := command.(queue.Report); ok {
-			w.named(report.Key.Name).report = report
+			l := w.named(report.Key.Name)
+			l.report, l.preempted = report, len(l.report.Nominations) > 0
 		}
 	}
 	for _, command := range commands {
@@ -212,7 +219,7 @@ func (w *world) read(l *workload) queue.Gang {
 	g := queue.Gang{
 		Key: l.key, Managed: !l.deleted, Declared: !l.deleted, Priority: l.priority, Preempts: !l.polite, Pending: l.pending, Need: l.Pods - len(staying),
 		Placing: l.placing, Members: slices.Clone(l.members), Whole: !l.placing && len(staying) == l.Pods,
-		Runtime: queue.Runtime{Ends: l.runs > 0, Declared: l.declared, Binding: l.binding, Likeness: fmt.Sprint(l.Pods, l.GPUs)},
+		Runtime: queue.Runtime{Ends: l.runs > 0, Declared: l.declared, Binding: l.binding, Deadline: l.deadline, Likeness: fmt.Sprint(l.Pods, l.GPUs)},
 	}
 	if g.Running, g.Ready = g.Whole, g.Whole && !l.neverReady; l.base != "" {
 		g.Base = keyOf(l.base)
@@ -260,6 +267,16 @@ func (w *world) submit(at time.Duration, s spec) *workload {
 	return l
 }
 
+// edit changes a workload at a time.
+func (w *world) edit(at time.Duration, l *workload, change func()) {
+	w.after(at, func() {
+		w.note("edit %s", l.name)
+		change()
+		l.edited, w.disturbed = true, w.now
+		w.touch(l)
+	})
+}
+
 func (w *world) start(l *workload, assignments []placement.Assignment) {
 	w.note("start %s %v", l.name, assignments)
 	for _, room := range w.cluster.Rooms(l.key, assignments) {
@@ -299,9 +316,11 @@ func (w *world) bind(l *workload) {
 	l.placing, l.starts = false, append(l.starts, w.now.Sub(epoch)-bindTime)
 	switch {
 	case l.neverReady:
+		witness := w.queue
 		w.unlessBroken(l, time.Minute, func() {
-			w.note("heal %s", l.name)
-			l.healedAt = w.now
+			if w.note("heal %s", l.name); w.queue == witness { // A new one cannot know that it was never Ready.
+				l.healedAt = w.now
+			}
 			w.terminate(l, l.staying(), false)
 		})
 	case l.runs > 0:
@@ -372,7 +391,7 @@ func (w *world) terminate(l *workload, pods []queue.Member, evicted bool) {
 			m.Leaves = w.now.Add(min(l.grace, queue.MaxGrace))
 		}
 		name := m.Name
-		w.after(l.exit, func() { w.kill(l, func(m queue.Member) bool { return m.Name == name }) })
+		w.after(min(l.exit, m.Leaves.Sub(w.now)+l.stuck), func() { w.kill(l, func(m queue.Member) bool { return m.Name == name }) })
 	}
 	w.disturbed = w.now
 	w.touch(l)
@@ -421,7 +440,7 @@ func (w *world) evict(c queue.Evict) {
 	for _, victim := range c.Victims {
 		l := w.named(victim.Key.Name)
 		l.evictions++
-		w.terminate(l, slices.DeleteFunc(l.staying(), func(m queue.Member) bool { return !slices.Contains(victim.Pods, m.Name) }), true)
+		w.terminate(l, slices.DeleteFunc(slices.Clone(l.members), func(m queue.Member) bool { return !slices.Contains(victim.Pods, m.Name) }), true)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,7 +30,7 @@ func (r report) forPod(key podgang.Key, pod *corev1.Pod) (record podgang.Record,
 		record, message = r.Record, r.withPosition()
 	default:
 		record, message = r.Record, r.message
-		record.Position, record.Nodes = podgang.Position{}, nil
+		record.Position, record.Nodes, record.TurnSince = podgang.Position{}, nil, time.Time{}
 	}
 	if record.Claim, record.Sentence = r.Lack.Claim, r.message; r.Remark != "" {
 		record.Sentence += "; " + r.Remark

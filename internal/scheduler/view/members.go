@@ -96,13 +96,23 @@ func (v *View) memberOf(g *Gang, pod *corev1.Pod, was *member, now time.Time) *m
 	}
 
 	m.Evicted = v.IsEvicting(pod) || eviction.MarkOf(pod) != nil
-	if pod.DeletionTimestamp != nil {
-		m.Phase, m.Leaves = queue.Leaving, pod.DeletionTimestamp.Time
-	} else if v.IsEvicting(pod) {
-		grace := directory.Seconds(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0))
-		m.Phase, m.Leaves = queue.Leaving, v.evicting[pod.UID].Add(min(grace, queue.MaxGrace))
+	if pod.DeletionTimestamp != nil || v.IsEvicting(pod) {
+		m.Phase, m.Leaves = queue.Leaving, v.leavesAt(pod)
 	}
 	return m
+}
+
+// leavesAt returns the end of a pod's grace period, which an eviction cuts to MaxGrace.
+func (v *View) leavesAt(pod *corev1.Pod) time.Time {
+	evicted := v.evicting[pod.UID]
+	end := evicted.Add(directory.Seconds(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)))
+	if pod.DeletionTimestamp != nil {
+		end = pod.DeletionTimestamp.Time
+	}
+	if latest := evicted.Add(queue.MaxGrace); v.IsEvicting(pod) && latest.Before(end) {
+		return latest
+	}
+	return end
 }
 
 // markSurplus gives the members their roles, and counts those beyond each minimum. It returns their order of importance.

@@ -37,6 +37,9 @@ func (v *View) Read(key podgang.Key, now time.Time) queue.Gang {
 	evicting := slices.ContainsFunc(all, func(pod *corev1.Pod) bool { return v.IsEvicting(pod) && pod.DeletionTimestamp == nil })
 	v.readSpec(g, &seen, pods, evicting)
 	v.readMembers(g, &seen, all, now)
+	if len(g.Bound)+len(g.Pending) == 0 && len(all) > 0 {
+		seen.Priority = lowestPriority(all)
+	}
 	if seen.Pending = len(g.Pending); g.Foreign {
 		seen.Obstacle = podgang.Lack{}
 	}

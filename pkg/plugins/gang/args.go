@@ -13,7 +13,7 @@ import (
 type Args struct {
 	// ClaimAfter is how long a gang waits before it may reserve room for its turn.
 	ClaimAfter metav1.Duration `json:"claimAfter"`
-	// ReserveFor is the longest that it keeps that room.
+	// ReserveFor is how long it keeps that room, unless it has waited longer.
 	ReserveFor metav1.Duration `json:"reserveFor"`
 	// HoldLostSlotFor is how long a lost member's room is kept for its replacement.
 	HoldLostSlotFor metav1.Duration `json:"holdLostSlotFor"`
