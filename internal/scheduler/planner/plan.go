@@ -40,8 +40,10 @@ type Request struct {
 // names pods by name. When ctx ends, so does the search.
 func (p *Planner) Plan(ctx context.Context, req Request) placement.Result {
 	defer placement.Withhold(p.cluster, req.Reserved)()
-	request, _ := p.translate(ctx, req)
-	return placement.Plan(ctx, p.cluster, request)
+	request, runner := p.translate(ctx, req)
+	result := placement.Plan(ctx, p.cluster, request)
+	result.Steps += runner.steps()
+	return result
 }
 
 // Preempt finds victims that make room for a gang's minimums or, if it has them,
@@ -52,14 +54,15 @@ func (p *Planner) Preempt(ctx context.Context, req Request, occupancy placement.
 	req.Later = nil
 	request, runner := p.translate(ctx, req)
 	occupancy.Vacate = func(resident placement.Resident, gone bool) { runner.vacate(residents[resident.Name], gone) }
-	if !request.Surplus {
-		return placement.Preempt(ctx, p.cluster, request, occupancy)
-	}
 	var found placement.Preemption
-	for n := len(runner.members); n > 0 && found.Outcome != placement.Placed; n /= 2 {
+	if !request.Surplus {
+		found = placement.Preempt(ctx, p.cluster, request, occupancy)
+	}
+	for n := len(runner.members); request.Surplus && n > 0 && found.Outcome != placement.Placed; n /= 2 {
 		require(request.Root, n)
 		found = placement.Preempt(ctx, p.cluster, request, occupancy)
 	}
+	found.Steps += runner.steps()
 	return found
 }
 
@@ -71,8 +74,13 @@ func (p *Planner) Earliest(ctx context.Context, req Request, departures [][]plac
 	if request.Surplus {
 		require(request.Root, 1)
 	}
-	return placement.Earliest(ctx, p.cluster, request, departures, func(resident placement.Resident, gone bool) { runner.vacate(residents[resident.Name], gone) })
+	opening := placement.Earliest(ctx, p.cluster, request, departures, func(resident placement.Resident, gone bool) { runner.vacate(residents[resident.Name], gone) })
+	opening.Steps += runner.steps()
+	return opening
 }
+
+// steps is what it took to read the pods, in steps of a search.
+func (f *filterRunner) steps() int { return 25 * len(f.members) }
 
 // Usable returns the nodes that could take one of a gang's pods if they were empty.
 func (p *Planner) Usable(ctx context.Context, req Request) topology.NodeSet {

@@ -7,7 +7,7 @@ import "time"
 const (
 	// effortRate is how many steps they get each second, and effortBurst how many can be saved up.
 	effortRate  = 50_000
-	effortBurst = 4_000_000
+	effortBurst = 400_000
 	// effortPerStep bounds one call of Step, so that events are not kept waiting.
 	effortPerStep = 20_000
 )
