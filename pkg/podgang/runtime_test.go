@@ -18,8 +18,9 @@ import (
 func runsFor(value string) *st.PodWrapper { return job().Annotation(podgang.AnnotationRuntime, value) }
 
 func TestARunTimeIsADurationAboveZero(t *testing.T) {
+	padded := " 1h30m\n"
 	for value, want := range map[string]time.Duration{
-		"90m": 90 * time.Minute, " 1h30m\n": 90 * time.Minute, "1.5h": 90 * time.Minute, "": 0, "0s": 0, "-1h": 0, "3600": 0, "2d": 0, "9999999h": 0,
+		"90m": 90 * time.Minute, padded: 90 * time.Minute, "1.5h": 90 * time.Minute, "": 0, "0s": 0, "-1h": 0, "3600": 0, "2d": 0, "9999999h": 0,
 	} {
 		pod := runsFor(value).Obj()
 		if key, inGang := podgang.NamedBy(pod); inGang {

@@ -309,7 +309,7 @@ func isPodCreation(r *http.Request) bool {
 // breachEndsUntold leaves MinAvailableBreached true on a clique that has recovered, as a restart of the controller can.
 func breachEndsUntold(t *testing.T, r *round) {
 	harness.Must(t, r.apply(t.Context(), workload{shape: steady, Name: "steady", Size: 1}))
-	harness.Must(t, r.await(t.Context(), "starting", func(s observer.Snapshot) []string { return observer.Unsettled(s, r.wishes()) }))
+	harness.Must(t, r.await(t.Context(), "starting", func(s observer.Snapshot) []string { return observer.Unsettled(s, r.desiredSets()) }))
 	pods := r.awaitReady(t, "steady", 2)
 	r.Stage(t, &pods[0], fleet.Unready)
 	r.Eventually(t, "the clique is breached", func() error {

@@ -134,7 +134,7 @@ func (r *round) converge(ctx context.Context) error {
 		return err
 	}
 	return r.await(ctx, "converging", func(s observer.Snapshot) []string {
-		problems := observer.Unsettled(s, r.wishes())
+		problems := observer.Unsettled(s, r.desiredSets())
 		if err := r.applyRemedies(ctx, s); err != nil {
 			problems = append(problems, err.Error())
 		}
@@ -156,7 +156,7 @@ func (r *round) clear(ctx context.Context) error {
 	if err := r.apply(ctx, workload{shape: everything, Name: "everything", Size: len(hosts)}); err != nil {
 		return err
 	}
-	if err := r.await(ctx, "taking every GPU", func(s observer.Snapshot) []string { return observer.Unsettled(s, r.wishes()) }); err != nil {
+	if err := r.await(ctx, "taking every GPU", func(s observer.Snapshot) []string { return observer.Unsettled(s, r.desiredSets()) }); err != nil {
 		return err
 	}
 	return r.dismissAll(ctx)

@@ -26,7 +26,7 @@ func TestSabotage(t *testing.T) {
 	ctx, r := t.Context(), newSite(t, false).newRound(t)
 	harness.Must(t, r.apply(ctx, workload{shape: steady, Name: "steady", Size: 1}))
 	harness.Must(t, r.apply(ctx, workload{shape: hopeless, Name: "hopeless", Size: 1}))
-	unsettled := func(s observer.Snapshot) []string { return observer.Unsettled(s, r.wishes()) }
+	unsettled := func(s observer.Snapshot) []string { return observer.Unsettled(s, r.desiredSets()) }
 	harness.Must(t, r.await(ctx, "starting", unsettled))
 
 	// From here on Coppice is told that its writes worked, though none does.

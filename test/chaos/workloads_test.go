@@ -152,14 +152,14 @@ func (r *round) change(ctx context.Context, before, after workload) error {
 	return r.apply(ctx, after)
 }
 
-func (r *round) wishes() map[string]observer.Wish {
-	wishes := map[string]observer.Wish{}
+func (r *round) desiredSets() map[string]observer.Desired {
+	desiredSets := map[string]observer.Desired{}
 	for name, w := range r.workloads {
 		if w.shape.resource != jobs {
-			wishes[name] = observer.Wish{Pods: w.shape.fixedPods + w.Size*w.shape.podsPerSize, Arg: w.arg()}
+			desiredSets[name] = observer.Desired{Pods: w.shape.fixedPods + w.Size*w.shape.podsPerSize, Arg: w.arg()}
 		}
 	}
-	return wishes
+	return desiredSets
 }
 
 func unlessGone(err error) error {

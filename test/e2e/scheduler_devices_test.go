@@ -157,7 +157,7 @@ func TestTwoChannelsNeverFitOnOneHost(t *testing.T) {
 
 func TestAComputeDomainKeepsToFewNVLinkDomains(t *testing.T) {
 	s := newDeviceSite(t, harness.Layout{{2, 2, 4, 5}})
-	// With no wish to be close, these would fill the gaps in the first racks.
+	// With no desired to be close, these would fill the gaps in the first racks.
 	for _, host := range []int{0, 2} {
 		s.createPod(fmt.Sprint("resident-", host), 0, s.onHost(host))
 	}

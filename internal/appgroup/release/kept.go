@@ -36,7 +36,7 @@ func (r *Release) labelled(ctx context.Context, object orkestrav1.KeptObject) (*
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("look for %s: %w", object, err)
 	}
-	if err != nil || live.DeletionTimestamp != nil || live.Labels[orkestrav1.LabelKeptBy] != r.owner.Name {
+	if apierrors.IsNotFound(err) || live.DeletionTimestamp != nil || live.Labels[orkestrav1.LabelKeptBy] != r.owner.Name {
 		return nil, nil
 	}
 	return live, nil

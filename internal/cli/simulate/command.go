@@ -38,7 +38,7 @@ These columns are optional:
   priority                 a higher one evicts a lower, and the evicted job starts over
   pack                     a level, such as rack, in one domain of which it must be
   queue                    groups the report, and says which jobs are alike when run
-                           times are estimated; there are no quotas yet
+                           times are estimated; there are no quotas
 
 --hosts N makes hosts of 8 GPUs, 16 to a rack and 8 racks to a block. --hosts FILE reads
 CSV with the column host, and any of gpus (8 without it), region, zone, datacenter, block

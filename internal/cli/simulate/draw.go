@@ -3,6 +3,7 @@ package simulate
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"coppice.dev/coppice/internal/cli/output"
@@ -78,7 +79,7 @@ func (r *Report) sizes() []SizeWaits {
 	if r.Large.Jobs > 0 {
 		return r.BySize
 	}
-	return append(r.BySize[:len(r.BySize):len(r.BySize)], r.Large)
+	return append(slices.Clip(r.BySize), r.Large)
 }
 
 func drawWaits(page *output.Page, by string, rows [][]output.Span) {

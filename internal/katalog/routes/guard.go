@@ -100,18 +100,18 @@ func (g *guard) review(ctx context.Context, token string, q question) error {
 	for key, values := range user.Extra {
 		access.Extra[key] = authorizationv1.ExtraValue(values)
 	}
-	wish := "get " + q.path
+	action := "get " + q.path
 	if q.path != "" {
 		access.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: "get", Path: q.path}
 	} else {
-		access.ResourceAttributes, wish = &q.resource, q.resource.Verb+" "+q.resource.Resource
+		access.ResourceAttributes, action = &q.resource, q.resource.Verb+" "+q.resource.Resource
 	}
 	verdict, err := g.kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: access}, metav1.CreateOptions{})
 	if err != nil {
 		return fmt.Errorf("cannot check the caller's rights: %w", err)
 	}
 	if !verdict.Status.Allowed {
-		return refuse(http.StatusForbidden, "%s may not %s", user.Username, wish)
+		return refuse(http.StatusForbidden, "%s may not %s", user.Username, action)
 	}
 	return nil
 }

@@ -146,7 +146,7 @@ func (p ignoresReservations) Plan(q queue.Query) placement.Result {
 // misreading has the queue see each gang with an edit.
 func misreading(edit func(*workload, *queue.Gang)) func(*world) {
 	return func(w *world) {
-		w.distort = func(l *workload, event queue.Event) queue.Event {
+		w.distort = func(event queue.Event) queue.Event {
 			if g, ok := event.(queue.Gang); ok {
 				edit(w.named(g.Key.Name), &g)
 				return g
@@ -165,7 +165,7 @@ func TestBreakingARuleIsNoticed(t *testing.T) {
 		"priority is ignored":   {1, misreading(func(_ *workload, g *queue.Gang) { g.Priority = 0 })},
 		"a restart forgets age": {1, misreading(func(_ *workload, g *queue.Gang) { g.Recalled = nil })},
 		"freed room is missed": {2, func(w *world) {
-			w.distort = func(_ *workload, event queue.Event) queue.Event {
+			w.distort = func(event queue.Event) queue.Event {
 				if change, ok := event.(queue.Change); ok && change == queue.Freed {
 					return queue.Updated
 				}

@@ -87,7 +87,7 @@ type world struct {
 	again   time.Time
 	events  []queue.Event
 	// distort and planner, if set, mislead the queue.
-	distort func(*workload, queue.Event) queue.Event
+	distort func(queue.Event) queue.Event
 	planner func(queue.Planner) queue.Planner
 
 	workloads []*workload
@@ -162,18 +162,12 @@ func (w *world) play() error {
 
 // step steps the queue only if it has news, or has asked for that.
 func (w *world) step() {
-	var events []queue.Event
-	tell := func(about *workload, event queue.Event) {
-		if w.distort != nil {
-			event = w.distort(about, event)
-		}
-		events = append(events, event)
-	}
-	for _, event := range append(w.cluster.Changes(), w.events...) {
-		tell(nil, event)
-	}
+	events := append(w.cluster.Changes(), w.events...)
 	for _, l := range w.touched {
-		tell(l, w.read(l))
+		events = append(events, w.read(l))
+	}
+	for i := 0; w.distort != nil && i < len(events); i++ {
+		events[i] = w.distort(events[i])
 	}
 	if w.events, w.touched = nil, nil; len(events) == 0 && (w.again.IsZero() || w.again.After(w.now)) {
 		return

@@ -16,10 +16,10 @@ import (
 )
 
 // job takes whole hosts. Its times are in minutes, and it is like no other.
-func job(name string, hosts int, submit, duration, declared time.Duration) Job {
+func job(name string, hosts, submit, duration, declared int) Job {
 	return Job{
 		Name: name, Queue: name, Shape: Shape{Pods: hosts, GPUs: GPUsPerHost},
-		Submit: submit * time.Minute, Duration: duration * time.Minute, Declared: declared * time.Minute,
+		Submit: time.Duration(submit) * time.Minute, Duration: time.Duration(duration) * time.Minute, Declared: time.Duration(declared) * time.Minute,
 	}
 }
 

@@ -142,7 +142,7 @@ func (r *Reporter) eventWrite(key podgang.Key, want report) *write {
 
 // withPosition returns the message for the gang's own object, and for its first pod.
 func (r report) withPosition() string {
-	if position := r.Record.Position.Message(); position != "" {
+	if position := r.Record.Message(); position != "" {
 		return clip(r.message + "; " + position)
 	}
 	return clip(r.message)

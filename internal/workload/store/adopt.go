@@ -9,6 +9,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -152,7 +153,7 @@ func liveOwner[T Object](ctx context.Context, parent T, kind string, get getter[
 	if unlessGone(err) != nil {
 		return nil, fmt.Errorf("get %s %s: %w", kind, parent.GetName(), err)
 	}
-	if err != nil || live.GetUID() != parent.GetUID() || live.GetDeletionTimestamp() != nil {
+	if apierrors.IsNotFound(err) || live.GetUID() != parent.GetUID() || live.GetDeletionTimestamp() != nil {
 		return nil, nil
 	}
 	return metav1.NewControllerRef(parent, grovev1.SchemeGroupVersion.WithKind(kind)), nil

@@ -14,20 +14,20 @@ import (
 	grovev1 "coppice.dev/coppice/pkg/apis/grove/v1alpha1"
 )
 
-// Wish is what a user last asked of a set, directly or through its owner.
-type Wish struct {
+// Desired is what a user last asked of a set, directly or through its owner.
+type Desired struct {
 	Pods int
 	// Arg is among the arguments of each pod.
 	Arg string
 }
 
-// Unsettled lists how a snapshot falls short of the wishes, which are by the names of sets.
+// Unsettled lists how a snapshot falls short of the desired sets, which are by name.
 // It takes for granted that there is room for all but hopeless gangs.
-func Unsettled(s Snapshot, wishes map[string]Wish) (problems []string) {
-	absent := maps.Clone(wishes)
+func Unsettled(s Snapshot, desiredSets map[string]Desired) (problems []string) {
+	absent := maps.Clone(desiredSets)
 	for _, set := range s.Sets {
 		delete(absent, set.Name)
-		if problem := unsettledSet(&set, s.Pods, wishes); problem != "" {
+		if problem := unsettledSet(&set, s.Pods, desiredSets); problem != "" {
 			problems = append(problems, "set "+set.Name+" "+problem)
 		}
 	}
@@ -64,22 +64,22 @@ func Leftovers(s Snapshot) (problems []string) {
 	return problems
 }
 
-func unsettledSet(set *grovev1.PodCliqueSet, pods []corev1.Pod, wishes map[string]Wish) string {
+func unsettledSet(set *grovev1.PodCliqueSet, pods []corev1.Pod, desiredSets map[string]Desired) string {
 	pods = slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return pod.Labels[setLabel] != set.Name })
-	wish, wanted := wishes[set.Name]
+	desired, wanted := desiredSets[set.Name]
 	vacant := seatsOf(set)
 	for _, pod := range pods {
-		if slices.Contains(pod.Spec.Containers[0].Args, wish.Arg) {
+		if slices.Contains(pod.Spec.Containers[0].Args, desired.Arg) {
 			delete(vacant, pod.Spec.Hostname)
 		}
 	}
 	switch {
 	case !wanted:
 		return "is not wanted"
-	case len(pods) != wish.Pods:
-		return fmt.Sprintf("has %d pods, not %d", len(pods), wish.Pods)
+	case len(pods) != desired.Pods:
+		return fmt.Sprintf("has %d pods, not %d", len(pods), desired.Pods)
 	case len(vacant) > 0:
-		return fmt.Sprintf("has no pod with %s as %v", wish.Arg, slices.Sorted(maps.Keys(vacant)))
+		return fmt.Sprintf("has no pod with %s as %v", desired.Arg, slices.Sorted(maps.Keys(vacant)))
 	case !meta.IsStatusConditionTrue(set.Status.Conditions, "Available") && set.Labels[hopelessLabel] == "":
 		return "is not Available"
 	}

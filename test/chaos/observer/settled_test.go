@@ -34,8 +34,8 @@ func TestUnsettled(t *testing.T) {
 		}
 	}
 	pod := func(edit func(*corev1.Pod)) func(*Snapshot) { return func(s *Snapshot) { edit(&s.Pods[0]) } }
-	wishes := map[string]Wish{"s": {Pods: 4, Arg: "v1"}}
-	if problems := Unsettled(settledSnapshot(), wishes); len(problems) > 0 {
+	desiredSets := map[string]Desired{"s": {Pods: 4, Arg: "v1"}}
+	if problems := Unsettled(settledSnapshot(), desiredSets); len(problems) > 0 {
 		t.Fatal(problems)
 	}
 	for want, spoil := range map[string]func(*Snapshot){
@@ -59,7 +59,7 @@ func TestUnsettled(t *testing.T) {
 	} {
 		s := settledSnapshot()
 		spoil(&s)
-		if got := strings.Join(Unsettled(s, wishes), "\n"); !strings.Contains(got, want) {
+		if got := strings.Join(Unsettled(s, desiredSets), "\n"); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
