@@ -149,6 +149,17 @@ func TestWhoStartsWhen(t *testing.T) {
 			w.submit(minute+2*second, job("small", 1, hour, gpus(2)))
 		}, map[string]string{"one": "1m20s", "other": "1m20s", "small": "1h1m20s"}},
 
+		"nobody more is evicted while a victim's devices are being freed": {[]int{2}, func(w *world) {
+			w.submit(0, job("cheap", 1, 0))
+			w.submit(0, job("dear", 1, 0, priority(1)))
+			w.submit(minute, job("urgent", 1, 0, priority(2)))
+			w.after(minute+second/2, func() {
+				devices := w.named("cheap").members[0].Resident
+				w.cluster.Take(devices, w.now)
+				w.after(3*second, func() { w.cluster.Release(devices) })
+			})
+		}, map[string]string{"urgent": "1m3s", "dear": "0s"}},
+
 		"a restart does not renew a turn": {[]int{2}, func(w *world) {
 			w.submit(0, job("endless", 1, 100*hour))
 			w.submit(second, job("large", 2, hour))

@@ -68,6 +68,8 @@ type waiter struct {
 	// yielded is set once it has left room that it fits in to those ahead that had not been offered it.
 	yielded  bool
 	settleBy time.Time
+	// vacatedAt is when a pod last left its reserved room, unless another has come there since.
+	vacatedAt time.Time
 	// budgeted is set once a disruption budget has kept it from preempting.
 	budgeted bool
 	search   longSearch

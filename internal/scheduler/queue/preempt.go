@@ -88,6 +88,12 @@ func (q *Queue) preempt(g *gang) bool {
 	if !g.Preempts || q.barred(g) {
 		return false
 	}
+	// A victim's devices are freed only after it has gone, and others must not be evicted for want of those.
+	if until := g.vacatedAt.Add(q.options.RepairFor); g.preempting() && q.now.Before(until) {
+		g.lack = podgang.Lack{Reason: podgang.Preempting, Group: g.Key.Name}
+		q.wakeBy(g, until)
+		return true
+	}
 	q.effort.charge(len(q.occupants) / 16)
 	occupancy, gangs := q.candidates(g)
 	if len(gangs) == 0 && (!g.preempting() || len(occupancy.Leaving) == 0) {

@@ -246,6 +246,7 @@ func (q *Queue) vacated(pod placement.Resident) {
 		s := r.nodes[pod.Node]
 		if i := slices.IndexFunc(s.blockers, func(b placement.Resident) bool { return b.Name == pod.Name }); i >= 0 {
 			s.blockers, r.kept = slices.Concat(s.blockers[:i], s.blockers[i+1:]), nil
+			holder.vacatedAt = q.now
 			if r.blockers--; r.blockers == 0 && holder.inLine() {
 				q.line.makeFresh(holder)
 			}
@@ -256,8 +257,10 @@ func (q *Queue) vacated(pod placement.Resident) {
 // occupied has the reservations on a node worked out again, since a pod has come there.
 func (q *Queue) occupied(node string) {
 	for _, holder := range q.holders {
-		if r := holder.reservation; r != nil && holder.state == Waiting && r.has(node) {
-			q.line.makeDue(holder)
+		if r := holder.reservation; r != nil && r.has(node) {
+			if holder.vacatedAt = (time.Time{}); holder.state == Waiting {
+				q.line.makeDue(holder)
+			}
 		}
 	}
 }
