@@ -42,7 +42,7 @@ func (c *controller) syncReplica(ctx context.Context, blueprint *expand.Blueprin
 	if err != nil {
 		return operator.Result{}, err
 	}
-	if !c.Vacated(want.Cliques) {
+	if !c.Vacated(want.Cliques) || update.AwaitsTurn(replica) {
 		return operator.Result{RequeueAfter: store.VacatePoll}, nil
 	}
 	c.keepAutoscaledSizes(want)

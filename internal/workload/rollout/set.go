@@ -72,6 +72,24 @@ func (u *Update) paused(trial *grovev1.TemplateTrial, replica int) bool {
 	return trial != nil && len(trial.FailedCliques) > 0 && Paused(trial, u.parts(replica))
 }
 
+// AwaitsTurn reports whether a missing replica must not be made yet, because a paused update is about to try one.
+// Made on the old template, it could turn Ready just as its trial began, and the turn would pass to a second.
+func (u *Update) AwaitsTurn(replica int) bool {
+	if holder := u.turn.Replica; holder == Nobody || holder == replica || !u.HasTurn(holder) || !u.newest.HasReplica(replica) || !u.paused(u.Trial, holder) {
+		return false
+	}
+	set := u.newest.Set
+	return len(u.cache.CliquesIn(set, replica))+len(u.cache.GroupsIn(set, replica)) == 0 && u.cache.RevisionOf(u.newest, replica) != u.newest.Hash
+}
+
+// retries reports whether a replica has a part whose template has failed and has not worked since.
+// The statuses of a replica that scaling has just made cannot tell.
+func (u *Update) retries(replica int) bool {
+	return u.Trial != nil && len(u.Trial.FailedCliques) > 0 && slices.ContainsFunc(u.parts(replica), func(part Part) bool {
+		return len(part.Slots) > 0 && Failed(u.Trial, part.Cliques...) && part.OnTrial(u.Trial)
+	})
+}
+
 // listUpdated names the children of the replicas that are done.
 func listUpdated(progress *setProgress, blueprint *expand.Blueprint, replicas []report.Row) {
 	set := blueprint.Set
@@ -131,7 +149,7 @@ func (u *Update) Children(replica int) (expand.Replica, error) {
 	if u.HasTurn(replica) {
 		want := u.newest.Replica(replica)
 		// Until the new templates have worked, a stall falls back on the old ones.
-		if row := u.Row(replica, nil); row.Outdated || !row.Exists {
+		if row := u.Row(replica, nil); row.Outdated || !row.Exists || u.retries(replica) {
 			for _, service := range want.Services {
 				service.Annotations[grovev1.AnnotationRevision] = u.cache.RevisionOf(u.newest, replica)
 			}
