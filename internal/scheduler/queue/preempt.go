@@ -88,14 +88,14 @@ func (q *Queue) preempt(g *gang) bool {
 	if !g.Preempts || q.barred(g) {
 		return false
 	}
-	// A victim's devices are freed only after it has gone, and others must not be evicted for want of those.
-	if until := g.vacatedAt.Add(q.options.RepairFor); g.preempting() && q.now.Before(until) {
-		g.lack = podgang.Lack{Reason: podgang.Preempting, Group: g.Key.Name}
-		q.wakeBy(g, until)
-		return true
-	}
 	q.effort.charge(len(q.occupants) / 16)
 	occupancy, gangs := q.candidates(g)
+	// What a victim frees is hard to count while it goes, and its devices follow later. Others must not be evicted for that.
+	if r, until := g.reservation, g.vacatedAt.Add(q.options.RepairFor); g.preempting() && (q.now.Before(until) || !r.entered && r.awaitsOnly(occupancy.Leaving)) {
+		q.wakeBy(g, until)
+		q.awaitVictims(g)
+		return true
+	}
 	if len(gangs) == 0 && (!g.preempting() || len(occupancy.Leaving) == 0) {
 		return false
 	}
@@ -121,6 +121,12 @@ func (q *Queue) preempt(g *gang) bool {
 		q.do(Evict{Cause: Outranked, For: g.Key, Assignments: found.Assignments, Victims: victims})
 	}
 	q.reserve(g, r)
+	q.awaitVictims(g)
+	return true
+}
+
+func (q *Queue) awaitVictims(g *gang) {
+	r := g.reservation
 	g.lack = podgang.Lack{Reason: podgang.Preempting, Group: g.Key.Name}
 	for _, other := range q.occupants {
 		for _, m := range other.leaving {
@@ -130,7 +136,6 @@ func (q *Queue) preempt(g *gang) bool {
 			}
 		}
 	}
-	return true
 }
 
 func (q *Queue) victimsOf(g *gang, candidates []*gang, chosen sets.Set[string]) (victims []Victim, pods []placement.Resident) {

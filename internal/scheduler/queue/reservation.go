@@ -23,6 +23,8 @@ type reservation struct {
 	sites    []site
 	nodes    map[string]*site
 	blockers int
+	// entered is set once another pod has come to its nodes.
+	entered bool
 	// kept is nil until it is worked out.
 	kept []placement.Resident
 
@@ -70,6 +72,17 @@ func (r *reservation) awaits(pods []placement.Resident) bool {
 		r.blockers++
 	}
 	return r.blockers > before
+}
+
+// awaitsOnly reports whether it has blockers, and all are among some pods.
+func (r *reservation) awaitsOnly(pods []placement.Resident) bool {
+	found := 0
+	for _, pod := range pods {
+		if s := r.nodes[pod.Node]; s != nil && slices.ContainsFunc(s.blockers, func(b placement.Resident) bool { return b.Name == pod.Name }) {
+			found++
+		}
+	}
+	return found > 0 && found == r.blockers
 }
 
 // keeps returns the part of the rooms that no blocker stands in. The rest of a node is for anyone.
@@ -258,7 +271,7 @@ func (q *Queue) vacated(pod placement.Resident) {
 func (q *Queue) occupied(node string) {
 	for _, holder := range q.holders {
 		if r := holder.reservation; r != nil && r.has(node) {
-			if holder.vacatedAt = (time.Time{}); holder.state == Waiting {
+			if r.entered, holder.vacatedAt = true, (time.Time{}); holder.state == Waiting {
 				q.line.makeDue(holder)
 			}
 		}
